@@ -1,0 +1,29 @@
+"""Clusterings with proved bounds, checkable proofs and measures of stability."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from certify.model.errors import InputError as InputError
+    from certify.model.results import Certificate as Certificate
+    from certify.model.results import Clustering as Clustering
+    from certify.model.results import Status as Status
+
+# Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
+_HOMES = {
+    "Certificate": "model.results",
+    "Clustering": "model.results",
+    "InputError": "model.errors",
+    "Status": "model.results",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'certify' has no attribute {name!r}")
+    return getattr(import_module(f"certify.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,81 @@
+"""The problem as the user stated it, after validation."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, TypedDict
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.metrics import Metric
+
+
+class Objective(StrEnum):
+    KMEDIAN = "kmedian"
+    KMEANS = "kmeans"
+
+
+class Centers(StrEnum):
+    DATA = "data"
+    ANYWHERE = "anywhere"
+
+
+class ProblemKeywords(TypedDict, total=False):
+    """The keywords of every call that takes `data`."""
+
+    objective: str
+    centers: str | None
+    metric: str | None
+    weights: Any
+    candidates: Any
+    fixed: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where the numbers came from and what the user calls them. No algorithm reads this."""
+
+    name: str | None = None
+    columns: tuple[str, ...] = ()
+    client_names: Any = None
+    candidate_names: Any = None
+    layout: Floats | None = None
+    """Coordinates for drawing the clients of a matrix."""
+    k: int | None = None
+    """The number of centres, where the file states it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """Has `points`, or with the precomputed metric a `matrix`. Arrays are float64 and in the user's order."""
+
+    objective: Objective
+    centers: Centers
+    metric: Metric
+    weights: Floats
+    fixed: Ints
+    points: Floats | None = None
+    candidates: Floats | None = None
+    """None where the candidates are the points themselves."""
+    matrix: Any = None
+    """Clients by candidates: a dense array where inf can't serve, or a canonical CSR array without inf."""
+    source: Source = field(default_factory=Source)
+
+    @property
+    def power(self) -> int:
+        return 2 if self.objective is Objective.KMEANS else 1
+
+    @property
+    def sites(self) -> Floats | None:
+        """The coordinates of the candidates."""
+        return self.points if self.candidates is None else self.candidates
+
+    @property
+    def n_clients(self) -> int:
+        return len(self.weights)
+
+    @property
+    def n_candidates(self) -> int:
+        return int(self.matrix.shape[1]) if self.sites is None else len(self.sites)
+
+    @property
+    def dimensions(self) -> int | None:
+        return None if self.points is None else int(self.points.shape[1])

@@ -1,0 +1,82 @@
+"""What the calls return."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from certify.model.instance import Instance
+from certify_lp.arrays import Floats, Ints
+from certify_lp.bracket import Snapshot, relative_gap
+from certify_lp.evidence import Evidence
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    WITHIN_GAP = "within_gap"
+    TIME_LIMIT = "time_limit"
+    INTERRUPTED = "interrupted"
+    STALLED = "stalled"
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    instance: Instance
+    cost: float
+    """The cost of `labels` at these centres, rounded up."""
+    labels: Ints
+    """Each client's position among the centres; -1 for a client of weight 0 that none can reach."""
+    centers: Floats | None
+    """None for a matrix."""
+    center_indices: Ints | None
+    """Rows of the candidates, ascending; None for free centres."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grounds:
+    """What the checker needs to derive the lower bound. The evidence speaks of merged rows."""
+
+    evidence: Evidence
+    client_groups: Ints
+    """For each client, the merged client that it is part of; -1 for weight 0."""
+    candidate_groups: Ints
+    """For each candidate, the merged candidate that stands for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """A clustering, and an interval that contains the optimal cost."""
+
+    instance: Instance
+    k: int
+    clustering: Clustering | None
+    """None if time ran out before any centres were found that serve everyone."""
+    lower_bound: float
+    status: Status
+    method: str
+    """What gave the lower bound, in words."""
+    grounds: Grounds
+    history: tuple[Snapshot, ...]
+    seconds: float
+    audited: bool = False
+    """Whether `clustering` is the user's own."""
+    better: Clustering | None = None
+    """In an audit, a cheaper clustering if one was found."""
+
+    @property
+    def upper_bound(self) -> float:
+        return self.clustering.cost if self.clustering else float("inf")
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower_bound, self.upper_bound)
+
+    @property
+    def labels(self) -> Ints | None:
+        return self.clustering.labels if self.clustering else None
+
+    @property
+    def centers(self) -> Floats | None:
+        return self.clustering.centers if self.clustering else None
+
+    @property
+    def center_indices(self) -> Ints | None:
+        return self.clustering.center_indices if self.clustering else None

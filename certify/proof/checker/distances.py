@@ -1,0 +1,167 @@
+"""Intervals that contain the true distances and costs, whatever floating point does."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, SparseMatrix
+
+EARTH_RADIUS_KM = 6371.0088
+UNDERFLOW = 1e-150
+"""Squaring differences below this may lose them."""
+
+# The rounded metrics, each as a function of the Euclidean distance and, exactly, of its square.
+ROUNDED: dict[str, tuple[Callable[[Floats], Floats], Callable[[Fraction], int]]] = {
+    "euclidean-floor": (np.floor, lambda square: math.isqrt(math.floor(square))),
+    "euclidean-round": (
+        lambda x: np.floor(x + 0.5),
+        lambda square: (math.isqrt(math.floor(4 * square)) + 1) // 2,
+    ),
+    "euclidean-ceil": (np.ceil, lambda square: _root_up(square)),
+    "att": (lambda x: np.ceil(np.sqrt(x * x / 10)), lambda square: _root_up(square / 10)),
+}
+
+
+def _root_up(square: Fraction) -> int:
+    return math.isqrt(math.ceil(square) - 1) + 1 if square else 0
+
+
+def is_whole(array: Floats) -> bool:
+    return bool(np.array_equal(array, np.floor(array)))
+
+
+def embedded(coordinates: Floats, metric: str) -> Floats:
+    """Cosine and haversine distances grow with the chord between points on the unit sphere."""
+    if metric == "cosine":
+        scaled = coordinates / np.abs(coordinates).max(axis=1, keepdims=True)
+        return np.asarray(scaled / np.sqrt((scaled * scaled).sum(axis=1, keepdims=True)))
+    if metric == "haversine":
+        north, east = np.radians(coordinates).T
+        return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
+    return coordinates
+
+
+class Distances:
+    """Bounds on the distances of a problem's pairs. Results are exact where `whole` is set."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.metric = problem, problem.metric
+        if problem.points is None or problem.sites is None:
+            values = problem.matrix.data if isinstance(problem.matrix, SparseMatrix) else problem.matrix
+            self.longest = float(values.max(initial=0, where=np.isfinite(values)))
+            whole = is_whole(values)
+        else:
+            self.raw_points, self.raw_sites = problem.points, problem.sites
+            self.points, self.sites = (
+                embedded(problem.points, self.metric),
+                embedded(problem.sites, self.metric),
+            )
+            extent = np.ptp(np.concatenate([self.points, self.sites]), axis=0)
+            self.longest = float(np.linalg.norm(extent, 1 if self.metric == "manhattan" else 2))
+            self.on_grid = is_whole(self.points) and is_whole(self.sites)
+            self.error = (self.points.shape[1] + 8) * EPSILON
+            no_root = self.metric == "manhattan" or (self.metric, problem.power) == ("euclidean", 2)
+            whole = self.metric in ROUNDED or (self.on_grid and no_root)
+        dearest = self.longest**problem.power * problem.weights.max(initial=0)
+        self.whole = whole and problem.whole_weights and is_whole(problem.weights) and dearest < 2.0**53
+        if problem.points is not None:
+            self.whole = (
+                self.whole and (self.longest + 1) ** problem.power * problem.weights.max(initial=1) < 2.0**53
+            )
+
+    def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
+        """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
+        if self.problem.points is None:
+            values = self._looked_up(clients, candidates)
+            differ = values > 0
+            values = values**self.problem.power
+        else:
+            gauges = self.gauges(clients, candidates)
+            differ = self._differ(gauges, clients, candidates) if side > 0 else gauges > 0
+            values = self._powers(gauges, clients, candidates, side)
+        weights = self.problem.weights[clients]
+        if self.whole:
+            return values * weights
+        safe = (values + side * 1e-305) * weights * (1 + side * 4 * EPSILON) + side * 1e-305
+        return np.where(differ, np.maximum(safe, 0), 0.0)
+
+    def gauges(self, clients: Ints, candidates: Ints) -> Floats:
+        """Manhattan or squared Euclidean distances, from differences of the embedded coordinates."""
+        total = np.zeros(np.broadcast_shapes(clients.shape, candidates.shape))
+        for axis in range(self.points.shape[1]):
+            step = self.points[:, axis][clients] - self.sites[:, axis][candidates]
+            total += np.abs(step, out=step) if self.metric == "manhattan" else np.square(step, out=step)
+        return total
+
+    def from_length(self, length: Floats, side: int) -> Floats:
+        """The metric's distance, rounded to one side, for a computed length between embedded points."""
+        length = np.maximum(length * (1 + side * self.error) + side * UNDERFLOW, 0)
+        if self.metric in ROUNDED:
+            return ROUNDED[self.metric][0](length)
+        if self.metric not in ("cosine", "haversine"):
+            return length
+        chord = np.clip(length + side * 4 * self.error, 0, 2)  # embedding moved both ends
+        distance = (
+            chord * chord / 2 if self.metric == "cosine" else 2 * EARTH_RADIUS_KM * np.arcsin(chord / 2)
+        )
+        return distance * (1 + side * 8 * EPSILON)
+
+    def _powers(self, gauges: Floats, clients: Ints, candidates: Ints, side: int) -> Floats:
+        power = self.problem.power
+        if self.whole and self.metric not in ROUNDED:
+            return gauges**power if self.metric == "manhattan" else gauges
+        length = gauges if self.metric == "manhattan" else np.sqrt(gauges)
+        if self.metric in ROUNDED and self.metric != "att" and self.on_grid and self.longest < 2.0**24:
+            return ROUNDED[self.metric][0](length) ** power  # roots of small whole numbers round rightly
+        distances = self.from_length(length, side)
+        if self.metric in ROUNDED:
+            doubtful = np.nonzero(distances != self.from_length(length, -side))
+            rows, columns = (
+                np.broadcast_to(index, length.shape)[doubtful] for index in (clients, candidates)
+            )
+            distances[doubtful] = self._exactly_rounded(self.points[rows], self.sites[columns])
+        return distances**power
+
+    def _exactly_rounded(self, points: Floats, sites: Floats) -> Floats:
+        # Each difference is split into a rounded part and its error, so that equal offsets are done once.
+        high = points - sites
+        back = high - points
+        parts = np.ascontiguousarray(np.stack([high, (points - (high - back)) - (sites + back)], axis=2))
+        known: dict[bytes, int] = {}
+        distances = np.empty(len(parts))
+        for at, offset in enumerate(parts):
+            if (key := offset.tobytes()) not in known:
+                square = sum(((Fraction(a) + Fraction(b)) ** 2 for a, b in offset.tolist()), Fraction())
+                known[key] = ROUNDED[self.metric][1](square)
+            distances[at] = known[key]
+        return distances
+
+    def _differ(self, gauges: Floats, clients: Ints, candidates: Ints) -> np.typing.NDArray[np.bool_]:
+        """False where the distance is exactly 0. Takes one-dimensional index arrays."""
+        differ = gauges > 0
+        close = np.flatnonzero(~differ)
+        points, sites = self.raw_points[clients[close]], self.raw_sites[candidates[close]]
+        unequal = (points != sites).any(axis=1)
+        if self.metric == "cosine":
+            for at in np.flatnonzero(unequal):
+                unequal[at] = _direction(points[at]) != _direction(sites[at])
+        differ[close] = unequal
+        return differ
+
+    def _looked_up(self, clients: Ints, candidates: Ints) -> Floats:
+        matrix = self.problem.matrix
+        if not isinstance(matrix, SparseMatrix):
+            return np.asarray(matrix[clients, candidates])
+        keys = (
+            np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)) * matrix.shape[1] + matrix.indices
+        )
+        wanted = clients * matrix.shape[1] + candidates
+        at = np.searchsorted(keys, wanted)
+        return np.where(np.append(keys, -1)[at] == wanted, np.append(matrix.data, np.inf)[at], np.inf)
+
+
+def _direction(vector: Floats) -> list[Fraction]:
+    longest = Fraction(np.abs(vector).max())
+    return [Fraction(value) / longest for value in vector]

@@ -1,0 +1,1 @@
+"""Summaries, JSON, plots and report pages."""

@@ -1,0 +1,1 @@
+"""Upper bounds: the searches for good clusterings."""

@@ -1,0 +1,1 @@
+"""How stable a clustering is: one module a notion."""

@@ -1,0 +1,1 @@
+"""The public calls, which only wire search, bounds and proofs together."""

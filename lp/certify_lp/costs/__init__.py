@@ -1,0 +1,1 @@
+"""What it costs to serve a client from a candidate, without an n×n matrix."""

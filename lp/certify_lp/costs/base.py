@@ -1,0 +1,113 @@
+"""The cost abstraction. A new kind of input only has to list the pairs below given radii."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Indices, Ints
+from certify_lp.costs import column_kernels
+from certify_lp.deadline import Deadline
+from certify_lp.threads import parallel_map
+
+Result = TypeVar("Result")
+
+_WORK_PER_TASK = 4_000_000
+
+
+class Columns(NamedTuple):
+    """Pairs by candidate: candidate c has `client[start[c]:end[c]]`, ascending, at `cost[start[c]:end[c]]`."""
+
+    start: Ints
+    end: Ints
+    client: Indices
+    cost: Floats
+
+
+Finder = Callable[[Ints], Iterator[Columns]]
+"""Yields the columns of the given candidates in order, in pieces. A piece is valid until the next."""
+
+
+class Nearest(NamedTuple):
+    """For each client, its cheapest centre (a position, or -1 if none can serve) and two least costs."""
+
+    position: Ints
+    first: Floats
+    second: Floats
+
+
+class Costs(ABC):
+    """c_ij: the weight of client i times its distance to candidate j, to the objective's power."""
+
+    n_clients: int
+    n_candidates: int
+    integral: bool = False
+    """Every cost is a whole number, and computed exactly."""
+    relative_error: float = 0.0
+    absolute_error: float = 0.0
+    """A true cost differs from the computed c by at most c·relative_error + absolute_error."""
+    penalty: float = math.inf
+    """What a client that no centre can serve pays. Finite only where pairs are missing."""
+
+    @abstractmethod
+    def finder(self, radii: Floats) -> Finder:
+        """A way to list at least all pairs with c_ij < radii[i]. It may be used by several threads."""
+
+    @abstractmethod
+    def of_clients(self, clients: Ints) -> "Costs":
+        """The same candidates, with only these clients (ascending)."""
+
+    @property
+    def work_per_candidate(self) -> int:
+        return self.n_clients
+
+    def scan(
+        self,
+        radii: Floats,
+        candidates: Ints,
+        consume: Callable[[Columns], Result],
+        deadline: Deadline | None = None,
+    ) -> list[Result]:
+        """Stream the pairs below `radii` through `consume`, on all cores. Raises OutOfTime."""
+        find = self.finder(radii)
+
+        def run(part: Ints) -> list[Result]:
+            if deadline:
+                deadline.check()
+            return [consume(columns) for columns in find(part)]
+
+        size = 8 * max(2, _WORK_PER_TASK // (8 * self.work_per_candidate), len(candidates) // 8192)
+        parts = [candidates[at : at + size] for at in range(0, len(candidates), size)]
+        return [result for results in parallel_map(run, parts) for result in results]
+
+    def dense(self, candidates: Ints) -> Floats:
+        """All costs of a few candidates, one row each; `penalty` where a pair is missing."""
+        radii = np.full(self.n_clients, np.inf)
+        blocks = self.scan(
+            radii, candidates, lambda columns: column_kernels.spread(*columns, self.n_clients, self.penalty)
+        )
+        return np.concatenate(blocks) if blocks else np.empty((0, self.n_clients))
+
+    def nearest(self, centres: Ints) -> Nearest:
+        """Assign each client. Ties go to the earlier of `centres`."""
+        radii = np.full(self.n_clients, np.inf)
+        if len(centres) > 64:
+            # Some of the centres already limit how far the two nearest can be, which prunes the rest.
+            radii = np.nextafter(self.nearest(centres[::8].copy()).second, np.inf)
+        found = Nearest(np.full(self.n_clients, -1), *np.full((2, self.n_clients), self.penalty))
+        done = 0
+        for columns in self.finder(radii)(centres):
+            column_kernels.keep_two_nearest(*columns, done, *found)
+            done += len(columns.start)
+        return found
+
+    def rounded_up(self, client_costs: Floats) -> float:
+        """A total that is at least the true sum of these computed costs."""
+        total = float(client_costs.sum())
+        if self.integral and total < 2.0**53:
+            return total
+        # numpy sums pairwise, so its error grows with the logarithm of the length.
+        error = self.relative_error + 64 * 2.0**-52
+        return total * (1 + error) + self.absolute_error * np.count_nonzero(client_costs).__index__()

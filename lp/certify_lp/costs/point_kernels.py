@@ -1,0 +1,180 @@
+"""Finds the pairs of points within reach of each other, through a tree of boxes over blocks of clients.
+
+The tree is a heap: node 1 is the root, and the second half of the nodes are the blocks. Distances here are
+"gauges": squared Euclidean or Manhattan, which every metric on points is an increasing function of.
+"""
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Indices, Ints
+from certify_lp.compiled import kernel
+
+BLOCK = 64
+GROUP = 8
+
+
+@kernel
+def _block_gauges(block: Floats, point: Floats, manhattan: bool, gauge: Floats) -> None:
+    for i in range(BLOCK):
+        gauge[i] = 0.0
+    axis = 0
+    while not manhattan and axis + 4 <= len(point):
+        first, second, third, fourth = block[axis], block[axis + 1], block[axis + 2], block[axis + 3]
+        p, q, r, s = point[axis], point[axis + 1], point[axis + 2], point[axis + 3]
+        for i in range(len(gauge)):
+            a, b, c, d = first[i] - p, second[i] - q, third[i] - r, fourth[i] - s
+            gauge[i] += (a * a + b * b) + (c * c + d * d)
+        axis += 4
+    for rest in range(axis, len(point)):
+        row, p = block[rest], point[rest]
+        for i in range(len(gauge)):
+            a = row[i] - p
+            gauge[i] += abs(a) if manhattan else a * a
+
+
+@kernel
+def find_pairs(
+    blocks: Floats,
+    low: Floats,
+    high: Floats,
+    reach: Floats,
+    node_reach: Floats,
+    sites: Floats,
+    manhattan: bool,
+    candidates: Ints,
+    start: Ints,
+    end: Ints,
+    client: Indices,
+    cost: Floats,
+) -> int:
+    """List the pairs whose gauge is below the client's reach, and return the candidates that fitted."""
+    dimensions, first_leaf = sites.shape[1], len(low) // 2
+    group, apart, gauge = np.empty((dimensions, GROUP)), np.empty(GROUP), np.empty(BLOCK)
+    stack = np.empty(64, np.int64)
+    leaves, members = np.empty(first_leaf, np.int64), np.empty(first_leaf, np.int64)
+    used = 0
+    for head in range(0, len(candidates), GROUP):
+        size = min(GROUP, len(candidates) - head)
+        for member in range(GROUP):
+            for axis in range(dimensions):
+                group[axis, member] = sites[candidates[head + min(member, size - 1)], axis]
+        stack[0], depth, n_leaves = 1, 1, 0
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            for member in range(GROUP):
+                apart[member] = 0.0
+            for axis in range(dimensions):
+                below, above = low[node, axis], high[node, axis]
+                for member in range(GROUP):
+                    step = max(below - group[axis, member], group[axis, member] - above, 0.0)
+                    apart[member] += step if manhattan else step * step
+            near = 0
+            for member in range(size):
+                near |= (apart[member] < node_reach[node]) << member
+            if near and node >= first_leaf:
+                leaves[n_leaves], members[n_leaves] = node - first_leaf, near
+                n_leaves += 1
+            elif near:
+                stack[depth], stack[depth + 1] = 2 * node + 1, 2 * node
+                depth += 2
+        if used + size * n_leaves * BLOCK > len(cost):
+            return head
+        for member in range(size):
+            start[head + member] = end[head + member] = used
+            for leaf in range(n_leaves):
+                used += BLOCK * (members[leaf] >> member & 1)
+        # A whole group meets each block while that is in the fastest cache.
+        for leaf in range(n_leaves):
+            base = leaves[leaf] * BLOCK
+            limit = reach[base : base + BLOCK]
+            for member in range(size):
+                if members[leaf] >> member & 1:
+                    _block_gauges(blocks[leaves[leaf]], sites[candidates[head + member]], manhattan, gauge)
+                    hits = 0
+                    for i in range(BLOCK):
+                        hits += gauge[i] < limit[i]
+                    if hits:
+                        at = np.uint64(end[head + member])
+                        for i in range(BLOCK):
+                            client[at], cost[at] = base + i, gauge[i]
+                            at += np.uint64(gauge[i] < limit[i])
+                        end[head + member] += hits
+    return len(candidates)
+
+
+@kernel
+def spread_reach(reach: Floats, n_nodes: int) -> Floats:
+    """The greatest reach below each node of the tree."""
+    node_reach = np.empty(n_nodes)
+    for node in range(n_nodes - 1, 0, -1):
+        greatest = 0.0
+        if node < n_nodes // 2:
+            greatest = max(node_reach[2 * node], node_reach[2 * node + 1])
+        else:
+            base = (node - n_nodes // 2) * BLOCK
+            for i in range(base, min(base + BLOCK, len(reach))):
+                greatest = max(greatest, reach[i])
+        node_reach[node] = greatest
+    return node_reach
+
+
+@kernel
+def weigh(
+    start: Ints, end: Ints, client: Indices, cost: Floats, weights: Floats, exponent: float, weighted: bool
+) -> None:
+    """Raise the values to the power ½, 1 or 2, and multiply them by their clients' weights."""
+    for column in range(len(start)):
+        values, owners = cost[start[column] : end[column]], client[start[column] : end[column]]
+        if exponent == 0.5:
+            for at in range(len(values)):
+                values[at] = np.sqrt(values[at])
+        elif exponent == 2:
+            for at in range(len(values)):
+                values[at] *= values[at]
+        if weighted:
+            for at in range(len(values)):
+                values[at] *= weights[owners[at]]
+
+
+@kernel
+def chords_to_arcs(start: Ints, end: Ints, cost: Floats, radius: float) -> None:
+    for column in range(len(start)):
+        for at in range(start[column], end[column]):
+            cost[at] = 2 * radius * np.arcsin(min(1.0, np.sqrt(cost[at]) / 2))
+
+
+@kernel
+def split_cells(points: Floats, order: Ints, smallest: int) -> None:
+    """Rearrange `points` and `order` alike, halving ever smaller cells along their widest axis."""
+    size = smallest
+    while size < len(points):
+        size *= 2
+    while size > smallest:
+        for head in range(0, len(points) - size // 2, size):
+            left, right, middle = head, min(head + size, len(points)) - 1, head + size // 2
+            axis, widest = 0, -1.0
+            for trial in range(points.shape[1]):
+                total = squares = count = 0.0
+                for i in range(left, right + 1, 1 + size // 128):
+                    offset = points[i, trial] - points[left, trial]
+                    total, squares, count = total + offset, squares + offset * offset, count + 1
+                if squares - total * total / count > widest:
+                    axis, widest = trial, squares - total * total / count
+            while left < right:  # quickselect, with a scrambled pivot because input is often sorted
+                pivot, i, j = points[left + (left + right) * 40503 % (right - left), axis], left, right
+                while i <= j:
+                    while points[i, axis] < pivot:
+                        i += 1
+                    while points[j, axis] > pivot:
+                        j -= 1
+                    if i <= j:
+                        order[i], order[j] = order[j], order[i]
+                        for each in range(points.shape[1]):
+                            points[i, each], points[j, each] = points[j, each], points[i, each]
+                        i, j = i + 1, j - 1
+                if j < middle:
+                    left = i
+                if middle < i:
+                    right = j
+        size //= 2

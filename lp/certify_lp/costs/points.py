@@ -1,0 +1,148 @@
+"""Costs that are computed from coordinates when they are needed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from certify_lp.arrays import EPSILON, Floats, Ints
+from certify_lp.costs import point_kernels
+from certify_lp.costs.base import Columns, Costs, Finder
+from certify_lp.costs.buffers import in_pieces
+from certify_lp.costs.point_kernels import BLOCK, GROUP
+from certify_lp.costs.rounding_kernels import round_distances
+from certify_lp.metrics import EARTH_RADIUS_KM, ROUNDINGS, Metric
+
+
+class PointCosts(Costs):
+    """Right for points in any order, and fast for those in `spatial_order`.
+
+    `points` and `sites` have been through `embed`. Weights are positive; `whole_weights` says that they are
+    exact whole numbers.
+    """
+
+    def __init__(
+        self, points: Floats, sites: Floats, weights: Floats, metric: Metric, power: int, whole_weights: bool
+    ) -> None:
+        self.points, self.sites, self.weights = points, sites, weights
+        self.metric, self.power, self.whole_weights = metric, power, whole_weights
+        self.n_clients, self.n_candidates = len(points), len(sites)
+        self._blocks, self._low, self._high = _box_tree(points)
+        # A cosine distance is half the squared chord.
+        self._factors = weights * 0.5**power if metric is Metric.COSINE else weights
+        self._weighted = bool((self._factors != 1).any())
+        self._exponent = power / 2 if metric is Metric.EUCLIDEAN else float(power)
+        self._state_errors()
+
+    def _state_errors(self) -> None:
+        dimensions = self.points.shape[1]
+        extent = np.maximum(self._high[1], self.sites.max(axis=0)) - np.minimum(
+            self._low[1], self.sites.min(axis=0)
+        )
+        widest = float(extent.sum() if self.metric is Metric.MANHATTAN else np.sqrt(extent @ extent))
+        whole = all(np.array_equal(array, np.floor(array)) for array in (self.points, self.sites))
+        self._doubt = 0.0 if whole and widest < 2.0**24 else (dimensions + 8) * EPSILON
+        has_whole_values = self.metric is Metric.MANHATTAN or (self.metric, self.power) == (
+            Metric.EUCLIDEAN,
+            2,
+        )
+        heaviest = float(self.weights.max())
+        self.integral = (
+            self.whole_weights
+            and (self.metric in ROUNDINGS or (whole and has_whole_values))
+            and (widest + 1) ** self.power * heaviest < 2.0**52
+        )
+        if self.integral:
+            return
+        self.relative_error = 4 * (dimensions + 16) * EPSILON
+        self.absolute_error = 1e-145**self.power * max(1.0, heaviest)  # underflow
+        if self.metric in (Metric.COSINE, Metric.HAVERSINE):
+            # Placing the points on the sphere moves each a little, which no relative error covers.
+            moved = 8 * (dimensions + 16) * EPSILON
+            chord = min(2.0, widest + moved)
+            if self.metric is Metric.COSINE:
+                longest, error = chord**2 / 2, 2 * chord * moved
+            else:
+                # Near opposite points the arc is at worst a square root of the chord.
+                longest = np.pi / 2 * chord * EARTH_RADIUS_KM
+                error = 4 * EARTH_RADIUS_KM * moved / np.sqrt(max(2 - chord, moved))
+            self.absolute_error += heaviest * self.power * error * (longest + error) ** (self.power - 1)
+
+    @property
+    def work_per_candidate(self) -> int:
+        return self.n_clients * (1 + self.points.shape[1] // 8)
+
+    def of_clients(self, clients: Ints) -> "PointCosts":
+        return PointCosts(
+            self.points[clients],
+            self.sites,
+            self.weights[clients],
+            self.metric,
+            self.power,
+            self.whole_weights,
+        )
+
+    def finder(self, radii: Floats) -> Finder:
+        reach = np.zeros(len(self._blocks) * BLOCK)
+        reach[: self.n_clients] = self._gauges_covering(radii)
+        tree = self._blocks, self._low, self._high, reach, point_kernels.spread_reach(reach, len(self._low))
+
+        def fill(candidates: Ints, columns: Columns) -> int:
+            manhattan = self.metric is Metric.MANHATTAN
+            return point_kernels.find_pairs(*tree, self.sites, manhattan, candidates, *columns)
+
+        def find(candidates: Ints) -> Iterator[Columns]:
+            for part, columns in in_pieces(candidates, GROUP * len(reach), fill):
+                if rounding := ROUNDINGS.get(self.metric):
+                    round_distances(*columns, self.points, self.sites[part], *rounding, self._doubt)
+                elif self.metric is Metric.HAVERSINE:
+                    point_kernels.chords_to_arcs(columns.start, columns.end, columns.cost, EARTH_RADIUS_KM)
+                point_kernels.weigh(*columns, self._factors, self._exponent, self._weighted)
+                yield columns
+
+        return find
+
+    def _gauges_covering(self, radii: Floats) -> Floats:
+        """For each client, a gauge that all its pairs with a cost below its radius stay under."""
+        with np.errstate(over="ignore"):
+            value = (np.maximum(radii, 0) / self._factors) ** (1 / self._exponent)
+            if rounding := ROUNDINGS.get(self.metric):
+                value = (value + 1) ** 2 * rounding.divisor
+            elif self.metric is Metric.HAVERSINE:
+                value = (2 * np.sin(np.minimum(value / (2 * EARTH_RADIUS_KM), np.pi / 2))) ** 2
+            return np.where(radii > 0, value * (1 + 1e-9) + 1e-300, 0.0)
+
+
+def _box_tree(points: Floats) -> tuple[Floats, Floats, Floats]:
+    """The points in blocks, axis by axis, and the corners of the boxes in the heap above those blocks."""
+    n_blocks = -(-len(points) // BLOCK)
+    padded = np.concatenate([points, np.repeat(points[-1:], n_blocks * BLOCK - len(points), axis=0)])
+    blocks = np.ascontiguousarray(padded.reshape(n_blocks, BLOCK, -1).transpose(0, 2, 1))
+    width = 1 << (n_blocks - 1).bit_length()
+    low = np.full((2 * width, points.shape[1]), np.inf)
+    high = -low
+    low[width : width + n_blocks], high[width : width + n_blocks] = blocks.min(axis=2), blocks.max(axis=2)
+    while width > 1:
+        low[width // 2 : width] = np.minimum(low[width : 2 * width : 2], low[width + 1 : 2 * width : 2])
+        high[width // 2 : width] = np.maximum(high[width : 2 * width : 2], high[width + 1 : 2 * width : 2])
+        width //= 2
+    return blocks, low, high
+
+
+def embed(coordinates: Floats, metric: Metric) -> Floats:
+    """Coordinates in which the metric is an increasing function of the Euclidean or Manhattan distance."""
+    if metric is Metric.COSINE:
+        scaled = coordinates / np.abs(coordinates).max(axis=1, keepdims=True)
+        coordinates = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+    elif metric is Metric.HAVERSINE:
+        latitude, longitude = np.radians(coordinates).T
+        ring = np.cos(latitude)
+        coordinates = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    return np.require(coordinates, np.float64, ["C", "W"])
+
+
+def spatial_order(points: Floats) -> Ints:
+    """An order in which each aligned run of 2ⁱ points, from a quarter of a block up, is a cell of a k-d tree."""
+    order = np.arange(len(points))
+    if len(points) > BLOCK:
+        point_kernels.split_cells(points.copy(), order, BLOCK // 4)
+    return order
