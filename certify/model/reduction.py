@@ -73,7 +73,7 @@ def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
     ones = np.ones(instance.n_clients)
     if instance.points is None or instance.sites is None:
         return table_costs(instance.matrix[:, centres], ones, instance.power, True)
-    sites: Any = centres if centres.ndim == 2 else instance.sites[centres]
+    sites: Any = centres if centres.ndim == 2 else instance.sites[centres.astype(np.int64)]
     points = embed(instance.points, instance.metric)
     return PointCosts(points, embed(sites, instance.metric), ones, instance.metric, instance.power, True)
 

@@ -14,7 +14,7 @@ def kernel(function: Function) -> Function:
 
     A kernel may only call kernels of its own file: numba's cache doesn't notice changes in others.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)  # type: ignore[call-overload]
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -114,7 +114,9 @@ class Distances:
             return gauges**power if self.metric == "manhattan" else gauges
         length = gauges if self.metric == "manhattan" else np.sqrt(gauges)
         if self.metric in ROUNDED and self.metric != "att" and self.on_grid and self.longest < 2.0**24:
-            return ROUNDED[self.metric][0](length) ** power  # roots of small whole numbers round rightly
+            return np.asarray(
+                ROUNDED[self.metric][0](length) ** power
+            )  # roots of small whole numbers round rightly
         distances = self.from_length(length, side)
         if self.metric in ROUNDED:
             doubtful = np.nonzero(distances != self.from_length(length, -side))
@@ -122,7 +124,7 @@ class Distances:
                 np.broadcast_to(index, length.shape)[doubtful] for index in (clients, candidates)
             )
             distances[doubtful] = self._exactly_rounded(self.points[rows], self.sites[columns])
-        return distances**power
+        return np.asarray(distances**power)
 
     def _exactly_rounded(self, points: Floats, sites: Floats) -> Floats:
         # Each difference is split into a rounded part and its error, so that equal offsets are done once.

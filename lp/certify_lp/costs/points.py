@@ -69,7 +69,7 @@ class PointCosts(Costs):
 
     @property
     def work_per_candidate(self) -> int:
-        return self.n_clients * (1 + self.points.shape[1] // 8)
+        return self.n_clients * (1 + len(self.points.T) // 8)
 
     def of_clients(self, clients: Ints) -> "PointCosts":
         return PointCosts(
@@ -141,7 +141,7 @@ def embed(coordinates: Floats, metric: Metric) -> Floats:
 
 
 def spatial_order(points: Floats) -> Ints:
-    """An order in which each aligned run of 2ⁱ points, from a quarter of a block up, is a cell of a k-d tree."""
+    """An order in which each aligned run of 16, 32, 64, … points is a cell of a k-d tree."""
     order = np.arange(len(points))
     if len(points) > BLOCK:
         point_kernels.split_cells(points.copy(), order, BLOCK // 4)

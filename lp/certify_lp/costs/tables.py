@@ -58,7 +58,7 @@ class SparseCosts(Costs):
 
 
 def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool) -> Costs:
-    """The costs of a dense or scipy-sparse matrix of distances, clients by candidates; weights are positive."""
+    """Costs from a dense or scipy-sparse matrix, clients by candidates. Weights are positive."""
     if isinstance(distances, np.ndarray):
         values = np.array(distances.T, order="C")
         integral = _weigh(values, weights, power) and whole_weights
@@ -77,7 +77,7 @@ def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool
 
 
 def _weigh(values: Floats, weights: Floats, power: int) -> bool:
-    """Turn distances into costs in place, and say whether the distances were whole and nothing was rounded."""
+    """Turn distances into costs in place, and say whether they were whole and stayed exact."""
     head = values.ravel()[:1000]
     whole = np.array_equal(head, np.floor(head)) and np.array_equal(values, np.floor(values))
     if power == 2:
