@@ -19,7 +19,7 @@ class Centers(StrEnum):
 
 
 class ProblemKeywords(TypedDict, total=False):
-    """The keywords of every call that takes `data`."""
+    """The keywords of every call that takes `data`. docs/data.md describes them."""
 
     objective: str
     centers: str | None
@@ -27,6 +27,14 @@ class ProblemKeywords(TypedDict, total=False):
     weights: Any
     candidates: Any
     fixed: Any
+    standardize: bool
+    same_points: bool | None
+    columns: Any
+    ignore: Any
+    format: str | None
+    sheet: str | None
+    header: bool | None
+    decimal: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +44,29 @@ class Source:
     name: str | None = None
     columns: tuple[str, ...] = ()
     client_names: Any = None
+    """None, or a sequence with one identifier a client."""
     candidate_names: Any = None
     layout: Floats | None = None
     """Coordinates for drawing the clients of a matrix."""
     k: int | None = None
     """The number of centres, where the file states it."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what was left out or assumed in reading, for a summary to show."""
+    lines: Any = None
+    """For each client, its line in the file."""
+    table: Any = None
+    """The table whose rows are the clients, with the columns that aren't clustered."""
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """The keywords with which the same data gives the same numbers again."""
+    scaling: tuple[Floats, Floats] | None = None
+    """The means and deviations of the columns, if they were standardized."""
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """A row or cell, in the words of an error message."""
+        parts = [self.name or "data", f"row {row}" if self.lines is None else f"line {self.lines[row]}"]
+        if column is not None:
+            parts.append(f"column {self.columns[column]!r}" if self.columns else f"column {column}")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,41 +1,191 @@
 """Turns arrays and keywords into an Instance, or says what is wrong with them."""
 
+import math
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from certify.model.errors import InputError
+from certify.model.arrays import (
+    LARGEST_VALUE,
+    LARGEST_WEIGHT,
+    check_range,
+    check_size,
+    first_place,
+    float_array,
+)
+from certify.model.errors import InputError, shown
 from certify.model.instance import Centers, Instance, Objective, ProblemKeywords, Source
-from certify_lp.metrics import Metric
+from certify.model.matrices import check_reachable, checked_matrix, is_sparse
+from certify.model.options import check_keywords, choice, number_between, whole_number
+from certify_lp.arrays import Floats, Ints
+from certify_lp.metrics import ROUNDINGS, Metric
+
+LONGEST_ROUNDED = 2.0**40
 
 
 def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywords]) -> Instance:
-    objective = Objective(keywords.get("objective", "kmedian"))
-    metric = Metric(keywords.get("metric") or "euclidean")
-    weights, candidates, fixed = keywords.get("weights"), keywords.get("candidates"), keywords.get("fixed")
-    is_free = objective is Objective.KMEANS and metric is Metric.EUCLIDEAN and candidates is None
-    values = values if hasattr(values, "tocsr") else np.array(values, np.float64, order="C")
-    return Instance(
-        objective,
-        Centers(keywords.get("centers") or ("anywhere" if is_free and fixed is None else "data")),
-        metric,
-        np.ones(values.shape[0]) if weights is None else np.array(weights, np.float64),
-        np.array([] if fixed is None else fixed, np.int64),
-        points=None if metric is Metric.PRECOMPUTED else values,
-        candidates=None if candidates is None else np.array(candidates, np.float64, order="C"),
-        matrix=values if metric is Metric.PRECOMPUTED else None,
-        source=source,
-    )
+    """Takes numbers only: the readers have looked up files, columns and names."""
+    check_keywords(keywords)
+    objective = choice("objective", keywords.get("objective", Objective.KMEDIAN), Objective)
+    metric = stated_metric(keywords) or Metric.EUCLIDEAN
+    points = candidates = matrix = None
+    if metric is Metric.PRECOMPUTED:
+        if keywords.get("candidates") is not None:
+            raise InputError("candidates can't be given with a matrix: its columns are the candidates")
+        if keywords.get("standardize"):
+            raise InputError("standardize needs coordinates, not distances")
+        matrix = checked_matrix(values, source, keywords.get("same_points"))
+        n, m = matrix.shape
+    else:
+        points, candidates, source = _coordinates(values, source, metric, keywords)
+        n, m = len(points), len(points if candidates is None else candidates)
+    weights = _checked_weights(keywords.get("weights"), n)
+    if matrix is not None:
+        check_reachable(matrix, weights, source)
+    fixed = checked_indices("fixed", keywords.get("fixed"), m)
+    centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
+    return Instance(objective, centers, metric, weights, fixed, points, candidates, matrix, source)
+
+
+def stated_metric(keywords: ProblemKeywords) -> Metric | None:
+    metric = keywords.get("metric")
+    return None if metric is None else choice("metric", metric, Metric)
 
 
 def checked_k(instance: Instance, k: int | None) -> int:
     """The number of centres: the one given, or else the one that the file states."""
-    k = instance.source.k if k is None else k
-    if k is None or not max(1, len(instance.fixed)) <= k <= instance.n_candidates:
-        raise InputError(f"k must be between 1 and the {instance.n_candidates} candidates, not {k}")
-    return int(k)
+    if k is None and instance.source.k is None:
+        raise InputError("k, the number of centres, is missing")
+    k = whole_number("k", instance.source.k if k is None else k, 1)
+    if k > instance.n_candidates:
+        among = "points" if instance.points is not None and instance.candidates is None else "candidates"
+        raise InputError(f"k is {k}, but there are only {instance.n_candidates} {among}")
+    if k < len(instance.fixed):
+        raise InputError(f"k is {k}, but fixed has {len(instance.fixed)} centres, which count toward k")
+    return k
 
 
 def check_search_options(gap: float = 0.0, time_limit: float | None = None, seed: int = 0) -> None:
-    if not 0 <= gap <= 1:
-        raise InputError(f"gap must be between 0 and 1, not {gap}")
+    number_between("gap", gap, 0, 1)
+    if time_limit is not None:
+        number_between("time_limit", time_limit, 0, math.inf)
+    whole_number("seed", seed, 0)
+
+
+def checked_indices(name: str, values: Any, n_candidates: int) -> Ints:
+    """Distinct indices of candidates, in the order given."""
+    if values is None:
+        return np.empty(0, np.int64)
+    items = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+    seen: set[int] = set()
+    for item in items:
+        if isinstance(item, bool | np.bool_):
+            raise InputError(f"{name} takes indices, not a mask of booleans: pass numpy.flatnonzero(mask)")
+        if not isinstance(item, int | np.integer):
+            raise InputError(f"{name} takes whole numbers as indices of candidates, not {shown(item)}")
+        if not 0 <= item < n_candidates:
+            raise InputError(f"{name}: the index {item} is out of the range 0 to {n_candidates - 1}")
+        if item in seen:
+            raise InputError(f"{name} has the index {item} twice; it takes distinct indices, not a mask")
+        seen.add(int(item))
+    return np.array(items, np.int64)
+
+
+def checked_points(values: Any, source: Source, metric: Metric) -> Floats:
+    """Coordinates that the metric can measure, one row a point."""
+    if is_sparse(values):
+        check_size(source.name or "data", values.shape[0], values.shape[-1], " once it is made dense")
+        values = values.toarray()
+    points = float_array(values, source)
+    points = points.reshape(len(points), -1)
+    check_range(points, source, "coordinate", -LARGEST_VALUE, LARGEST_VALUE)
+    if metric is Metric.COSINE and not (has_direction := points.any(axis=1)).all():
+        raise InputError(f"{first_place(~has_direction, source)} is all zeros, so it has no cosine distance")
+    if metric is Metric.HAVERSINE:
+        if points.shape[1] != 2:
+            raise InputError(
+                f"haversine needs two columns, latitude and longitude, but {source.name or 'data'} has "
+                f"{points.shape[1]}"
+            )
+        check_range(points[:, :1], source, "latitude, which comes first and in degrees,", -90, 90)
+        check_range(points, source, "longitude", -360, 360)
+    return points
+
+
+def _coordinates(
+    values: Any, source: Source, metric: Metric, keywords: ProblemKeywords
+) -> tuple[Floats, Floats | None, Source]:
+    if keywords.get("same_points") is not None:
+        raise InputError("same_points applies only to distances, with metric='precomputed'")
+    if is_sparse(values) and values.shape[0] == values.shape[-1] and keywords.get("metric") is None:
+        raise InputError(
+            "data is a square sparse matrix: pass metric='precomputed' if it holds distances, "
+            "or another metric if its rows are points"
+        )
+    points, candidates = checked_points(values, source, metric), keywords.get("candidates")
+    if candidates is not None:
+        candidates = checked_points(candidates, Source("candidates"), metric)
+        if candidates.shape[1] != points.shape[1]:
+            raise InputError(
+                f"candidates takes rows of coordinates: it has {candidates.shape[1]} columns, "
+                f"but the points have {points.shape[1]}"
+            )
+    if keywords.get("standardize"):
+        if metric is Metric.HAVERSINE:
+            raise InputError("standardize can't be used with haversine, which needs degrees")
+        mean, deviation = _moments(points)
+        recipe = source.recipe | {"standardize": True, "candidates": candidates}
+        source = replace(source, recipe=recipe, scaling=(mean, deviation))
+        points = checked_points((points - mean) / deviation, source, metric)
+        if candidates is not None:
+            candidates = checked_points((candidates - mean) / deviation, Source("candidates"), metric)
+    if metric in ROUNDINGS:
+        extent = np.ptp(points if candidates is None else np.concatenate([points, candidates]), axis=0)
+        if math.hypot(*extent) >= LONGEST_ROUNDED:
+            raise InputError(f"the metric {metric} needs distances below 2^40; use euclidean, or scale down")
+    return points, candidates, source
+
+
+def _moments(points: Floats) -> tuple[Floats, Floats]:
+    """Means and deviations from exact sums, so that every machine that checks a proof gets the same ones."""
+    constant = (points == points[0]).all(axis=0)
+    mean = np.where(constant, points[0], [math.fsum(column.tolist()) / len(points) for column in points.T])
+    widest = np.where(constant, 1.0, np.abs(points - mean).max(axis=0))
+    squares = np.square((points - mean) / widest)
+    spread = np.sqrt([math.fsum(column.tolist()) / len(points) for column in squares.T])
+    return mean, np.where(constant, 1.0, widest * spread)
+
+
+def _checked_weights(values: Any, n: int) -> Floats:
+    if values is None:
+        return np.ones(n)
+    source = Source("weights")
+    weights = float_array(values, source)
+    if weights.shape not in ((n,), (n, 1)):
+        raise InputError(f"weights needs one number for each of the {n} rows, not the shape {weights.shape}")
+    weights = weights.reshape(n)
+    check_weights(weights, source)
+    return weights
+
+
+def check_weights(weights: Floats, source: Source) -> None:
+    check_range(weights, source, "weight", 0, LARGEST_WEIGHT)
+    if not weights.any():
+        raise InputError("the weights are all zero, so there is nothing to cluster")
+
+
+def _kind_of_centres(keywords: ProblemKeywords, objective: Objective, metric: Metric, fixed: bool) -> Centers:
+    obstacle = None
+    if metric is not Metric.EUCLIDEAN:
+        obstacle = f"the metric '{metric}': free centres need Euclidean coordinates"
+    elif keywords.get("candidates") is not None:
+        obstacle = "candidates, which list where centres may be"
+    elif fixed:
+        obstacle = "fixed, which needs centers='data'"
+    if keywords.get("centers") is None:
+        return Centers.ANYWHERE if objective is Objective.KMEANS and not obstacle else Centers.DATA
+    centers = choice("centers", keywords["centers"], Centers)
+    if centers is Centers.ANYWHERE and obstacle:
+        raise InputError(f"centers='anywhere' can't be used with {obstacle}")
+    return centers

@@ -1,0 +1,36 @@
+"""From nodes and edges, wherever they were read, to distances."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from certify.model.instance import ProblemKeywords, Source
+from certify.model.validation import checked_indices
+from certify.readers.names import as_list, positions
+from certify.readers.paths import shortest_paths
+from certify.readers.reading import Reading, distances_only
+from certify_lp.arrays import Floats, Ints
+
+
+def network_reading(
+    nodes: Sequence[Any],
+    edges: tuple[Ints, Ints, Floats],
+    directed: bool,
+    source: Source,
+    keywords: ProblemKeywords,
+) -> Reading:
+    """Every node is a client. `candidates` names the nodes that may be centres."""
+    settled = distances_only(source.name or "a graph", keywords)
+    settled["candidates"] = None
+    targets, sites, recipe = None, nodes, source.recipe
+    if keywords.get("candidates") is not None:
+        found = positions("candidates", as_list(keywords["candidates"]), nodes)
+        targets = checked_indices("candidates", found, len(nodes))
+        sites = [nodes[at] for at in found]
+        recipe = recipe | {"candidates": [str(site) for site in sites]}
+    tails, heads, lengths = edges
+    distances = shortest_paths(len(nodes), tails, heads, np.asarray(lengths, float), directed, targets)
+    source = replace(source, client_names=nodes, candidate_names=sites, recipe=recipe)
+    return Reading(distances, source, settled)

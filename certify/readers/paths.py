@@ -1,0 +1,50 @@
+"""Shortest paths from every node of a graph to its candidates."""
+
+import numpy as np
+
+from certify.model.arrays import check_size
+from certify_lp.arrays import Floats, Ints
+
+
+def shortest_paths(
+    n: int, tails: Ints, heads: Ints, lengths: Floats, directed: bool, targets: Ints | None = None
+) -> Floats:
+    """Nodes by targets, inf where there is no way. Of parallel edges the shortest counts."""
+    m = n if targets is None else len(targets)
+    check_size(f"a graph of {n:,} nodes", n, m, "; name fewer nodes as candidates")
+    if not directed:
+        tails, heads, lengths = np.append(tails, heads), np.append(heads, tails), np.tile(lengths, 2)
+    if n <= 1200 and 4 * m >= n and np.array_equal(lengths, np.floor(lengths)):
+        for dtype in (np.uint8, np.uint16):
+            distances = _in_small_integers(n, tails, heads, lengths, dtype)
+            if distances is not None:
+                return distances if targets is None else distances[:, targets]
+    return _dijkstra(n, tails, heads, lengths, targets)
+
+
+def _in_small_integers(
+    n: int, tails: Ints, heads: Ints, lengths: Floats, dtype: type[np.uint8 | np.uint16]
+) -> Floats | None:
+    """Floyd and Warshall's method, which vector instructions make the fastest. None if a path is too long."""
+    far = np.iinfo(dtype).max // 2
+    if lengths.max(initial=0) >= far:
+        return None
+    distances = np.full((n, n), far, dtype)
+    np.minimum.at(distances, (tails, heads), lengths.astype(dtype))
+    np.fill_diagonal(distances, 0)
+    detours = np.empty_like(distances)
+    for via in range(n):
+        detours[:] = distances[:, via, None]
+        detours += distances[via]
+        np.minimum(distances, detours, out=distances)
+    return distances.astype(np.float64) if distances.max() < far else None
+
+
+def _dijkstra(n: int, tails: Ints, heads: Ints, lengths: Floats, targets: Ints | None) -> Floats:
+    from scipy.sparse import csgraph, csr_array
+
+    order = np.argsort(lengths, kind="stable")
+    kept = order[np.unique((tails * n + heads)[order], return_index=True)[1]]
+    ends = heads[kept].astype(np.int32), tails[kept].astype(np.int32)
+    backward = csr_array((lengths[kept], ends), (n, n))
+    return np.asarray(csgraph.dijkstra(backward, indices=targets).T)

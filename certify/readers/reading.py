@@ -1,0 +1,32 @@
+"""What each reader hands on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from certify.model.errors import InputError
+from certify.model.instance import ProblemKeywords, Source
+from certify.model.validation import stated_metric
+from certify_lp.metrics import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    values: Any
+    """Coordinates, or distances from clients to candidates."""
+    source: Source
+    settled: ProblemKeywords = field(default_factory=lambda: ProblemKeywords())
+    """Keywords that the data supplied or that the reader has looked up. They replace the user's."""
+
+
+def distances_only(name: str, keywords: ProblemKeywords) -> ProblemKeywords:
+    """The settled keywords of data that has no coordinates."""
+    metric = stated_metric(keywords)
+    if metric not in (None, Metric.PRECOMPUTED):
+        raise InputError(f"{name} gives distances, not coordinates, so the metric '{metric}' can't be used")
+    return {"metric": Metric.PRECOMPUTED}
+
+
+def refuse_unused(what: str, keywords: ProblemKeywords, *names: str) -> None:
+    for name in names:
+        if keywords.get(name) is not None:
+            raise InputError(f"{name} doesn't apply to {what}")
