@@ -8,14 +8,14 @@ Everything is computed from differences, so data far from the origin lose nothin
 import numpy as np
 
 from certify_lp.arrays import Floats, Ints
-from certify_lp.compiled import kernel
+from certify_lp.compiled import inlined, kernel
 
 LANES = 64
 OVERSHOOT = 1.7
 """Any step below twice the plain one lowers the cost, and long steps cross flat stretches sooner."""
 
 
-@kernel
+@inlined
 def _squared(points: Floats, i: int, centres: Floats, j: int) -> float:
     even = odd = 0.0
     dimensions = points.shape[1]
@@ -29,7 +29,7 @@ def _squared(points: Floats, i: int, centres: Floats, j: int) -> float:
     return even + odd
 
 
-@kernel
+@inlined
 def _two_nearest(tile: Floats, centres: Floats, near: Ints, n_near: int, found: Floats) -> None:
     """For each column of `tile`, fill `found` with the two least squared distances and the nearest centre."""
     first, second, label, total = found[0], found[1], found[2], found[3]

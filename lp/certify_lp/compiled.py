@@ -18,3 +18,12 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """For a small function that kernels call in their inner loops. It may not create arrays.
+
+    A call to a kernel counts references to its arrays, which costs more than a short distance does.
+    """
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
