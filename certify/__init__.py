@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from certify.model.results import Certificate as Certificate
     from certify.model.results import Clustering as Clustering
     from certify.model.results import Status as Status
+    from certify.proof.saving import save as save
+    from certify.proof.verification import Verification as Verification
+    from certify.proof.verification import load as load
+    from certify.proof.verification import verify as verify
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
@@ -15,6 +19,10 @@ _HOMES = {
     "Clustering": "model.results",
     "InputError": "model.errors",
     "Status": "model.results",
+    "Verification": "proof.verification",
+    "load": "proof.verification",
+    "save": "proof.saving",
+    "verify": "proof.verification",
 }
 __all__ = list(_HOMES)
 

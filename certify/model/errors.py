@@ -7,6 +7,10 @@ class InputError(ValueError):
     """The data or an argument can't be used. The message names the row, column or argument."""
 
 
+class UnreadableFile(InputError):
+    """A file can't be opened, as opposed to holding something wrong."""
+
+
 def shown(value: object) -> str:
     """A user's value, short and on one line."""
     text = " ".join(repr(value.item() if getattr(value, "ndim", None) == 0 else value).split())  # type: ignore[attr-defined]

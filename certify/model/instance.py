@@ -52,6 +52,8 @@ class Source:
     """The number of centres, where the file states it."""
     notes: tuple[str, ...] = ()
     """Sentences on what was left out or assumed in reading, for a summary to show."""
+    files: tuple[str, ...] = ()
+    """The files that were read, which no output may replace."""
     lines: Any = None
     """For each client, its line in the file."""
     table: Any = None

@@ -37,6 +37,8 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
             raise InputError("standardize needs coordinates, not distances")
         matrix = checked_matrix(values, source, keywords.get("same_points"))
         n, m = matrix.shape
+        if keywords.get("same_points") is not None:
+            source = replace(source, recipe=source.recipe | {"same_points": bool(keywords["same_points"])})
     else:
         points, candidates, source = _coordinates(values, source, metric, keywords)
         n, m = len(points), len(points if candidates is None else candidates)

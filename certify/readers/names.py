@@ -8,6 +8,10 @@ import numpy as np
 from certify.model.errors import InputError, shown, unknown
 
 
+class ColumnName(str):
+    """Text that names a column of the data and is never taken for a path, as that from a proof mustn't be."""
+
+
 def as_list(value: Any) -> list[Any]:
     return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
 

@@ -1,0 +1,87 @@
+"""From a Certificate to its proof file."""
+
+import hashlib
+import math
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify.model.errors import InputError, shown
+from certify.model.instance import Instance
+from certify.model.output import FilePath, writing
+from certify.model.results import Certificate
+from certify.proof.archive import Arrays, write_archive
+
+
+def save(certificate: Certificate, path: FilePath) -> None:
+    """Write the problem's keywords, the clustering and the evidence, but not the data, to one file."""
+    if not isinstance(certificate, Certificate):
+        raise InputError(f"save takes a Certificate and then a path, not {shown(type(certificate).__name__)}")
+    instance, grounds = certificate.instance, certificate.grounds
+    keywords, arrays = _keywords(instance)
+    arrays["groups/clients"] = _narrow(grounds.client_groups)
+    arrays["groups/candidates"] = _narrow(grounds.candidate_groups)
+    for field in fields(grounds.evidence):
+        arrays[f"evidence/{field.name}"] = np.asarray(getattr(grounds.evidence, field.name))
+    costs = {}
+    for name, clustering in (("clustering", certificate.clustering), ("better", certificate.better)):
+        if clustering:
+            centres = clustering.centers if clustering.center_indices is None else clustering.center_indices
+            arrays[f"{name}/labels"] = _narrow(clustering.labels)
+            arrays[f"{name}/centres"] = np.asarray(centres)
+            costs[name] = float(clustering.cost)
+    header = {
+        "keywords": keywords,
+        "k": int(certificate.k),
+        "shape": list(shape_of(instance)),
+        "fingerprint": fingerprint(instance),
+        "lower_bound": float(certificate.lower_bound),
+        "costs": costs,
+        "status": str(certificate.status),
+        "evidence": grounds.evidence.kind,
+        "audited": bool(certificate.audited),
+        "method": certificate.method,
+        "seconds": float(certificate.seconds),
+    }
+    history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]
+    arrays["history"] = np.array(history, np.float64).reshape(-1, 3)
+    with writing(path, *instance.source.files) as scratch:
+        write_archive(scratch, header, arrays)
+
+
+def shape_of(instance: Instance) -> tuple[int, int]:
+    return instance.n_clients, instance.dimensions or instance.n_candidates
+
+
+def fingerprint(instance: Instance) -> str:
+    """A digest of the numbers that were read, which another spelling of the same table doesn't change."""
+    table = instance.matrix if instance.points is None else instance.points
+    parts = [table] if isinstance(table, np.ndarray) else [table.indptr, table.indices, table.data]
+    digest = hashlib.sha256()
+    for part in (np.array(shape_of(instance)), *parts, instance.weights, instance.candidates):
+        flat = np.ravel([] if part is None else part)
+        for start in range(0, len(flat), 2**16):
+            digest.update(np.add(flat[start : start + 2**16], 0.0).astype("<f8", copy=False).data)  # -0 is 0
+    return digest.hexdigest()
+
+
+def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
+    """The keywords that restate the problem: plain values, and arrays."""
+    stated: dict[str, Any] = {
+        "objective": str(instance.objective),
+        "centers": str(instance.centers),
+        "metric": str(instance.metric),
+        "weights": None if (instance.weights == 1).all() else instance.weights,
+        "candidates": instance.candidates,
+        "fixed": instance.fixed if len(instance.fixed) else None,
+        **instance.source.recipe,
+    }
+    arrays = {f"keywords/{name}": value for name, value in stated.items() if isinstance(value, np.ndarray)}
+    plain = {name: value for name, value in stated.items() if not isinstance(value, np.ndarray | None)}
+    return plain, arrays
+
+
+def _narrow(indices: NDArray[Any]) -> NDArray[Any]:
+    return indices.astype(np.min_scalar_type(-1 - math.ceil(indices.max(initial=0))))

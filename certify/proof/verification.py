@@ -1,0 +1,211 @@
+"""Reads a proof and its data, hands them to the checker, and compares the claims with what it derives."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from certify.model.errors import InputError, UnreadableFile, shown
+from certify.model.instance import Centers, Instance
+from certify.model.output import FilePath
+from certify.model.results import Certificate, Clustering, Grounds, Status
+from certify.model.validation import checked_k
+from certify.proof.archive import Arrays, read_archive
+from certify.proof.checker import derived_lower_bound
+from certify.proof.checker.clustering import upper_bound
+from certify.proof.checker.problem import Rejected, checked_array, checked_indices, require
+from certify.proof.saving import fingerprint, shape_of
+from certify.proof.statement import checker_problem
+from certify.readers import read_instance
+from certify.readers.names import ColumnName
+from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
+from certify_lp.evidence import Evidence
+from certify_lp.metrics import Metric
+
+_HEADER_TYPES: dict[str, Any] = {
+    "keywords": dict,
+    "k": int,
+    "shape": list,
+    "fingerprint": str,
+    "lower_bound": float | int,
+    "costs": dict,
+    "status": str,
+    "evidence": str,
+    "audited": bool,
+    "method": str,
+    "seconds": float | int,
+}
+_PROBLEM_TYPES = {
+    "objective": str,
+    "centers": str,
+    "metric": str,
+    "standardize": bool,
+    "same_points": bool,
+    "weights": str,
+    "candidates": list,
+}
+_LAYOUT_TYPES = {"columns": list, "ignore": list, "format": str, "sheet": str, "header": bool, "decimal": str}
+_REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """The bounds are the checker's own, and true even if the proof is invalid: then often 0 and inf."""
+
+    valid: bool
+    reason: str
+    lower_bound: float = 0.0
+    upper_bound: float = math.inf
+    certificate: Certificate | None = None
+    """If the proof is valid, what it claims, and in `instance` and `k` the problem that it speaks of."""
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __repr__(self) -> str:
+        bounds = f"lower_bound={self.lower_bound!r}, upper_bound={self.upper_bound!r}"
+        return f"Verification(valid={self.valid}, reason={self.reason!r}, {bounds})"
+
+
+def verify(path: FilePath, data: Any) -> Verification:
+    """Check a proof against the data. Raises InputError only if one of the two can't be opened."""
+    try:
+        header, arrays = read_archive(path)
+        _check_header(header, arrays)
+        instance = _restated(header, arrays, data)
+        return _judged(instance, checked_k(instance, header["k"]), header, arrays)
+    except UnreadableFile:
+        raise
+    except (Rejected, InputError) as refusal:
+        return Verification(False, str(refusal))
+
+
+def load(path: FilePath, data: Any) -> Certificate:
+    """The certificate in a proof file, once the checker has confirmed it."""
+    verification = verify(path, data)
+    if verification.certificate is None:
+        raise InputError(f"{path} doesn't verify: {verification.reason}")
+    return verification.certificate
+
+
+def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
+    for name, kind in _HEADER_TYPES.items():
+        require(isinstance(header.get(name), kind), f"the header has no proper {name}")
+    for name, value in header["keywords"].items():
+        kind = (_PROBLEM_TYPES | _LAYOUT_TYPES).get(name, ())
+        plain = not isinstance(value, list) or all(isinstance(item, str | int) for item in value)
+        require(isinstance(value, kind) and plain, f"the keyword {shown(name)} is malformed")
+    costs = header["costs"]
+    require(sorted(costs) in ([], ["clustering"], ["better", "clustering"]), "the costs are malformed")
+    for number in (header["lower_bound"], header["seconds"], *costs.values()):
+        require(isinstance(number, float | int) and 0 <= number < 1e308, "a number of the header is invalid")
+    require(header["status"] in list(Status), "the status is unknown")
+    needed = [*_REQUIRED_ARRAYS, *(f"{name}/{part}" for name in costs for part in ("labels", "centres"))]
+    for name in needed:
+        require(name in arrays, f"the array {name} is missing")
+    allowed = {*needed, "keywords/weights", "keywords/candidates", "keywords/fixed"}
+    for name in arrays:
+        require(name in allowed or name.startswith("evidence/"), f"the array {shown(name)} is unknown")
+
+
+def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
+    """The recorded problem on this data. The same numbers may come in another form than they first did."""
+    recorded = header["keywords"] | _folder(arrays, "keywords")
+    if isinstance(recorded.get("weights"), str):
+        recorded["weights"] = ColumnName(recorded["weights"])
+    bare = {name: value for name, value in recorded.items() if name not in _LAYOUT_TYPES}
+    require(not isinstance(data, Instance), "data must be what the problem was first read from")
+    causes = []
+    for keywords in [recorded, bare] if len(bare) < len(recorded) else [recorded]:
+        try:
+            instance = read_instance(data, **keywords)
+        except UnreadableFile:
+            raise
+        except InputError as error:
+            causes.append(str(error))
+            continue
+        shape = list(shape_of(instance))
+        if shape != header["shape"]:
+            causes.append(f"it speaks of a table of shape {shown(header['shape'])}, not {shape}")
+        elif fingerprint(instance) != header["fingerprint"]:
+            causes.append("the numbers or their order differ")
+        else:
+            return instance
+    raise Rejected(f"the proof is for other data: {causes[0]}")
+
+
+def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) -> Verification:
+    problem, claims = checker_problem(instance), header["costs"]
+    costs = {name: upper_bound(problem, k, *_solution(arrays, name)) for name in claims}
+    groups = arrays["groups/clients"], arrays["groups/candidates"]
+    lower = derived_lower_bound(problem, k, *groups, header["evidence"], _folder(arrays, "evidence"))
+    upper, best = costs.get("clustering", math.inf), min(costs.values(), default=math.inf)
+    require(lower <= best and lower < math.inf, "the evidence contradicts the clustering")
+    # Sines and norms differ between machines in their last digits.
+    slack = ROUNDING_ALLOWANCE if instance.metric in (Metric.COSINE, Metric.HAVERSINE) else 0.0
+    fault = None
+    if header["lower_bound"] > lower:
+        fault = f"it claims the lower bound {header['lower_bound']!r}, but its evidence gives {lower!r}"
+    elif wrong := [name for name in claims if claims[name] < costs[name] * (1 - slack)]:
+        fault = f"it claims the cost {claims[wrong[0]]!r}, but the clustering costs {costs[wrong[0]]!r}"
+    elif costs.get("better", 0.0) > upper:
+        fault = "the clustering that it calls better costs more"
+    elif header["status"] == Status.OPTIMAL and relative_gap(lower, best) > ROUNDING_ALLOWANCE:
+        fault = f"it claims optimality, but the bounds {lower!r} and {best!r} differ"
+    elif header["status"] == Status.WITHIN_GAP and not costs:
+        fault = "it claims a gap, but has no clustering"
+    if fault:
+        return Verification(False, fault, lower, upper)
+    certificate = _certificate(instance, k, header, arrays, costs)
+    return Verification(True, "both bounds follow from the data and the evidence", lower, upper, certificate)
+
+
+def _certificate(
+    instance: Instance, k: int, header: dict[str, Any], arrays: Arrays, costs: dict[str, float]
+) -> Certificate:
+    found = {name: _clustering(instance, cost, *_solution(arrays, name)) for name, cost in costs.items()}
+    lower, best = float(header["lower_bound"]), min(costs.values(), default=math.inf)
+    # Nothing proves the history, so it is kept from claiming more than the final bounds.
+    past = arrays["history"]
+    require(past.ndim == 2 and past.shape[1] == 3 and (past >= 0).all(), "the history is malformed")
+    history = tuple(Snapshot(at, min(low, lower), max(high, best)) for at, low, high in past[-9999:].tolist())
+    groups = (arrays[name].astype(np.int64) for name in ("groups/clients", "groups/candidates"))
+    return Certificate(
+        instance,
+        k,
+        found.get("clustering"),
+        lower,
+        Status(header["status"]),
+        "".join(filter(str.isprintable, header["method"][:200])),
+        Grounds(_evidence(header["evidence"], _folder(arrays, "evidence")), *groups),
+        history,
+        float(header["seconds"]),
+        header["audited"],
+        found.get("better"),
+    )
+
+
+def _clustering(instance: Instance, cost: float, labels: Any, centres: Any) -> Clustering:
+    labels = checked_indices(checked_array(labels, "labels", "i", None) + 1, "labels", len(centres) + 1) - 1
+    if instance.centers is Centers.ANYWHERE:
+        return Clustering(instance, cost, labels, centres.astype(np.float64), None)
+    indices = centres.astype(np.int64)
+    places = None if instance.sites is None else instance.sites[indices]
+    return Clustering(instance, cost, labels, places, indices)
+
+
+def _evidence(kind: str, fields: Arrays) -> Evidence:
+    classes = [Evidence]
+    for known in classes:
+        classes.extend(known.__subclasses__())
+    return next(known for known in classes if known.kind == kind)(**fields)
+
+
+def _solution(arrays: Arrays, name: str) -> tuple[Any, Any]:
+    return arrays[f"{name}/labels"], arrays[f"{name}/centres"]
+
+
+def _folder(arrays: Arrays, folder: str) -> Arrays:
+    prefix = folder + "/"
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
