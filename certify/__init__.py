@@ -7,14 +7,22 @@ if TYPE_CHECKING:
     from certify.model.errors import InputError as InputError
     from certify.model.results import Certificate as Certificate
     from certify.model.results import Clustering as Clustering
+    from certify.model.results import Relaxation as Relaxation
     from certify.model.results import Status as Status
     from certify.proof.saving import save as save
     from certify.proof.verification import Verification as Verification
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
+    from certify.workflows.local_search import local_search as local_search
+    from certify.workflows.relaxation import relaxation as relaxation
+    from certify.workflows.solve import solve as solve
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "relaxation": "workflows.relaxation",
+    "local_search": "workflows.local_search",
+    "solve": "workflows.solve",
+    "Relaxation": "model.results",
     "Certificate": "model.results",
     "Clustering": "model.results",
     "InputError": "model.errors",

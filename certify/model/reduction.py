@@ -32,6 +32,10 @@ class Reduction:
     def fixed(self) -> Ints:
         return self.candidate_groups[self.instance.fixed]
 
+    def merged_centres(self, indices: Ints) -> Ints:
+        """The fixed centres, and then the other merged candidates that these of the user's belong to."""
+        return np.append(self.fixed, np.setdiff1d(self.candidate_groups[indices], self.fixed))
+
     def user_centres(self, centres: Ints, k: int) -> Ints:
         """The user's indices of merged centres, ascending, and made up to k with unused candidates."""
         rows = self.candidate_rows[centres]
@@ -69,7 +73,7 @@ def reduce_instance(instance: Instance) -> Reduction:
 
 
 def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
-    """Unweighted costs from the user's clients, in their order, to centres given as indices or coordinates."""
+    """Unweighted costs from the user's clients to centres, given as indices or as coordinates."""
     ones = np.ones(instance.n_clients)
     if instance.points is None or instance.sites is None:
         return table_costs(instance.matrix[:, centres], ones, instance.power, True)
@@ -95,7 +99,7 @@ def _merged_weights(weights: Floats, groups: Ints) -> Floats:
 
 
 def _merged(rows: Any, apart: Ints, instance: Instance) -> tuple[Ints, Ints, Floats | None]:
-    """The first row of each group of equal rows, each row's group, and the groups' points if they have any."""
+    """The first row of each group of equal rows, each row's group, and the groups' points if any."""
     leader = _first_equal_rows(rows, apart)
     firsts = np.flatnonzero(leader == np.arange(len(leader)))
     points = None

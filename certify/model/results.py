@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
@@ -28,6 +29,25 @@ class Clustering:
     """None for a matrix."""
     center_indices: Ints | None
     """Rows of the candidates, ascending; None for free centres."""
+
+    @property
+    def center_names(self) -> list[Any] | None:
+        """What the user calls the centres, where the candidates have names."""
+        names = self.instance.source.candidate_names
+        if names is None or self.center_indices is None:
+            return None
+        return [names[index] for index in self.center_indices.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """The LP relaxation of the problem with centres among the candidates."""
+
+    instance: Instance
+    k: int
+    lower_bound: float
+    y: Floats
+    """The fractional opening of each candidate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +100,7 @@ class Certificate:
     @property
     def center_indices(self) -> Ints | None:
         return self.clustering.center_indices if self.clustering else None
+
+    @property
+    def center_names(self) -> list[Any] | None:
+        return self.clustering.center_names if self.clustering else None

@@ -36,15 +36,30 @@ class Snapshot:
 Progress = Callable[[Snapshot], object]
 
 
-class Bracket(Generic[Solution]):
+class Goal:
+    """A lower bound that is wanted, and the time there is to reach it."""
+
+    def __init__(self, target: float, integral: bool, deadline: Deadline) -> None:
+        self._target, self.integral, self.deadline = target, integral, deadline
+
+    @property
+    def target(self) -> float:
+        return self._target
+
+    @property
+    def cutoff(self) -> float:
+        """The value at which an LP safely yields the target, since whole costs let it be rounded up."""
+        return min(self.target, self.target * (1 + 1e-11) - self.integral + 1e-6) + 1e-11 * self.target
+
+
+class Bracket(Goal, Generic[Solution]):
     """An interval around the optimum. Only values that are safe against rounding may be offered."""
 
     def __init__(
         self, gap: float, deadline: Deadline, progress: Progress | None = None, integral: bool = False
     ) -> None:
         self.gap = gap
-        self.deadline = deadline
-        self.integral = integral
+        super().__init__(math.inf, integral, deadline)
         self.lower = 0.0
         self.evidence: Callable[[], Evidence] = Evidence
         self.method = "costs are never negative"
@@ -68,6 +83,10 @@ class Bracket(Generic[Solution]):
     @property
     def done(self) -> bool:
         return self.closed or self.deadline.expired
+
+    def goal(self) -> Goal:
+        """The target as it is now, for work on another thread."""
+        return Goal(self.target, self.integral, self.deadline)
 
     def offer_upper(self, cost: float, solution: Solution) -> bool:
         """Keep the solution if it is the first or the cheapest so far, and say whether it was kept."""

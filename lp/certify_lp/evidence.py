@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from certify_lp.arrays import Ints
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -13,3 +18,17 @@ class Evidence:
     """
 
     kind: ClassVar[str] = "zero"
+
+
+@dataclass(frozen=True, eq=False)
+class TreeEvidence(Evidence):
+    """Multipliers at the nodes of a tree of cases, for centres among the candidates."""
+
+    kind: ClassVar[str] = "tree"
+
+    steps: Ints
+    digits: NDArray[np.float32]
+    sites: NDArray[np.int32]
+    members: Ints
+    member_sites: Ints
+    complemented: Ints

@@ -6,7 +6,7 @@ Callers split their work by its size, never by the number of threads, so results
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -41,3 +41,12 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if len(items) < 2 or thread_count() == 1 or getattr(_state, "is_worker", False):
         return [function(item) for item in items]
     return list(pool().map(function, items))
+
+
+def submit(function: Callable[..., Result], *arguments: object) -> "Future[Result]":
+    """Start a call on the pool or, from one of its own threads, make it at once."""
+    if not getattr(_state, "is_worker", False):
+        return pool().submit(function, *arguments)
+    future: Future[Result] = Future()
+    future.set_result(function(*arguments))
+    return future

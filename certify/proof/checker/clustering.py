@@ -17,8 +17,7 @@ def upper_bound(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray
     served = np.flatnonzero(problem.weights > 0)
     labels = checked_array(labels, "labels", "i", len(problem.weights))
     chosen = checked_indices(labels[served], "labels", len(centres))
-    if problem.free:
-        assert problem.points is not None and problem.sites is not None
+    if problem.free and problem.points is not None and problem.sites is not None:
         sites = checked_array(centres, "centres", "f", None, problem.points.shape[1])
         require(np.abs(sites).max() < 1e150, "a centre is too far out")
         is_open = [(sites == problem.sites[j]).all(axis=1).any() for j in problem.fixed]

@@ -81,6 +81,8 @@ class Distances:
             gauges = self.gauges(clients, candidates)
             differ = self._differ(gauges, clients, candidates) if side > 0 else gauges > 0
             values = self._powers(gauges, clients, candidates, side)
+            if self.metric in ROUNDED:
+                differ = values > 0
         weights = self.problem.weights[clients]
         if self.whole:
             return values * weights
@@ -111,7 +113,7 @@ class Distances:
     def _powers(self, gauges: Floats, clients: Ints, candidates: Ints, side: int) -> Floats:
         power = self.problem.power
         if self.whole and self.metric not in ROUNDED:
-            return gauges**power if self.metric == "manhattan" else gauges
+            return np.asarray(gauges**power) if self.metric == "manhattan" else gauges
         length = gauges if self.metric == "manhattan" else np.sqrt(gauges)
         if self.metric in ROUNDED and self.metric != "att" and self.on_grid and self.longest < 2.0**24:
             return np.asarray(

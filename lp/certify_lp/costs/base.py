@@ -18,7 +18,7 @@ _WORK_PER_TASK = 4_000_000
 
 
 class Columns(NamedTuple):
-    """Pairs by candidate: candidate c has `client[start[c]:end[c]]`, ascending, at `cost[start[c]:end[c]]`."""
+    """Pairs by candidate: column c is the range start[c]:end[c] of `client` (ascending) and `cost`."""
 
     start: Ints
     end: Ints
@@ -31,11 +31,12 @@ Finder = Callable[[Ints], Iterator[Columns]]
 
 
 class Nearest(NamedTuple):
-    """For each client, its cheapest centre (a position, or -1 if none can serve) and two least costs."""
+    """For each client, its cheapest centre (a position, or -1 if none can serve) and three least costs."""
 
     position: Ints
     first: Floats
     second: Floats
+    third: Floats
 
 
 class Costs(ABC):
@@ -50,6 +51,8 @@ class Costs(ABC):
     """A true cost differs from the computed c by at most c·relative_error + absolute_error."""
     penalty: float = math.inf
     """What a client that no centre can serve pays. Finite only where pairs are missing."""
+    may_leave_out: bool = False
+    """Whether centres that make a client pay the penalty still count as a solution."""
 
     @abstractmethod
     def finder(self, radii: Floats) -> Finder:
@@ -82,6 +85,25 @@ class Costs(ABC):
         parts = [candidates[at : at + size] for at in range(0, len(candidates), size)]
         return [result for results in parallel_map(run, parts) for result in results]
 
+    def gather(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> Columns:
+        """Exactly the pairs below `radii`, stored without gaps. `candidates` is not empty."""
+        pieces = self.scan(radii, candidates, lambda piece: column_kernels.pack(*piece, radii), deadline)
+        sizes, client, cost = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+        end = np.cumsum(sizes)
+        return Columns(end - sizes, end, client, cost)
+
+    def count(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> int:
+        """Roughly how many pairs `gather` would store."""
+        stride = 1 + len(candidates) // 500
+        sizes = self.scan(
+            radii, candidates[::stride].copy(), lambda piece: (piece.end - piece.start).sum(), deadline
+        )
+        return stride * int(sum(sizes))
+
+    def closest_candidates(self, clients: Ints) -> Ints:
+        """For each of a few clients (ascending), a candidate that serves it cheaply."""
+        return np.maximum(self.of_clients(clients).nearest(np.arange(self.n_candidates)).position, 0)
+
     def dense(self, candidates: Ints) -> Floats:
         """All costs of a few candidates, one row each; `penalty` where a pair is missing."""
         radii = np.full(self.n_clients, np.inf)
@@ -93,13 +115,13 @@ class Costs(ABC):
     def nearest(self, centres: Ints) -> Nearest:
         """Assign each client. Ties go to the earlier of `centres`."""
         radii = np.full(self.n_clients, np.inf)
-        if len(centres) > 64:
-            # Some of the centres already limit how far the two nearest can be, which prunes the rest.
-            radii = np.nextafter(self.nearest(centres[::8].copy()).second, np.inf)
-        found = Nearest(np.full(self.n_clients, -1), *np.full((2, self.n_clients), self.penalty))
+        if len(centres) > 48:
+            # Some of the centres already limit how far the three nearest can be, which prunes the rest.
+            radii = np.nextafter(self.nearest(centres[::4].copy()).third, np.inf)
+        found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.penalty))
         done = 0
         for columns in self.finder(radii)(centres):
-            column_kernels.keep_two_nearest(*columns, done, *found)
+            column_kernels.keep_nearest(*columns, done, *found)
             done += len(columns.start)
         return found
 
@@ -110,4 +132,4 @@ class Costs(ABC):
             return total
         # numpy sums pairwise, so its error grows with the logarithm of the length.
         error = self.relative_error + 64 * 2.0**-52
-        return total * (1 + error) + self.absolute_error * np.count_nonzero(client_costs).__index__()
+        return total * (1 + error) + self.absolute_error * int(np.count_nonzero(client_costs))

@@ -18,7 +18,30 @@ def spread(start: Ints, end: Ints, client: Indices, cost: Floats, n_clients: int
 
 
 @kernel
-def keep_two_nearest(
+def pack(
+    start: Ints, end: Ints, client: Indices, cost: Floats, radii: Floats
+) -> tuple[Ints, Indices, Floats]:
+    """Copy the pairs below `radii` without gaps, and count them by column."""
+    total = 0
+    for column in range(len(start)):
+        total += end[column] - start[column]
+    sizes, kept_client, kept_cost = (
+        np.empty(len(start), np.int64),
+        np.empty(total, np.uint32),
+        np.empty(total),
+    )
+    kept = np.uint64(0)
+    for column in range(len(start)):
+        before = kept
+        for at in range(np.uint64(start[column]), np.uint64(end[column])):
+            kept_client[kept], kept_cost[kept] = client[at], cost[at]
+            kept += np.uint64(cost[at] < radii[client[at]])
+        sizes[column] = kept - before
+    return sizes, kept_client[:kept], kept_cost[:kept]
+
+
+@kernel
+def keep_nearest(
     start: Ints,
     end: Ints,
     client: Indices,
@@ -27,10 +50,12 @@ def keep_two_nearest(
     position: Ints,
     first: Floats,
     second: Floats,
+    third: Floats,
 ) -> None:
     for column in range(len(start)):
         for at in range(start[column], end[column]):
             i, value = client[at], cost[at]
+            third[i] = min(third[i], max(second[i], value))
             second[i] = min(second[i], max(first[i], value))
             if value < first[i]:
                 first[i], position[i] = value, offset + column

@@ -81,6 +81,9 @@ class PointCosts(Costs):
             self.whole_weights,
         )
 
+    def closest_candidates(self, clients: Ints) -> Ints:
+        return clients if self.points is self.sites else super().closest_candidates(clients)
+
     def finder(self, radii: Floats) -> Finder:
         reach = np.zeros(len(self._blocks) * BLOCK)
         reach[: self.n_clients] = self._gauges_covering(radii)

@@ -80,10 +80,11 @@ def _weigh(values: Floats, weights: Floats, power: int) -> bool:
     """Turn distances into costs in place, and say whether they were whole and stayed exact."""
     head = values.ravel()[:1000]
     whole = np.array_equal(head, np.floor(head)) and np.array_equal(values, np.floor(values))
+    longest = float(values.max(initial=0, where=np.isfinite(values))) if whole else math.inf
     if power == 2:
         values *= values
     values *= weights
-    return bool(whole and values.max(initial=0, where=np.isfinite(values)) < 2.0**53)
+    return bool(longest**power * weights.max(initial=1) < 2.0**52)
 
 
 def _above_any_total(dearest_by_client: Floats) -> float:

@@ -1,0 +1,28 @@
+"""A first set of centres among the candidates."""
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.costs.base import Costs
+
+
+def seed_centres(costs: Costs, k: int, fixed: Ints, rng: np.random.Generator) -> Ints:
+    """Draw centres near clients in proportion to what these pay, in rounds that double their number."""
+    centres, added = fixed, fixed
+    paid = np.full(costs.n_clients, np.inf)
+    while len(centres) < k:
+        if len(added):
+            paid = np.minimum(paid, costs.nearest(np.sort(added)).first)
+        wanted = min(k - len(centres), max(1, len(centres)))
+        added = np.setdiff1d(costs.closest_candidates(_drawn(paid, wanted, rng)), centres)
+        if 2 * len(added) < wanted:
+            unused = rng.permutation(np.setdiff1d(np.arange(costs.n_candidates), np.append(centres, added)))
+            added = np.append(added, unused[: wanted - len(added)])
+        centres = np.append(centres, added)
+    return centres
+
+
+def _drawn(odds: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Up to `count` different clients, ascending."""
+    keys = np.minimum(odds, 1e280) / (rng.exponential(size=len(odds)) + 1e-20)
+    return np.sort(np.argpartition(-keys, min(count, len(odds)) - 1)[:count])

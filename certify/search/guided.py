@@ -1,0 +1,48 @@
+"""The search that the bounds call on: it rounds their fractional solutions, and swaps from there."""
+
+import numpy as np
+
+from certify.search.swaps import Solution, descend, improved, solution_at
+from certify_lp.arrays import Floats, Ints
+from certify_lp.bracket import Bracket
+from certify_lp.costs.base import Costs
+from certify_lp.dual.search import Stored
+
+
+class GuidedSearch:
+    def __init__(self, costs: Costs, k: int, fixed: Ints, bracket: Bracket[Solution]) -> None:
+        self.costs, self.k, self.fixed, self.bracket = costs, k, fixed, bracket
+
+    def offer(self, centres: Ints) -> None:
+        self.keep(solution_at(self.costs, centres))
+
+    def keep(self, solution: Solution) -> None:
+        if solution.nearest.position.min() >= 0 or self.costs.may_leave_out:
+            self.bracket.offer_upper(solution.cost, solution)
+
+    def rounded(self, stored: Stored, openings: Floats, savings: Floats, seed: int) -> tuple[Ints, float]:
+        fixed = np.searchsorted(stored.candidates, self.fixed)
+        start, order = self._draw(openings, savings, fixed, np.random.default_rng(seed))
+        centres, cost = descend(stored.columns, stored.radii, start, len(fixed), order)
+        return stored.candidates[centres], cost
+
+    def follow(self, openings: Floats, savings: Floats, rng: np.random.Generator) -> None:
+        """Search from a fractional solution on all candidates. Raises OutOfTime."""
+        start, order = self._draw(openings, savings, self.fixed, rng)
+        solution = solution_at(self.costs, start)
+        self.keep(improved(self.costs, solution, len(self.fixed), order, self.bracket.deadline))
+
+    def _draw(
+        self, openings: Floats, savings: Floats, fixed: Ints, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        """Centres drawn with the openings as their odds, and the candidates worth swapping in, best first."""
+        in_use = np.count_nonzero(openings > 0)
+        order = np.lexsort((-savings, -openings))[: in_use + 2 * self.k + 20]
+        # Candidates are in spatial order, so even steps through the unsure ones give each region its share.
+        unsure = np.where(openings < 0.6, openings, 0)
+        drawn = np.flatnonzero(np.diff(np.floor(unsure.cumsum() + rng.random()), prepend=0))
+        wishes = np.concatenate(
+            [fixed, order[openings[order] >= 0.6], drawn[np.argsort(-openings[drawn])], order]
+        )
+        firsts = np.sort(np.unique(wishes, return_index=True)[1])
+        return wishes[firsts[: self.k]], order

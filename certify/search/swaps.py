@@ -1,0 +1,151 @@
+"""Algorithm 1 with single swaps.
+
+A scan of all candidates rates their best swaps without storing anything. The most promising candidates
+are then stored, and swapped in for as long as that helps. The search ends when a scan finds nothing.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from certify.search import swap_kernels
+from certify.search.swap_kernels import Chains, Service
+from certify_lp.arrays import Floats, Ints
+from certify_lp.costs.base import Columns, Costs, Nearest
+from certify_lp.deadline import Deadline, OutOfTime
+
+_WORK_PER_CALL = 100_000_000
+_STORED_PAIRS = 12_000_000
+
+
+class Solution(NamedTuple):
+    """Open candidates, the fixed ones first, and what their clients pay."""
+
+    centres: Ints
+    nearest: Nearest
+    cost: float
+    """Rounded up."""
+
+
+def solution_at(costs: Costs, centres: Ints) -> Solution:
+    nearest = costs.nearest(centres)
+    return Solution(centres, nearest, costs.rounded_up(nearest.first))
+
+
+def descend(
+    columns: Columns, caps: Floats, centres: Ints, n_fixed: int, order: Ints, most_swaps: int = -1
+) -> tuple[Ints, float]:
+    """Swap among stored columns. The cost that is returned counts no client above its cap."""
+    centres, n = centres.copy(), len(caps)
+    service = Service(np.full(n, len(centres)), caps.copy(), caps.copy(), _locks(len(centres), n_fixed))
+    chains = Chains(np.full(n, -1), *np.empty((2, len(columns.cost)), np.int64))
+    cost = swap_kernels.descend(*columns, caps, centres, order, service, chains, most_swaps, _WORK_PER_CALL)
+    return centres, cost
+
+
+def swap_search(
+    costs: Costs,
+    start: Solution,
+    n_fixed: int,
+    rng: np.random.Generator,
+    deadline: Deadline | None = None,
+    exact: bool = True,
+    report: Callable[[Solution], object] = lambda _: None,
+) -> Solution:
+    """Improve `start` until no single swap helps or, if not `exact`, until a sample of the pairs shows little."""
+    best, k = start, len(start.centres)
+    if k in (n_fixed, costs.n_candidates):
+        return best
+    with suppress(OutOfTime):
+        size = 300 + 12 * k
+        while best.cost > 0:
+            is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
+            if is_whole and not exact and costs.n_clients * costs.n_candidates > 200 * _STORED_PAIRS * k:
+                break
+            sample = None if is_whole else np.sort(rng.choice(costs.n_clients, size, replace=False))
+            working = _promising(costs, best, n_fixed, sample, rng, deadline)
+            found = best if working is None else improved(costs, best, n_fixed, working, deadline)
+            gain, best = 1 - found.cost / best.cost, found
+            report(best)
+            if (is_whole and gain == 0) or (not exact and gain < 1e-3):
+                break
+            if gain < 5e-3:
+                size = costs.n_clients
+    return best
+
+
+def _locks(k: int, n_fixed: int) -> Floats:
+    loss = np.zeros(k + 1)
+    loss[:n_fixed] = loss[k] = np.inf
+    return loss
+
+
+def _quota(costs: Costs, k: int) -> int:
+    """How many candidates are worth storing at a time."""
+    return min(
+        max(25 * k + 50, 40_000 * k // costs.n_clients), 2 * k + _STORED_PAIRS * k // (3 * costs.n_clients)
+    )
+
+
+def _promising(
+    costs: Costs,
+    solution: Solution,
+    n_fixed: int,
+    sample: Ints | None,
+    rng: np.random.Generator,
+    deadline: Deadline | None,
+) -> Ints | None:
+    """The candidates with the best swaps, best first, as judged on a sample of the clients or on all."""
+    k, candidates = len(solution.centres), np.arange(costs.n_candidates)
+    quota = _quota(costs, k)
+    if len(candidates) <= quota:
+        return rng.permutation(candidates)
+    position, first, second, _ = solution.nearest
+    if sample is not None:
+        costs, position, first, second = (
+            costs.of_clients(sample),
+            position[sample],
+            first[sample],
+            second[sample],
+        )
+        if len(candidates) > 40 * quota:
+            candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
+    slot = np.where(position < 0, k, position)
+    second = np.minimum(second, _ceiling(solution))
+    service = Service(slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, n_fixed))
+    pieces = costs.scan(second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline)
+    changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    if sample is None and changes.min() >= -1e-13 * solution.cost:
+        return None
+    # Each centre gets its share, or one popular swap in its many versions would fill the quota.
+    by_centre = np.lexsort((changes, outs))
+    rank = np.empty(len(changes))
+    rank[by_centre] = np.arange(len(changes)) - np.searchsorted(outs[by_centre], outs[by_centre])
+    rank[np.argsort(changes)[: quota // 4]] = -1
+    chosen = np.lexsort((changes, rank))[:quota]
+    return np.asarray(candidates[chosen[np.argsort(changes[chosen], kind="stable")]])
+
+
+def _ceiling(solution: Solution) -> float:
+    """No client pays this much in a cheaper solution, so dearer pairs need not be told apart."""
+    return 2 * solution.cost
+
+
+def improved(
+    costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None
+) -> Solution:
+    stored = np.union1d(working, solution.centres)
+    caps = np.minimum(solution.nearest.third, _ceiling(solution))
+    columns = costs.gather(caps, stored, deadline)
+    centres, order = np.searchsorted(stored, solution.centres), np.searchsorted(stored, working)
+    # Caps can flatter a long run of swaps, but never the first.
+    for most_swaps in (-1, 8, 1):
+        swapped, _ = descend(columns, caps, centres, n_fixed, order, most_swaps)
+        if np.array_equal(swapped, centres):
+            break
+        found = solution_at(costs, stored[swapped])
+        if found.cost < solution.cost:
+            return found
+    return solution

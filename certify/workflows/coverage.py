@@ -1,0 +1,46 @@
+"""Where some pairs can't serve, finds centres that leave nobody out, or proves that there are none."""
+
+import numpy as np
+
+from certify.model.errors import InputError
+from certify.model.reduction import Reduction
+from certify.search.swaps import Solution, solution_at
+from certify.workflows.discrete import bound_discrete, search_discrete
+from certify_lp.bracket import Bracket
+from certify_lp.costs.coverage import CoverageCosts
+from certify_lp.deadline import Deadline
+
+
+class _AnyLeftOut(Bracket[Solution]):
+    """It is enough to know whether the optimum is above 0."""
+
+    @property
+    def target(self) -> float:
+        return min(self.upper, 1.0)
+
+
+def serving_everyone(
+    reduction: Reduction, solution: Solution, deadline: Deadline, rng: np.random.Generator
+) -> Solution | None:
+    """`solution` itself if it serves everyone, or else one that does. None if that stays undecided."""
+    if solution.nearest.position.min() >= 0:
+        return solution
+    costs, k = CoverageCosts(reduction.costs), len(solution.centres)
+    bracket = _AnyLeftOut(0.0, deadline, integral=True)
+    search_discrete(costs, k, reduction.fixed, bracket, rng, solution.centres)
+    bound_discrete(costs, k, reduction.fixed, bracket, rng)
+    assert bracket.solution is not None
+    if bracket.lower > 0:
+        raise InputError(_left_out(reduction, bracket.solution))
+    return None if bracket.upper > 0 else solution_at(reduction.costs, bracket.solution.centres)
+
+
+def _left_out(reduction: Reduction, best: Solution) -> str:
+    rows = np.flatnonzero(np.isin(reduction.client_groups, np.flatnonzero(best.nearest.position < 0)))
+    names = reduction.instance.source.client_names
+    listed = ", ".join(f"row {row}" if names is None else repr(str(names[row])) for row in rows[:10].tolist())
+    more = f" and {len(rows) - 10} more" if len(rows) > 10 else ""
+    return (
+        f"no choice of centres can serve every client with k = {len(best.centres)}: "
+        f"the best one found leaves out {listed}{more}"
+    )

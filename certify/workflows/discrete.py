@@ -1,0 +1,79 @@
+"""Centres among the candidates: search and bound feed each other until the bracket is done."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from certify.search.discrete_seeding import seed_centres
+from certify.search.guided import GuidedSearch
+from certify.search.swaps import Solution, solution_at, swap_search
+from certify_lp.arrays import Ints
+from certify_lp.bracket import Bracket
+from certify_lp.costs.base import Costs
+from certify_lp.deadline import OutOfTime
+from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.saddle import T
+from certify_lp.dual.valuation import Valuation, root_states
+from certify_lp.evidence import Evidence
+from certify_lp.tree.record import Step, tree_evidence
+from certify_lp.tree.tree import branch_and_cut
+
+_MOST_ITERATIONS = 20_000
+
+
+def search_discrete(
+    costs: Costs,
+    k: int,
+    fixed: Ints,
+    bracket: Bracket[Solution],
+    rng: np.random.Generator,
+    start: Ints | None = None,
+) -> Solution:
+    """A quick first solution, from `start` if that is given. It is also offered to the bracket."""
+    first = solution_at(costs, seed_centres(costs, k, fixed if start is None else start, rng))
+    keep = GuidedSearch(costs, k, fixed, bracket).keep
+    keep(first)
+    return swap_search(costs, first, len(fixed), rng, bracket.deadline.share(0.5), exact=False, report=keep)
+
+
+def bound_discrete(
+    costs: Costs, k: int, fixed: Ints, bracket: Bracket[Solution], rng: np.random.Generator
+) -> None:
+    """Close a bracket that already holds a solution."""
+    best = bracket.solution
+    if best is None or bracket.done:
+        return
+    search = GuidedSearch(costs, k, fixed, bracket)
+    start = first_iterate(costs, best.centres, best.nearest)
+    ascent = Ascent(costs, k, root_states(costs.n_candidates, fixed), best.nearest, start)
+    with suppress(OutOfTime):
+        while not bracket.done and not _is_ready_to_branch(ascent, bracket):
+            valuation = ascent.advance(bracket.upper - 0.999 * costs.integral, bracket.deadline)
+            bracket.offer_lower(valuation.bound, lambda root=valuation: _evidence(root), "the LP relaxation")
+            if T.get("v"):
+                print(
+                    "asc",
+                    ascent.iterations,
+                    len(ascent.working),
+                    valuation.value,
+                    ascent.primal,
+                    bracket.upper,
+                    round(bracket.deadline.elapsed, 2),
+                )
+            if ascent.iterations and not bracket.done:
+                search.follow(ascent.iterate.openings, valuation.savings.astype(np.float64), rng)
+        if not bracket.done:
+            branch_and_cut(ascent, bracket, search, int(rng.integers(2**31)))
+
+
+def _is_ready_to_branch(ascent: Ascent, bracket: Bracket[Solution]) -> bool:
+    error, left = ascent.primal - ascent.value, bracket.target - ascent.primal
+    return (
+        error < T.get("rp", 0.5) * left
+        or error < 1e-10 * bracket.upper
+        or ascent.iterations > _MOST_ITERATIONS
+    )
+
+
+def _evidence(root: Valuation) -> Evidence:
+    return tree_evidence(Step(root.multipliers))

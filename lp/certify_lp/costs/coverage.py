@@ -1,0 +1,30 @@
+"""The question whether k centres can serve everyone, as a problem of its own."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.costs.base import Columns, Costs, Finder
+
+
+class CoverageCosts(Costs):
+    """A solution costs the number of clients that it can't serve."""
+
+    integral, penalty, may_leave_out = True, 1.0, True
+
+    def __init__(self, costs: Costs) -> None:
+        self._costs = costs
+        self.n_clients, self.n_candidates = costs.n_clients, costs.n_candidates
+
+    def finder(self, radii: Floats) -> Finder:
+        find = self._costs.finder(np.full(self.n_clients, np.inf))
+
+        def for_free(candidates: Ints) -> Iterator[Columns]:
+            for columns in find(candidates):
+                yield columns._replace(cost=np.zeros(len(columns.cost)))
+
+        return for_free
+
+    def of_clients(self, clients: Ints) -> Costs:
+        return CoverageCosts(self._costs.of_clients(clients))

@@ -1,0 +1,1 @@
+"""The LP relaxation: multipliers, the bound that they prove, and the ascent that finds them."""

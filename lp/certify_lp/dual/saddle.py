@@ -1,0 +1,120 @@
+"""The LP over stored pairs, and the restarts that solve it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from certify_lp.arrays import Floats
+from certify_lp.bracket import Goal
+from certify_lp.dual import step_kernels
+from certify_lp.dual.row_kernels import Rows
+from certify_lp.dual.step_kernels import Lines
+from certify_lp.dual.valuation import CLOSED, OPEN, States
+
+NO_LINES = Lines(np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0), np.empty(0))
+
+_WORK_PER_RESTART = 100_000_000
+T: dict[str, Any] = {}
+
+
+class Model(NamedTuple):
+    rows: Rows
+    lines: Lines
+    scale: Floats
+    """For each client and then each line, the positive size that its dual is expected to have."""
+    n_counted: int
+    """The variables that are candidates. Later ones are helpers, which don't count toward k."""
+    k: int
+    repeats: bool = False
+    """Whether a candidate may open more than once, which makes the dual Σλ − k·max ρ."""
+
+
+class Iterate(NamedTuple):
+    """A place to start from."""
+
+    duals: Floats
+    openings: Floats
+    balance: float = 0.1
+    """The size of the dual steps relative to the primal ones."""
+
+
+class Saddle:
+    """Each restart works on a small core of the variables, and then appraises the result on all of them."""
+
+    def __init__(self, model: Model, states: States, start: Iterate, iterations: int = 0) -> None:
+        self.model, self.states, self.iterations = model, states, iterations
+        self.duals, self.balance = start.duals.copy(), start.balance
+        clients = self.duals[: len(model.rows.cap)]
+        np.minimum(clients, model.rows.cap, out=clients)
+        self.openings = np.where(states == CLOSED, 0.0, np.where(states == OPEN, 1.0, start.openings))
+        self.savings = np.empty(len(states))
+        self._slots = model.k - int(np.count_nonzero(states == OPEN))
+        self._least_load = float(model.scale.min())
+        self.best, self.best_duals = -math.inf, self.duals
+        """The highest dual value so far, which is an estimate until it has been valued."""
+        self.appraise()
+        self.primal = math.inf
+        """The cost of `openings`; with lines, an estimate."""
+
+    @property
+    def iterate(self) -> Iterate:
+        return Iterate(self.duals, self.openings, self.balance)
+
+    def solve(self, goal: Goal, precision: float, most: int, least: int = 1) -> None:
+        """Go on until the cutoff is reached, or is out of reach by more than the error over `precision`."""
+        first = self.iterations
+        while self.best < goal.cutoff and not goal.deadline.expired:
+            done = self.iterations - first
+            is_known = done >= least and self.primal - self.best < precision * (goal.cutoff - self.primal)
+            if is_known or done >= most * (
+                T.get("pat", 4) if self.primal >= goal.cutoff and precision else 1
+            ):
+                return
+            self.restart()
+
+    def restart(self) -> None:
+        rows, lines, scale, n_counted, k, repeats = self.model
+        core = step_kernels.choose_core(
+            self.states, n_counted, self.openings, self.savings, T.get("least", 10), T.get("share", 0.7)
+        )
+        small, few, kept, step, load = step_kernels.restrict(
+            rows, lines, self.states, core, self.duals, scale, T.get("room", 0.25)
+        )
+        length = int(
+            min(
+                max(T.get("per", 20), self.iterations * T.get("grow", 0.1)),
+                T.get("most", 400),
+                5 + _WORK_PER_RESTART / (len(small.cost) + 8 * len(kept) + 1),
+            )
+        )
+        duals, openings = self.duals[kept], self.openings[core]
+        ratio = step_kernels.iterate(
+            small,
+            few,
+            duals,
+            step * self.balance,
+            openings,
+            1 / (self.balance * np.maximum(load, self._least_load)),
+            self.savings[core],
+            len(core) - (len(self.states) - n_counted),
+            self._slots,
+            float(k) if repeats else 1.0,
+            self.price,
+            length,
+        )
+        self.duals[kept], self.openings[core] = duals, openings
+        self.iterations += length
+        self.balance = min(max(self.balance * min(max(ratio, 0.1), 10) ** T.get("sm", 0.15), 1e-7), 1e3)
+        self.appraise()
+
+    def appraise(self) -> None:
+        rows, lines, _, n_counted, k, repeats = self.model
+        self.dual, self.primal, self.price = step_kernels.appraise(
+            rows, lines, self.states, n_counted, k, self.duals, self.openings, self.savings
+        )
+        if repeats:
+            self.price = float(self.savings.max())
+            self.dual = float(self.duals.sum()) - k * self.price
+        if self.dual > self.best:
+            self.best, self.best_duals = self.dual, self.duals.copy()

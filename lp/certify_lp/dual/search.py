@@ -1,0 +1,25 @@
+"""How the bounds ask for better solutions, without knowing how those are found."""
+
+from typing import NamedTuple, Protocol
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.costs.base import Columns
+
+
+class Stored(NamedTuple):
+    """Some candidates (ascending), and all their pairs below the clients' radii."""
+
+    candidates: Ints
+    columns: Columns
+    radii: Floats
+
+
+class Search(Protocol):
+    def rounded(self, stored: Stored, openings: Floats, savings: Floats, seed: int) -> tuple[Ints, float]:
+        """Centres near a fractional solution on the stored candidates, and a cost that they have at least.
+
+        It is called from several threads at once.
+        """
+
+    def offer(self, centres: Ints) -> None:
+        """Take note of centres that may be the best so far."""

@@ -1,0 +1,1 @@
+"""Branch and cut, which closes the gap that the LP leaves."""

@@ -1,0 +1,37 @@
+"""Chooses the set of candidates to branch on: either it holds a centre, or it is closed.
+
+Closing one candidate only moves its opening to a neighbour, so the sets are whole neighbourhoods.
+"""
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.dual.row_kernels import Rows
+from certify_lp.dual.saddle import T
+from certify_lp.dual.valuation import FREE, States
+from certify_lp.tree.prefixes import prefixes_between, ranges
+
+
+def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[Ints]:
+    """Up to `count` sets of free candidates, the most promising first. There is a free candidate."""
+    y = np.where(states == FREE, y, states > 0)
+    prefixes = prefixes_between(rows, y, 0.03, 0.97)
+    if not len(prefixes.mass):
+        return [np.array([np.argmax(np.where(states == FREE, np.minimum(y, 1.01 - y), -1))])]
+    _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
+    # The LP pays this weight for each unit of opening that a pattern lacks.
+    weight, mass = np.bincount(pattern, prefixes.detour), prefixes.mass[first]
+    score = weight ** T.get("bw", 1) * (mass * (1 - mass)) ** T.get("bf", 2) * mass ** T.get("bm", 0)
+    sets: list[Ints] = []
+    taken = np.zeros(len(y))
+    for best in np.argsort(-score)[: 4 * count]:
+        alike = np.flatnonzero(pattern == best)
+        at, owner = ranges(rows.start[prefixes.client[alike]].astype(np.int64), prefixes.following[alike])
+        share = np.bincount(rows.site[at], prefixes.detour[alike][owner], len(y)) / weight[best]
+        sites = np.flatnonzero((share >= T.get("bs", 0.5)) & (states == FREE))
+        if taken[sites].sum() < T.get("bo", 0.7) * mass[best]:
+            taken[sites] = y[sites]
+            sets.append(sites)
+        if len(sets) == count:
+            break
+    return sets
