@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from certify.model import wording
+from certify.model.display import Readable, Section
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Snapshot, relative_gap
@@ -18,8 +20,8 @@ class Status(StrEnum):
     STALLED = "stalled"
 
 
-@dataclass(frozen=True, eq=False)
-class Clustering:
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering(Readable):
     instance: Instance
     cost: float
     """The cost of `labels` at these centres, rounded up."""
@@ -30,6 +32,17 @@ class Clustering:
     center_indices: Ints | None
     """Rows of the candidates, ascending; None for free centres."""
 
+    _brief = ("k", "cost")
+
+    def sections(self) -> list[Section]:
+        return wording.clustering_sections(self)
+
+    @property
+    def k(self) -> int:
+        centres = self.centers if self.center_indices is None else self.center_indices
+        assert centres is not None
+        return len(centres)
+
     @property
     def center_names(self) -> list[Any] | None:
         """What the user calls the centres, where the candidates have names."""
@@ -39,8 +52,8 @@ class Clustering:
         return [names[index] for index in self.center_indices.tolist()]
 
 
-@dataclass(frozen=True, eq=False)
-class Relaxation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Relaxation(Readable):
     """The LP relaxation of the problem with centres among the candidates."""
 
     instance: Instance
@@ -48,6 +61,11 @@ class Relaxation:
     lower_bound: float
     y: Floats
     """The fractional opening of each candidate."""
+
+    _brief = ("k", "lower_bound")
+
+    def sections(self) -> list[Section]:
+        return wording.relaxation_sections(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +79,8 @@ class Grounds:
     """For each candidate, the merged candidate that stands for it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Certificate:
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(Readable):
     """A clustering, and an interval that contains the optimal cost."""
 
     instance: Instance
@@ -80,6 +98,11 @@ class Certificate:
     """Whether `clustering` is the user's own."""
     better: Clustering | None = None
     """In an audit, a cheaper clustering if one was found."""
+
+    _brief = ("k", "lower_bound", "upper_bound", "gap", "status")
+
+    def sections(self) -> list[Section]:
+        return wording.certificate_sections(self)
 
     @property
     def upper_bound(self) -> float:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from certify.model.digits import down, up
+from certify.model.display import Readable, Section
 from certify.model.errors import InputError, UnreadableFile, shown
 from certify.model.instance import Centers, Instance
 from certify.model.output import FilePath
 from certify.model.results import Certificate, Clustering, Grounds, Status
 from certify.model.validation import checked_k
+from certify.model.wording import problem_section, verdict_section
 from certify.proof.archive import Arrays, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import upper_bound
@@ -49,8 +52,8 @@ _LAYOUT_TYPES = {"columns": list, "ignore": list, "format": str, "sheet": str, "
 _REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
 
 
-@dataclass(frozen=True, eq=False)
-class Verification:
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Readable):
     """The bounds are the checker's own, and true even if the proof is invalid: then often 0 and inf."""
 
     valid: bool
@@ -63,9 +66,17 @@ class Verification:
     def __bool__(self) -> bool:
         return self.valid
 
-    def __repr__(self) -> str:
-        bounds = f"lower_bound={self.lower_bound!r}, upper_bound={self.upper_bound!r}"
-        return f"Verification(valid={self.valid}, reason={self.reason!r}, {bounds})"
+    _brief = ("valid", "reason", "lower_bound", "upper_bound")
+
+    def sections(self) -> list[Section]:
+        if self.certificate is None:
+            return [Section("The proof is NOT valid", facts=[("reason", self.reason)])]
+        facts = [("lower bound", down(self.lower_bound)), ("cost", up(self.upper_bound))]
+        return [
+            Section("The proof is valid", [f"{self.reason.capitalize()}."], facts),
+            verdict_section(self.certificate),
+            problem_section(self.certificate.instance, self.certificate.k),
+        ]
 
 
 def verify(path: FilePath, data: Any) -> Verification:

@@ -1,0 +1,186 @@
+"""What a problem, a clustering and a certificate say, in words for someone who has never heard of an LP."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from certify.model.digits import about, counted, down, percent_down, percent_up, up
+from certify.model.display import Section
+from certify.model.instance import Centers, Instance, Objective
+from certify_lp.bracket import ROUNDING_ALLOWANCE
+from certify_lp.metrics import Metric
+
+if TYPE_CHECKING:
+    from certify.model.results import Certificate, Clustering, Relaxation
+
+_DISTANCES = {
+    Metric.EUCLIDEAN: "Euclidean distances",
+    Metric.EUCLIDEAN_FLOOR: "Euclidean distances, rounded down",
+    Metric.EUCLIDEAN_ROUND: "Euclidean distances, rounded to whole numbers",
+    Metric.EUCLIDEAN_CEIL: "Euclidean distances, rounded up",
+    Metric.ATT: "pseudo-Euclidean distances (TSPLIB's ATT)",
+    Metric.MANHATTAN: "Manhattan distances",
+    Metric.COSINE: "cosine distances",
+    Metric.HAVERSINE: "great-circle distances in kilometres",
+    Metric.PRECOMPUTED: "distances, as the data gives them",
+}
+_STOPS = {
+    "optimal": "the bounds met",
+    "within_gap": "the requested gap was reached",
+    "time_limit": "time ran out; more time may narrow the gap",
+    "interrupted": "it was interrupted; the bounds hold all the same",
+    "stalled": "the methods can get no further; more time won't help",
+}
+
+
+def listed(items: Sequence[Any], most: int = 12) -> str:
+    first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
+    return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def client_noun(instance: Instance) -> str:
+    return "point" if instance.points is not None and instance.candidates is None else "client"
+
+
+def candidate_name(instance: Instance, index: int) -> str:
+    names = instance.source.candidate_names
+    if names is not None:
+        return str(names[index])
+    return f"{'row' if client_noun(instance) == 'point' else 'candidate'} {index}"
+
+
+def client_name(instance: Instance, index: int) -> str:
+    names = instance.source.client_names
+    return f"row {index}" if names is None else str(names[index])
+
+
+def centre_name(clustering: "Clustering", position: int) -> str:
+    """The centre's name, or its coordinates if it is free."""
+    instance = clustering.instance
+    if clustering.center_indices is not None:
+        index = int(clustering.center_indices[position])
+        return candidate_name(instance, index) + (" (fixed)" if index in instance.fixed else "")
+    assert clustering.centers is not None
+    place = clustering.centers[position]
+    if instance.source.scaling:
+        place = place * instance.source.scaling[1] + instance.source.scaling[0]
+    return "(" + ", ".join(f"{x:.5g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
+
+
+def where(instance: Instance) -> str:
+    if instance.centers is Centers.ANYWHERE:
+        return "placed anywhere"
+    return "among the points" if client_noun(instance) == "point" else "among the candidates"
+
+
+def centres_phrase(instance: Instance, k: int) -> str:
+    fixed = f", {len(instance.fixed):,} of them fixed," if len(instance.fixed) else ""
+    return f"{counted(k, 'centre')} {where(instance)}{fixed}"
+
+
+def problem_section(instance: Instance, k: int | None) -> Section:
+    source, squared = instance.source, instance.objective is Objective.KMEANS
+    size = counted(instance.n_clients, "row")
+    if instance.dimensions is not None:
+        size += f", {counted(instance.dimensions, 'column')}"
+    if instance.points is None or instance.candidates is not None:
+        size += f"; {counted(instance.n_candidates, 'candidate')}"
+    facts = [("data", f"{source.name}: {size}" if source.name else size)]
+    if (source.columns and instance.points is not None) or source.scaling:
+        scaled = " (standardized)" if source.scaling else ""
+        facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
+    facts += [("note", note) for note in source.notes]
+    weighted = bool((instance.weights != 1).any())
+    cost = f"the {'weighted ' * weighted}sum of {'squared ' * squared}{_DISTANCES[instance.metric]}"
+    facts.append(("cost", f"{'k-means' if squared else 'k-median'}: {cost}"))
+    if weighted:
+        idle = int((instance.weights == 0).sum())
+        zeros = f"; 0 for {counted(idle, 'row')}" if idle else ""
+        facts.append(("weights", f"{about(instance.weights.sum(), 7)} in all{zeros}"))
+    facts.append(("centres", where(instance) if k is None else f"{k:,}, {where(instance)}"))
+    if len(instance.fixed):
+        facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))
+    return Section("The problem", facts=facts)
+
+
+def verdict_section(certificate: "Certificate") -> Section:
+    """Its title is the whole answer in one line."""
+    kind = f"clustering with {centres_phrase(certificate.instance, certificate.k)}"
+    floor = f"No {kind} costs less than {down(certificate.lower_bound)}."
+    if certificate.clustering is None:
+        unknown = "No centres that serve everyone were found in the time given; whether any exist is unknown."
+        return Section("No clustering was found", [unknown, floor])
+    subject = "Your clustering" if certificate.audited else "This one"
+    cost, gap = up(certificate.upper_bound), percent_up(certificate.gap)
+    if is_proved_optimal(certificate):
+        same = "" if certificate.gap == 0 else ", which is the same up to rounding"
+        title = f"{'Your' if certificate.audited else 'This'} clustering is proved optimal"
+        return Section(title, [floor, f"{subject} costs {cost}{same}."])
+    if certificate.better is not None:
+        return _improved_audit(certificate, certificate.better, floor)
+    if certificate.lower_bound <= 0:
+        unknown = f"No lower bound above 0 was proved for a {kind.rstrip(',')}."
+        return Section("How good this clustering is remains unknown", [f"{subject} costs {cost}.", unknown])
+    within = f"{subject} costs {cost}, so the best possible is within {gap} of it."
+    title = f"No clustering is more than {gap} cheaper than {'yours' if certificate.audited else 'this one'}"
+    return Section(title, [floor, within, "Whether a cheaper one exists is unknown."])
+
+
+def is_proved_optimal(certificate: "Certificate") -> bool:
+    """An audit's status speaks of the best clustering found, which need not be the user's."""
+    return certificate.status == "optimal" and certificate.gap <= ROUNDING_ALLOWANCE
+
+
+def _improved_audit(certificate: "Certificate", better: "Clustering", floor: str) -> Section:
+    saving = percent_down(1 - better.cost / certificate.upper_bound, 2)
+    found = f"Yours costs {up(certificate.upper_bound)}, and one that costs {up(better.cost)} was found."
+    if certificate.status == "optimal":
+        rest = "That one is proved optimal."
+    else:
+        rest = f"No clustering is more than {percent_up(certificate.gap)} cheaper than yours."
+    return Section(f"A clustering {saving} cheaper than yours exists", [found, floor, rest])
+
+
+def gap_words(gap: float) -> str:
+    return "0, up to rounding" if 0 < gap <= ROUNDING_ALLOWANCE else percent_up(gap)
+
+
+def bounds_section(certificate: "Certificate") -> Section:
+    facts = [("lower bound", f"{down(certificate.lower_bound)} (method: {certificate.method})")]
+    if certificate.better is not None:
+        facts.append(("best found", up(certificate.better.cost)))
+    if certificate.clustering is not None:
+        facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
+        facts.append(("gap", gap_words(certificate.gap)))
+    subject = " for the best clustering found" if certificate.better else ""
+    facts.append(("status", f"{certificate.status}{subject}"))
+    facts.append(("stopped", f"after {about(certificate.seconds, 2)} s, as {_STOPS[certificate.status]}"))
+    return Section("The bounds", facts=facts)
+
+
+def certificate_sections(certificate: "Certificate") -> list[Section]:
+    problem = problem_section(certificate.instance, certificate.k)
+    return [verdict_section(certificate), bounds_section(certificate), problem]
+
+
+def clustering_sections(clustering: "Clustering") -> list[Section]:
+    k, labels = clustering.k, clustering.labels
+    sizes = np.bincount(labels[labels >= 0], minlength=k).tolist()
+    facts = [
+        ("centres", listed([centre_name(clustering, at) for at in range(k)])),
+        ("sizes", listed(sizes)),
+    ]
+    title = f"A clustering with {centres_phrase(clustering.instance, k)} that costs {up(clustering.cost)}"
+    return [Section(title, facts=facts), problem_section(clustering.instance, k)]
+
+
+def relaxation_sections(relaxation: "Relaxation") -> list[Section]:
+    whole, used = int((relaxation.y > 1 - 1e-3).sum()), int((relaxation.y > 1e-3).sum())
+    kind = centres_phrase(relaxation.instance, relaxation.k)
+    sentences = [
+        "That is the value of the LP relaxation, in which a centre may be partly open.",
+        f"It opens {counted(whole, 'candidate')} fully and {used - whole:,} in part.",
+    ]
+    title = f"No clustering with {kind} costs less than {down(relaxation.lower_bound)}"
+    return [Section(title, sentences), problem_section(relaxation.instance, relaxation.k)]
