@@ -13,6 +13,10 @@ class GuidedSearch:
     def __init__(self, costs: Costs, k: int, fixed: Ints, bracket: Bracket[Solution]) -> None:
         self.costs, self.k, self.fixed, self.bracket = costs, k, fixed, bracket
 
+    @property
+    def best(self) -> Ints:
+        return self.bracket.solution.centres if self.bracket.solution else self.fixed
+
     def offer(self, centres: Ints) -> None:
         self.keep(solution_at(self.costs, centres))
 

@@ -21,5 +21,9 @@ class Search(Protocol):
         It is called from several threads at once.
         """
 
+    @property
+    def best(self) -> Ints:
+        """The best centres so far, if any."""
+
     def offer(self, centres: Ints) -> None:
         """Take note of centres that may be the best so far."""

@@ -28,7 +28,7 @@ def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[In
         alike = np.flatnonzero(pattern == best)
         at, owner = ranges(rows.start[prefixes.client[alike]].astype(np.int64), prefixes.following[alike])
         share = np.bincount(rows.site[at], prefixes.detour[alike][owner], len(y)) / weight[best]
-        sites = np.flatnonzero((share >= T.get("bs", 0.5)) & (states == FREE))
+        sites = np.flatnonzero((share >= T.get("bs", 0.65)) & (states == FREE))
         if taken[sites].sum() < T.get("bo", 0.7) * mass[best]:
             taken[sites] = y[sites]
             sets.append(sites)

@@ -1,73 +1,77 @@
 """Rounds of cuts at the root of the tree, for as long as they pay."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from certify_lp.arrays import Floats
 from certify_lp.bracket import Goal
 from certify_lp.dual.saddle import Iterate, Saddle, T
 from certify_lp.dual.valuation import States
-from certify_lp.tree.separation import violated_cuts
+from certify_lp.tree.separation import Cut, violated_cuts
 from certify_lp.tree.tightened import Tightened
 
+_MOST_ROUNDS = 60
 
-def cut_rounds(
-    lp: Tightened, states: States, start: Iterate, goal: Goal, rng: np.random.Generator
-) -> Iterator[tuple[Tightened, Saddle]]:
-    """Yield the LP and its solver, first without cuts and then after each round that is kept."""
-    saddle = Saddle(lp.model, states, start, T.get("ci", 300))
-    saddle.solve(goal, T.get("cp", 0.1), 1500)
-    yield lp, saddle
-    values = [(saddle.best + saddle.primal) / 2]
-    while saddle.best < goal.cutoff and not goal.deadline.expired:
-        y, n = saddle.openings[: lp.n_sites], len(lp.scale)
-        shortfall = np.zeros(n)
-        np.maximum.at(
-            shortfall, lp.client, (lp.within_splits(y) - saddle.openings[lp.n_sites :]) * _binding(lp, saddle)
-        )
+
+class Cutting:
+    def __init__(self, lp: Tightened, states: States, start: Iterate, goal: Goal, rng: np.random.Generator) -> None:
+        self.lp, self._states, self._goal, self._rng = lp, states, goal, rng
+        self._idle_rounds = np.empty(0, np.int64)
+        self._values: list[float] = []
+        self._solve(start, 1500)
+
+    @property
+    def openings(self) -> Floats:
+        return self.saddle.openings[: self.lp.n_sites]
+
+    @property
+    def doubt(self) -> float:
+        """How far the openings are from whole numbers, in all."""
+        return float(np.minimum(self.openings, 1 - self.openings).sum())
+
+    @property
+    def pays(self) -> bool:
+        """The more there is to branch on, the less a round of cuts has to gain to be the better way."""
+        window = min(T.get('win',3), len(self._values) - 1)
+        gain = (self._values[-1] - self._values[-1 - window]) / window if window else np.inf
+        left = self._goal.cutoff - self._values[-1]
+        return len(self._values) <= _MOST_ROUNDS and left > 0 and gain * min(self.doubt, T.get('dm',60)) > T.get('pay',1.5) * left
+
+    def cut(self) -> None:
+        """Drop the cuts that have been idle for a while, add violated ones, and solve again."""
+        lp, n = self.lp, len(self.lp.scale)
+        joined = lp.joined(self.saddle.duals)
+        self._idle_rounds = np.where(joined[n:] > 0, 0, self._idle_rounds + 1)
+        kept = np.flatnonzero(self._idle_rounds < T.get('age',3))
+        fresh = self._fresh_cuts(joined[n:])
+        self._idle_rounds = np.append(self._idle_rounds[kept], np.full(len(fresh), T.get('age0',1)))
+        self.lp = Tightened(lp.rows, lp.scale, lp.n_sites, lp.k, lp.integral, [*(lp.cuts[at] for at in kept), *fresh])
+        duals = np.concatenate([joined[:n], joined[n + kept], np.zeros(len(fresh))])
+        start = self.lp.split(Iterate(duals, self.saddle.openings[: lp.n_sites], self.saddle.balance))
+        _, old, new = np.intersect1d(lp.ends, self.lp.ends, assume_unique=True, return_indices=True)
+        start.openings[lp.n_sites + new] = self.saddle.openings[lp.n_sites + old]
+        self._solve(start, T.get('cit',500))
+        if T.get('v'): print('cut',len(fresh),len(self.lp.cuts),len(self.lp.ends),'doubt',round(self.doubt),self.saddle.iterations,round(self.saddle.best,2),round(self.saddle.primal,2),self._goal.cutoff,round(self.saddle.balance,3),round(self._goal.deadline.elapsed,2))
+
+    def restart_from(self, openings: Floats) -> None:
+        """Solve again from a good solution's openings.
+
+        Where that solution ties with the LP's, it stays. So what is fractional afterwards is what causes the gap.
+        """
+        self._values.pop()
+        self._solve(self.saddle.iterate._replace(openings=np.append(openings, self.lp.within_splits(openings))), T.get('cit',500))
+        if T.get('v'): print('pull doubt',round(self.doubt),self.saddle.iterations,round(self.saddle.best,2),round(self.saddle.primal,2),round(self._goal.deadline.elapsed,2))
+
+    def _solve(self, start: Iterate, most: int) -> None:
+        states = np.append(self._states, np.zeros(len(self.lp.ends), np.int8))
+        self.saddle = Saddle(self.lp.model, states, start, T.get('ci',300))
+        self.saddle.solve(self._goal, T.get('cp',.1), most, least=T.get('cl',100))
+        self._values.append(max([self.saddle.best, *self._values[-1:]]))
+
+    def _fresh_cuts(self, of_cuts: Floats) -> list[Cut]:
+        lp = self.lp
+        is_tolled = np.bincount(lp.member_split, of_cuts[lp.member_cut], len(lp.ends)) > 0
+        held_back = (lp.within_splits(self.openings) - self.saddle.openings[lp.n_sites :]) * is_tolled
+        shortfall = np.zeros(len(lp.scale))
+        np.maximum.at(shortfall, lp.client, held_back)
         known = set(lp.cuts)
-        fresh = [cut for cut in violated_cuts(lp.rows, y, shortfall, rng) if cut not in known]
-        lp, start = _recut(lp, saddle, fresh)
-        saddle = Saddle(lp.model, np.append(states, np.zeros(len(lp.ends), np.int8)), start, T.get("ci", 300))
-        saddle.solve(goal, T.get("cp", 0.1), T.get("cit", 600), least=T.get("cl", 100))
-        yield lp, saddle
-        values.append(max(saddle.best, values[-1]))
-        if T.get("v"):
-            print(
-                "cut",
-                len(fresh),
-                len(lp.cuts),
-                len(lp.ends),
-                "frac",
-                ((y > 0.01) & (y < 0.99)).sum(),
-                saddle.iterations,
-                round(saddle.best, 2),
-                round(saddle.primal, 2),
-                goal.cutoff,
-                round(saddle.balance, 3),
-                round(goal.deadline.elapsed, 2),
-            )
-        recent = values[-1] - values[max(0, len(values) - 1 - T.get("win", 3))]
-        if (
-            not fresh
-            or (len(values) > 2 and recent < T.get("pay", 0.1) * (goal.cutoff - values[-1]))
-            or len(values) > 60
-        ):
-            return
-
-
-def _binding(lp: Tightened, saddle: Saddle):
-    of_cuts = lp.joined(saddle.duals)[len(lp.scale) :]
-    return np.bincount(lp.member_split, of_cuts[lp.member_cut], len(lp.ends)) > 0
-
-
-def _recut(lp: Tightened, saddle: Saddle, fresh) -> tuple[Tightened, Iterate]:
-    """Drop the cuts that are idle, add fresh ones, and carry the solver's state over."""
-    n, joined = len(lp.scale), lp.joined(saddle.duals)
-    kept = np.flatnonzero((joined[n:] > 0) | (lp.joined(saddle.best_duals)[n:] > 0))
-    new = Tightened(lp.rows, lp.scale, lp.n_sites, lp.k, lp.integral, [*(lp.cuts[at] for at in kept), *fresh])
-    duals = np.concatenate([joined[:n], joined[n + kept], np.zeros(len(fresh))])
-    start = new.split(Iterate(duals, saddle.openings[: lp.n_sites], saddle.balance))
-    _, old_splits, new_splits = np.intersect1d(lp.ends, new.ends, assume_unique=True, return_indices=True)
-    start.openings[new.n_sites + new_splits] = saddle.openings[lp.n_sites + old_splits]
-    return new, start
+        return [cut for cut in violated_cuts(lp.rows, self.openings, shortfall, self._rng) if cut not in known]

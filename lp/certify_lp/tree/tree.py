@@ -16,7 +16,7 @@ from certify_lp.dual.saddle import Iterate, Saddle, T
 from certify_lp.dual.search import Search, Stored
 from certify_lp.dual.valuation import CLOSED, Valuation, safe_rows
 from certify_lp.threads import submit
-from certify_lp.tree.cutting import cut_rounds
+from certify_lp.tree.cutting import Cutting
 from certify_lp.tree.diving import dive
 from certify_lp.tree.nodes import Case, Explorer, Outcome, fixings
 from certify_lp.tree.record import Step, tree_evidence
@@ -81,19 +81,24 @@ class _Tree:
                 deadline.elapsed,
             )
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
-        for number, (lp, saddle) in enumerate(cut_rounds(lp, states, start, self.bracket, self.rng)):
-            explorer, case = (
-                Explorer(lp, stored, self.search),
-                Case(states, (), saddle.iterate, saddle.price, self.root.bound),
-            )
+        cutting, pulled_at = Cutting(lp, states, start, self.bracket, self.rng), math.inf
+        for number in count():
+            saddle = cutting.saddle
+            explorer = Explorer(cutting.lp, stored, self.search)
+            case = Case(states, (), saddle.iterate, saddle.price, self.root.bound)
             valuation = explorer.valuation(saddle, case, self.bracket.target)
-            top = Step(valuation.multipliers)
-            self._offer(valuation.bound, top, lp)
+            self._offer(valuation.bound, Step(valuation.multipliers), cutting.lp)
+            pays = cutting.pays
+            if not self.bracket.done:
+                self._round(stored, dive(saddle, self.bracket, self.rng) if number % 4 == 3 or not pays else saddle)
             if self.bracket.done:
                 return False
-            self._round(stored, dive(saddle, self.bracket, self.rng) if number % 4 == 2 else saddle)
-        if not self.bracket.done:
-            self._round(stored, dive(saddle, self.bracket, self.rng))
+            if cutting.doubt > T.get('pd',20) and self.bracket.upper < pulled_at and number:
+                pulled_at = self.bracket.upper
+                cutting.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
+            elif not pays:
+                break
+            cutting.cut()
         return self._branch(explorer, case._replace(needs=needs))
 
     def _round(self, stored: Stored, saddle: Saddle) -> None:
