@@ -13,12 +13,16 @@ if TYPE_CHECKING:
     from certify.proof.verification import Verification as Verification
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
+    from certify.stability.beta import beta as beta
+    from certify.stability.results import Analysis as Analysis
     from certify.workflows.local_search import local_search as local_search
     from certify.workflows.relaxation import relaxation as relaxation
     from certify.workflows.solve import solve as solve
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "Analysis": "stability.results",
+    "beta": "stability.beta",
     "relaxation": "workflows.relaxation",
     "local_search": "workflows.local_search",
     "solve": "workflows.solve",

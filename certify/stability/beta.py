@@ -1,0 +1,192 @@
+"""Distribution stability (Definition 4.1)."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from certify.model.instance import Instance
+from certify.model.options import number_between
+from certify.model.reduction import unit_costs
+from certify.model.results import Certificate, Clustering
+from certify.stability.margin_kernels import keep_least_margins
+from certify.stability.results import Beta, Subject
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, down, up
+from certify_lp.arrays import EPSILON, Floats, Ints
+from certify_lp.costs.base import Costs
+from certify_lp.deadline import Deadline, OutOfTime
+
+_FEW_CENTRES = 48
+_SHARE_TOLERANCE = 1e-12
+"""So that δ = 0.29 excuses 29 of 100 points, though 0.29·100 < 29 in floats."""
+
+
+def beta(certificate: Certificate, delta: float = 0) -> Beta:
+    """The greatest β at which all but a share `delta` of each cluster cost β·OPT/|C_j| at each other centre.
+
+    It describes the certificate's clustering, and so the optimum only if that is proved optimal.
+    """
+    return measure_beta(checked_certificate(certificate), number_between("delta", delta, 0, 1), Deadline())
+
+
+def measure_beta(certificate: Certificate, delta: float, deadline: Deadline) -> Beta:
+    clustering = certificate.clustering
+    if clustering is None:
+        return _unknown(certificate, delta, NO_CLUSTERING)
+    sizes, weights = cluster_sizes(clustering), certificate.instance.weights
+    try:
+        margins, rivals, costs = _margins(clustering, sizes, deadline)
+    except OutOfTime:
+        return _unknown(certificate, delta, NO_TIME)
+    kept = weights > 0
+    if delta > 0:
+        kept &= _shares(clustering, margins) > delta * (1 + _SHARE_TOLERANCE)
+    least, limiting = _least_by_cluster(np.flatnonzero(kept), clustering.labels, margins, len(sizes))
+    margin, best = float(least.min()), (certificate.better or clustering).cost
+    # The sizes are sums of weights, each added with one rounding.
+    error = costs.relative_error + (len(weights) + 8) * EPSILON
+    doubt = costs.absolute_error * float(sizes.max())
+    reason = _why_vacuous(len(sizes), best, delta, margin)
+    result = Beta(
+        statement=f"β does not apply: {reason}, so every β meets the condition.",
+        subject=Subject.of(certificate),
+        delta=delta,
+        value=_over(margin, clustering.cost),
+        low=_over(max(margin * (1 - error) - doubt, 0.0), best),
+        high=_over(margin * (1 + error) + doubt, certificate.lower_bound),
+        applies=reason is None,
+        margin=margin,
+        by_cluster=np.array([_over(each, clustering.cost) for each in least.tolist()]),
+        limiting=limiting,
+        margins=margins,
+        rivals=rivals,
+        kept=kept,
+        certificate=certificate,
+    )
+    return result if reason else replace(result, statement=_statement(result, sizes))
+
+
+def beta_curve(result: Beta) -> tuple[Floats, Floats]:
+    clustering = result.certificate.clustering
+    if clustering is None or result.value is None:
+        return np.empty(0), np.empty(0)
+    if clustering.cost == 0:
+        return np.zeros(1), np.full(1, np.inf)
+    served = np.flatnonzero(clustering.instance.weights > 0)
+    order = served[np.argsort(result.margins[served], kind="stable")]
+    # A point sets β once δ excuses all those with smaller margins, unless it is excused by then too.
+    excused_at = np.maximum.accumulate(_shares(clustering, result.margins)[order])
+    deltas = np.append(0.0, excused_at[:-1])
+    steps = excused_at > deltas
+    return deltas[steps], result.margins[order][steps] / clustering.cost
+
+
+def centres_of(clustering: Clustering) -> Ints | Floats:
+    centres = clustering.centers if clustering.center_indices is None else clustering.center_indices
+    assert centres is not None
+    return centres
+
+
+def cluster_sizes(clustering: Clustering) -> Floats:
+    weights = clustering.instance.weights
+    return np.bincount(np.maximum(clustering.labels, 0), weights, len(centres_of(clustering))).astype(float)
+
+
+def _margins(clustering: Clustering, sizes: Floats, deadline: Deadline) -> tuple[Floats, Ints, Costs]:
+    instance, labels, k = clustering.instance, clustering.labels.astype(np.int64), len(sizes)
+    weightless, order, rounds = instance.weights == 0, None, [np.arange(k)]
+    deadline.check()
+    if k > _FEW_CENTRES and instance.points is not None:
+        # With each cluster's points side by side, a sample of the centres rules out most of the others.
+        order = np.argsort(labels)
+        instance, labels = _reordered(instance, order), labels[order]
+        size_class = np.frexp(sizes)[1] // 3
+        rounds = [np.arange(0, k, int(k**0.5) // 2)]
+        rounds += [np.flatnonzero(size_class == each) for each in np.unique(size_class)]
+    costs = unit_costs(instance, centres_of(clustering))
+    margins, rivals = np.full(len(labels), np.inf), np.full(len(labels), -1)
+    for clusters in rounds:
+        smallest, done = sizes[clusters].min(), 0
+        radii = margins / smallest * (1 + 1e-9) if smallest else np.full(len(labels), np.inf)
+        for columns in costs.finder(radii)(clusters):
+            deadline.check()
+            keep_least_margins(*columns, clusters[done:], sizes, labels, margins, rivals)
+            done += len(columns.start)
+    if order is not None:
+        margins[order], rivals[order] = margins.copy(), rivals.copy()
+    margins[weightless], rivals[weightless] = np.inf, -1
+    return margins, rivals, costs
+
+
+def _reordered(instance: Instance, order: Ints) -> Instance:
+    assert instance.points is not None
+    return replace(instance, points=instance.points.take(order, axis=0), candidates=instance.sites)
+
+
+def _shares(clustering: Clustering, margins: Floats) -> Floats:
+    """For each client, the δ that excuses it: the share of its cluster with margins up to its own."""
+    weights, labels = clustering.instance.weights, clustering.labels
+    served = np.flatnonzero(weights > 0)
+    order = served[np.argsort(labels[served], kind="stable")]
+    shares = np.zeros(len(weights))
+    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        ranked = members[np.argsort(margins[members])]
+        running = weights[ranked].cumsum(dtype=np.longdouble)
+        shares[ranked] = running / running[-1]
+    return shares
+
+
+def _least_by_cluster(rows: Ints, labels: Ints, margins: Floats, k: int) -> tuple[Floats, Ints]:
+    least, limiting = np.full(k, np.inf), np.full(k, len(labels))
+    np.minimum.at(least, labels[rows], margins[rows])
+    rows = rows[margins[rows] == least[labels[rows]]]
+    np.minimum.at(limiting, labels[rows], rows)
+    return least, np.where(least < np.inf, limiting, -1)
+
+
+def _over(margin: float, cost: float) -> float:
+    return margin / cost if cost > 0 else math.inf
+
+
+def _why_vacuous(k: int, best_cost: float, delta: float, margin: float) -> str | None:
+    if k == 1:
+        return "there is only one cluster"
+    if best_cost == 0:
+        return "the optimal cost is 0"
+    if delta * (1 + _SHARE_TOLERANCE) >= 1:
+        return "δ = 1 excuses every point"
+    return "no point can reach another cluster's centre" if margin == math.inf else None
+
+
+def _statement(result: Beta, sizes: Floats) -> str:
+    excused = f" with δ = {result.delta:g}" if result.delta else ""
+    text = f"β = {result.value:.4g}{excused} for {result.subject}."
+    if result.subject is not Subject.OPTIMUM:
+        text += f" Measured against the optimal cost, it is between {down(result.low)} and {up(result.high)}."
+    cluster = int(result.by_cluster.argmin())
+    row = int(result.limiting[cluster])
+    rival, names = result.rivals[row], result.certificate.instance.source.client_names
+    if sizes[rival] == 0:
+        return f"{text} The centre of cluster {rival} serves no one."
+    point = f"row {row}" if names is None else repr(str(names[row]))
+    return f"{text} It is limited by {point}, which is in cluster {cluster} and near cluster {rival}."
+
+
+def _unknown(certificate: Certificate, delta: float, reason: str) -> Beta:
+    floats, ints = np.empty(0), np.empty(0, np.int64)
+    return Beta(
+        statement=f"β is unknown: {reason}.",
+        subject=Subject.of(certificate),
+        delta=delta,
+        value=None,
+        low=0.0,
+        high=math.inf,
+        applies=False,
+        margin=0.0,
+        by_cluster=floats,
+        limiting=ints,
+        margins=floats,
+        rivals=ints,
+        kept=np.empty(0, bool),
+        certificate=certificate,
+    )

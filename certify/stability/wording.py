@@ -1,0 +1,36 @@
+"""Numbers in statements. A bound is rounded away from what it bounds, so the words stay true."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+from certify.model.errors import InputError
+from certify.model.results import Certificate
+
+NO_CLUSTERING = "no clustering was found"
+NO_TIME = "there was no time to compute it"
+
+
+def checked_certificate(value: object) -> Certificate:
+    if not isinstance(value, Certificate):
+        raise InputError(
+            f"certificate must be a result of solve, audit or load, not a {type(value).__name__}"
+        )
+    return value
+
+
+def down(value: float, digits: int = 4) -> str:
+    return _rounded(value, digits, ROUND_FLOOR)
+
+
+def up(value: float, digits: int = 4) -> str:
+    return _rounded(value, digits, ROUND_CEILING)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _rounded(value: float, digits: int, rounding: str) -> str:
+    if math.isinf(value):
+        return "∞"
+    return f"{float(Context(digits, rounding).create_decimal(repr(float(value)))):.{digits}g}"
