@@ -67,7 +67,9 @@ class Source:
         """A row or cell, in the words of an error message."""
         parts = [self.name or "data", f"row {row}" if self.lines is None else f"line {self.lines[row]}"]
         if column is not None:
-            parts.append(f"column {self.columns[column]!r}" if self.columns else f"column {column}")
+            parts.append(
+                f"column {self.columns[column]!r}" if column < len(self.columns) else f"column {column}"
+            )
         return ", ".join(parts)
 
 

@@ -38,7 +38,7 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
         matrix = checked_matrix(values, source, keywords.get("same_points"))
         n, m = matrix.shape
         if keywords.get("same_points") is not None:
-            source = replace(source, recipe=source.recipe | {"same_points": bool(keywords["same_points"])})
+            source = replace(source, recipe={"same_points": bool(keywords["same_points"])} | source.recipe)
     else:
         points, candidates, source = _coordinates(values, source, metric, keywords)
         n, m = len(points), len(points if candidates is None else candidates)

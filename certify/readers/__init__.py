@@ -1,33 +1,109 @@
-"""From whatever the user has to an Instance: one module a format."""
+"""From whatever the user has to an Instance: one module a format.
+
+Modules that need polars are imported only once there is a table to read.
+"""
 
 import os
-from pathlib import Path
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
+from certify.model.errors import InputError, shown
 from certify.model.instance import Instance, ProblemKeywords, Source
-from certify.model.options import check_keywords
-from certify.model.validation import build_instance
+from certify.model.options import check_keywords, choice
+from certify.model.validation import build_instance, stated_metric
+from certify.readers.companions import looked_up
+from certify.readers.files import container, read_array, read_table
+from certify.readers.graphs import read_graph
+from certify.readers.names import is_frame, is_path, names_a_column
 from certify.readers.orlib import looks_like_orlib, read_orlib
-from certify.readers.reading import Reading
+from certify.readers.reading import Reading, distances_only, refuse_unused
+from certify.readers.text import TextFile
 from certify.readers.tsplib import looks_like_tsplib, read_tsplib
+from certify_lp.metrics import Metric
+
+if TYPE_CHECKING:
+    from certify.readers.table import Table
+
+FORMATS = ("points", "matrix", "edges", "arcs", "od", "orlib", "tsplib")
+_OF_FILES = ("sheet", "header", "decimal")
+_OF_TABLES = ("columns", "ignore")
 
 
 def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
     """The problem that `data` and the keywords state. An Instance passes through."""
     if isinstance(data, Instance):
         return data
-    check_keywords(keywords)
-    reading = Reading(data, Source())
+    keywords = _checked(keywords)
     if isinstance(data, str | os.PathLike):
-        text, name = Path(data).read_text(), str(data)
-        if looks_like_tsplib(text):
-            reading = read_tsplib(text, name, keywords)
-        elif looks_like_orlib(text):
-            reading = read_orlib(text, name, keywords)
-        else:
-            rows = text.splitlines()
-            counted = rows[0].split()[0] == str(len(rows) - 1)
-            reading = Reading(np.loadtxt(rows[counted:]), Source(name))
-    return build_instance(reading.values, reading.source, **(keywords | reading.settled))
+        reading = _read_file(TextFile(data), keywords)
+    else:
+        refuse_unused("data that isn't a file", keywords, *_OF_FILES)
+        reading = _read_object(data, None, keywords)
+    source, stated = looked_up(reading, keywords)
+    given: Any = (data, keywords.get("weights"), keywords.get("candidates"), keywords.get("fixed"))
+    if files := tuple(os.path.abspath(path) for path in given if is_path(path)):
+        options = {name: value for name in _OF_FILES if (value := keywords.get(name)) is not None}
+        source = replace(source, files=files, recipe=options | source.recipe)
+    return build_instance(reading.values, source, **stated)
+
+
+def _checked(keywords: ProblemKeywords) -> ProblemKeywords:
+    check_keywords(keywords)
+    if keywords.get("decimal") not in (None, ".", ","):
+        raise InputError(f"decimal must be '.' or ',', not {shown(keywords['decimal'])}")
+    if keywords.get("format") is not None:
+        keywords["format"] = choice("format", keywords["format"], FORMATS)
+    if keywords.get("format") == "matrix":
+        keywords |= distances_only("the format 'matrix'", keywords)
+    return keywords
+
+
+def _read_file(file: TextFile, keywords: ProblemKeywords) -> Reading:
+    kind, form = container(file), keywords.get("format")
+    if kind in ("npy", "sparse"):
+        return _read_object(read_array(file), file.name, keywords)
+    if form is None and kind == "text":
+        if file.name.lower().removesuffix(".gz").endswith((".edges", ".edgelist")):
+            keywords["format"] = "edges"
+        elif looks_like_tsplib(file.head):
+            form = "tsplib"
+        elif looks_like_orlib(file.head) and keywords.get("columns") is None:
+            form = "orlib"
+    if form in ("orlib", "tsplib"):
+        refuse_unused(f"{file.name}, which is in the format {form}", keywords, *_OF_FILES, *_OF_TABLES)
+        return (read_orlib if form == "orlib" else read_tsplib)(file.text, file.name, keywords)
+    is_matrix = stated_metric(keywords) is Metric.PRECOMPUTED and keywords.get("format") in (None, "matrix")
+    return _read_table(read_table(file, keywords, is_matrix), keywords)
+
+
+def _read_object(data: Any, name: str | None, keywords: ProblemKeywords) -> Reading:
+    if keywords.get("format") in ("orlib", "tsplib"):
+        raise InputError(f"the format {keywords['format']} applies only to text files")
+    if hasattr(data, "is_directed"):
+        refuse_unused("a graph", keywords, "ignore", "format")
+        return read_graph(data, keywords)
+    chooses = any(keywords.get(keyword) is not None for keyword in _OF_TABLES)
+    chooses = chooses or names_a_column(keywords.get("weights"), lambda _: None)
+    has_pairs = keywords.get("format") in ("edges", "arcs", "od")
+    if not (chooses or has_pairs or is_frame(data)):
+        return Reading(data, Source(name))
+    if hasattr(data, "tocsr"):
+        raise InputError("a sparse matrix has no columns to choose by columns, ignore, weights or format")
+    from certify.readers.frames import table_from_array, table_from_frame
+
+    table = (table_from_frame if is_frame(data) else table_from_array)(data, name or "data")
+    return _read_table(table, keywords, verbatim=not is_frame(data))
+
+
+def _read_table(table: "Table", keywords: ProblemKeywords, verbatim: bool = False) -> Reading:
+    from certify.readers.pairs import pair_format, read_edges, read_origins
+    from certify.readers.points import read_rows
+
+    form = keywords.get("format") or pair_format(table, keywords)
+    if form in ("edges", "arcs"):
+        return read_edges(table, form == "arcs", keywords)
+    if form == "od":
+        return read_origins(table, keywords)
+    reading = read_rows(table, keywords, verbatim)
+    reading.source.recipe["format"] = "matrix" if stated_metric(keywords) is Metric.PRECOMPUTED else "points"
+    return reading

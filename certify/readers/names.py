@@ -1,6 +1,7 @@
 """Finds clients and candidates by the user's identifiers."""
 
-from collections.abc import Hashable, Iterable
+import os
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,19 @@ class ColumnName(str):
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+
+
+def is_path(value: Any) -> bool:
+    """For a keyword that takes a file or names."""
+    is_text = isinstance(value, str) and not isinstance(value, ColumnName)
+    return isinstance(value, os.PathLike) or (is_text and os.path.exists(value) and not os.path.isdir(value))
+
+
+def names_a_column(value: Any, find: Callable[[Any], object]) -> bool:
+    """Text names a column if there is one of that name, and else if there is no such file."""
+    if isinstance(value, str):
+        return find(value) is not None or not is_path(value)
+    return isinstance(value, int | np.integer)
 
 
 def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[int]:
@@ -33,3 +47,10 @@ def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[in
             raise InputError(f"{what}: {len(matches)} rows have the name {shown(name)}")
         found.append(matches[0])
     return found
+
+
+def is_frame(value: Any) -> bool:
+    """A DataFrame or Series of pandas or polars, or a structured array; told without importing either."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.names is not None
+    return hasattr(value, "to_frame") or (hasattr(value, "columns") and hasattr(value, "dtypes"))

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
-from certify.model.validation import checked_indices
-from certify.readers.names import as_list, positions
+from certify.readers.companions import listed
+from certify.readers.names import positions
 from certify.readers.paths import shortest_paths
 from certify.readers.reading import Reading, distances_only
 from certify_lp.arrays import Floats, Ints
@@ -26,8 +27,10 @@ def network_reading(
     settled["candidates"] = None
     targets, sites, recipe = None, nodes, source.recipe
     if keywords.get("candidates") is not None:
-        found = positions("candidates", as_list(keywords["candidates"]), nodes)
-        targets = checked_indices("candidates", found, len(nodes))
+        found = positions("candidates", listed(keywords["candidates"], nodes), nodes)
+        if not found or len(set(found)) < len(found):
+            raise InputError("candidates must name at least one node, and none twice")
+        targets = np.array(found)
         sites = [nodes[at] for at in found]
         recipe = recipe | {"candidates": [str(site) for site in sites]}
     tails, heads, lengths = edges

@@ -1,0 +1,122 @@
+"""Decides which columns of a table are measurements, and which one names its rows."""
+
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from certify.model.errors import InputError, shown
+from certify.readers.table import SAMPLE, Table, folded
+
+_ROW_NUMBERS, _IDENTIFIERS = "row numbers", "identifiers"
+_INDEX = re.compile(r"|unnamed: \d+|__index_level_\d+__|level_\d+|\.\.\.1")
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|code|zip|zipcode|postcode|fips)|id[\W_].*)|.*[a-z]I[Dd]")
+_COUNTER = re.compile(r"#|(.*[\W_])?(index|idx|row|no|nr|num|number|key)\.?|row.?(names?|num(ber)?)")
+_CLASS = re.compile(r"(.*[\W_])?(class|label|cluster|target)")
+_COORDINATE = re.compile(r"[xyz]\d?|lat(itude)?|lo?ng?|longitude|easting|northing")
+_LATITUDE = re.compile(r"(.*[\W_])?lat(itude)?([\W_].*)?")
+_LONGITUDE = re.compile(r"(.*[\W_])?(lon|lng|long|longitude)([\W_].*)?")
+
+
+def measured_columns(table: Table, among: list[int]) -> tuple[list[int], dict[int, str]]:
+    """The columns to cluster if the user names none, and for each other one the reason."""
+    reasons = {at: _text_reason(table, at) for at in among if not table.is_numeric(at)}
+    numeric = [at for at in among if at not in reasons]
+    for at in numeric:
+        if len(numeric) > 1 and (reason := label_reason(table, at)):
+            reasons[at] = reason
+    chosen = [at for at in numeric if at not in reasons]
+    if not chosen:
+        raise InputError(
+            f"{table.name} has no column of measurements among {', '.join(map(shown, table.titles[:9]))}"
+            + ("; choose with columns (--columns)" if numeric else "")
+        )
+    counters = [at for at in numeric if reasons.get(at) == _ROW_NUMBERS]
+    if counters and table.header is None and len(numeric) == 2:
+        raise InputError(
+            f"{table.name}: column {counters[0] + 1} counts up by one, so it may number the rows or be a "
+            "coordinate; choose with columns (--columns)"
+        )
+    return chosen, reasons
+
+
+def label_reason(table: Table, at: int) -> str | None:
+    """Why a column of numbers is no measurement, if it isn't."""
+    title = table.header[at] if table.header else None
+    name = folded(title or "")
+    if table.header and _INDEX.fullmatch(name) and (name or not any(table.header[:at])):
+        return _ROW_NUMBERS
+    if _COORDINATE.fullmatch(name) or not _starts_whole(table, at):
+        return None
+    values = table.values(at)
+    if title and _IDENTIFIER.fullmatch(title.strip()) and (values.has_nulls() or _is_whole(values)):
+        return _IDENTIFIERS
+    if not _is_whole(values):
+        return None
+    if _CLASS.fullmatch(name):
+        return "class labels"
+    if table.cells[at].dtype == pl.String and _are_codes(table.text(at, SAMPLE)):
+        return _IDENTIFIERS
+    if values.has_nulls():
+        return None
+    numbers, n = values.to_numpy(), len(values)
+    if at == 0 and _COUNTER.fullmatch(name) and values.n_unique() == n:
+        return _ROW_NUMBERS
+    if n >= 5 and np.ptp(numbers) == n - 1 and (at == 0 or numbers.min() in (0, 1)):
+        in_order = (np.diff(numbers) == 1).all()
+        if in_order or (n >= 10 and values.n_unique() == n):
+            return _ROW_NUMBERS
+    return None
+
+
+def row_names(table: Table, others: list[int]) -> Any:
+    """The index of a DataFrame, or the best identifier among the columns that aren't clustered."""
+    if table.index is not None:
+        return table.index
+    distinct = [at for at in others if table.text(at, SAMPLE).n_unique() == min(SAMPLE, table.height)]
+    worded = [at for at in distinct if not table.is_numeric(at)]
+    counted = [at for at in distinct if at not in worded and label_reason(table, at)]
+    # A count of the rows, which pandas adds unasked, says less than any name.
+    named = [at for at in counted if table.header and _IDENTIFIER.fullmatch(table.header[at].strip())]
+    best = sorted(worded + named) or counted
+    return table.identifiers(best[0]) if best else None
+
+
+def geographic_columns(table: Table, among: list[int]) -> list[int] | None:
+    """The latitude and the longitude, if the titles tell them."""
+    found = [
+        [at for at in among if kind.fullmatch(folded(table.titles[at]))] for kind in (_LATITUDE, _LONGITUDE)
+    ]
+    return found[0] + found[1] if len(found[0]) == len(found[1]) == 1 else None
+
+
+def _text_reason(table: Table, at: int) -> str:
+    cells = table.text(at, SAMPLE)
+    if (cells == "").all():
+        return "empty"
+    units = cells.str.extract(r"^-?[0-9]+(?:[.,][0-9]+\s?|\s)([^\s0-9.,:/-]{1,4})$")
+    if not units.has_nulls() and units.n_unique() == 1:
+        raise InputError(
+            f"{table.place(0, at)}: {shown(cells[0])} is a number with a unit; remove the unit, "
+            "or leave the column out with ignore (--ignore)"
+        )
+    return "text"
+
+
+def _starts_whole(table: Table, at: int) -> bool:
+    """A quick test that spares most columns the full ones."""
+    first = table.cells[at][0]
+    if isinstance(first, str):
+        return not re.search(r"[.,][0-9]*[1-9]", first)
+    return not isinstance(first, float) or first.is_integer()
+
+
+def _is_whole(values: pl.Series) -> bool:
+    return bool((values == values.floor()).all())
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Digits padded with zeros to one length, as in postcodes."""
+    lengths = cells.str.len_chars()
+    return lengths.n_unique() == 1 and lengths[0] >= 4 and bool(cells.str.contains(r"^0[0-9]+$").any())

@@ -1,0 +1,223 @@
+"""Finds where a table begins among the first rows of a file, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from certify.model.errors import InputError
+from certify.readers.spelling import MISSING, is_number, is_whole
+
+Row = list[str]
+"""Stripped cells."""
+
+_UNIT = re.compile(r"[(\[].*[)\]]|[kcmµn]?[mgsl][23²³]?|min|h|%|°[CF]?|deg(rees)?|[$€£]|EUR|USD|km/h|m/s|-|")
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    """The first row of data."""
+    width: int
+    numeric: tuple[int, ...]
+    """The columns that mostly hold numbers."""
+    header: tuple[str, ...] | None = None
+    stated_rows: int | None = None
+    """The count in a first line `rows columns`."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    name: str
+    header: bool | None = None
+    decimal: str | None = None
+    is_matrix: bool = False
+    separator: str | None = None
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].startswith(("#", "//", "%", ";", "```"))
+
+
+def find_layout(rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout:
+    """`n_filled` counts the rows of the whole file that aren't blank, if that is known."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"{hints.name} is empty")
+    with_numbers = [rows[at] for at in filled if any(map(is_number, rows[at]))]
+    sample = with_numbers or [rows[at] for at in filled]
+    width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
+    body = [row for row in with_numbers if len(row) == width]
+    numeric = tuple(
+        at for at in range(width) if 2 * sum(bool(is_number(r[at])) for r in body) >= len(body) > 0
+    )
+    layout = Layout(filled[0], width, numeric)
+    if not numeric:
+        return _titled(layout, rows, filled[0], hints) if hints.header else layout
+    if hints.header is None and (counted := _counted(layout, rows, n_filled, hints)):
+        return counted
+    begun = [at for at in filled if _numbers_in(rows[at], layout) and not _is_remark(rows[at], layout)]
+    whole = next((at for at in begun if _numbers_in(rows[at], layout) == len(numeric)), None)
+    first = begun[0] if begun else filled[0]
+    if hints.header is not False:
+        heading = _heading(layout, rows, first if whole is None else whole, hints)
+        if heading is not None:
+            return _titled(layout, rows, heading, hints)
+    # A row of the right width with only missing values is data too, and so an error later.
+    first = next(at for at in filled if at == first or _is_gap(rows[at], layout, hints))
+    if hints.header or (hints.header is None and _has_numbers_as_titles(layout, rows, first, hints)):
+        return _titled(layout, rows, first, hints)
+    _refuse_short_header(layout, rows, first, hints)
+    return replace(layout, start=first)
+
+
+def _numbers_in(row: Row, layout: Layout) -> int:
+    return sum(bool(is_number(row[at])) for at in layout.numeric if at < len(row))
+
+
+def _is_remark(row: Row, layout: Layout) -> bool:
+    return is_comment(row) and (len(row) != layout.width or row[0] == "#")
+
+
+def _is_gap(row: Row, layout: Layout, hints: Hints) -> bool:
+    if len(row) != layout.width or is_comment(row):
+        return False
+    cells = [row[at] for at in layout.numeric]
+    return all(cells) and (
+        hints.header is False or all(c.lower() in MISSING or c[0].isdigit() for c in cells)
+    )
+
+
+def _counted(layout: Layout, rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout | None:
+    """The layout if the first line gives the numbers of rows and columns."""
+    first, rest = rows[layout.start], [row for row in rows[layout.start + 1 :] if any(row)]
+    if hints.separator != " " or len(first) != 2 or not rest or not all(map(is_whole, first)):
+        return None
+    if int(first[1]) != layout.width or int(first[0]) < 2:
+        return None
+    stands_out = layout.width != 2 or (len(rest) >= 10 and not _has_whole_cells(rest, layout))
+    if stands_out or n_filled is None or int(first[0]) == n_filled - 1:
+        return replace(layout, start=layout.start + 1, stated_rows=int(first[0]))
+    return None
+
+
+def _as_titles(row: Row, layout: Layout, rows: Sequence[Row]) -> Row:
+    """The row without numpy's comment sign, and with a blank title for R's column of row names."""
+    if row[0] == "#" and len(row) > layout.width:
+        row = row[1:]
+    elif row[0].startswith("# "):
+        row = [row[0][2:], *row[1:]]
+    if len(row) == layout.width - 1 > 1 and not is_comment(row):
+        firsts = [other[0] for other in rows if len(other) == layout.width]
+        if 0 not in layout.numeric or _is_count(firsts, (0, 1)):
+            return ["", *row]
+    return row
+
+
+def _heading(layout: Layout, rows: Sequence[Row], end: int, hints: Hints) -> int | None:
+    """The row above the data that best names its columns: of equals the first, unless a gap follows it."""
+    found, best = None, (False, False, 0)
+    for at, row in enumerate(rows[:end]):
+        if not any(row):
+            best = (*best[:2], best[2] - 1)
+            continue
+        titles = _as_titles(row, layout, rows)
+        if len(titles) < layout.width - (hints.separator != " ") * (layout.width - 1 - layout.numeric[-1]):
+            continue
+        if hints.separator == " " and len(titles) > layout.width:
+            continue
+        words = [titles[column] for column in layout.numeric if titles[column]]
+        if any(map(is_number, words)) or all(word.lower() in MISSING or word[0].isdigit() for word in words):
+            continue
+        is_title = sum(map(bool, titles)) == 1 and titles[0] and layout.width > 1
+        rank = (not is_comment(row) or row[0] == "#" == titles[0], len(titles) == layout.width, len(words))
+        if not is_title and rank > best:
+            found, best = at, rank
+    return found
+
+
+def _titled(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> Layout:
+    titles = _as_titles(rows[at], layout, rows)
+    width = max(layout.width, 1 + max(column for column, title in enumerate(titles) if title))
+    header = (*titles, *[""] * width)[:width]
+    below = rows[at + 1] if at + 1 < len(rows) else []
+    units = [below[column] for column in layout.numeric if column < len(below)]
+    has_units = any(unit.strip("-") for unit in units) and all(map(_UNIT.fullmatch, units))
+    has_units = has_units and not any(map(is_number, units))
+    return replace(layout, start=at + 1 + has_units, width=width, header=header)
+
+
+def _has_numbers_as_titles(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> bool:
+    """Whether the first row holds titles such as pandas' 0, 1, 2, years, or the numbers of sites."""
+    first = _as_titles(rows[at], layout, rows[at + 1 :])
+    rest = [row for row in rows[at + 1 :] if len(row) == layout.width and any(row)]
+    cells = [cell for cell in first if is_number(cell)]
+    if (
+        len(first) != layout.width
+        or not rest
+        or not all(map(is_whole, cells))
+        or len(set(cells)) < len(cells)
+    ):
+        return False
+    numbers = [int(cell) for cell in cells]
+    steps = {after - before for before, after in pairwise(numbers)}
+    are_years = len(steps) <= 1 and steps <= set(range(1, 11)) and all(1900 <= n <= 2100 for n in numbers)
+    counts = _is_count(cells, (0, 1))
+    corner = not is_number(first[0])
+    if (
+        first[0] == ""
+        and all(row[0] for row in rest)
+        and (_is_count(cells, (0,)) or are_years or hints.is_matrix)
+    ):
+        return True
+    if hints.is_matrix and corner and (0 in layout.numeric or cells == [row[0] for row in rest]):
+        return True
+    if not (counts or are_years) or (len(cells) < 3 and len(rest) < 10 and not are_years):
+        return False
+    columns = replace(layout, numeric=tuple(c for c in layout.numeric if is_number(first[c])))
+    if len(cells) > 1 and not _has_whole_cells(rest, columns):
+        return True
+    if are_years:
+        beneath = [row[column] for row in rest for column in columns.numeric]
+        doubtful = len(cells) > 1 and not any(is_whole(c) and 1900 <= int(c) <= 2100 for c in beneath)
+    elif hints.is_matrix:
+        doubtful = len(rest) + 1 != len(cells) and (numbers[0] == 0 or corner) and len(cells) > 2
+    else:
+        alone = len(cells) == 1 and not _has_whole_cells(rest, columns)
+        doubtful = numbers[0] == 0 and len(rest) >= 10 and (alone or _stand_apart(rest, columns))
+    if doubtful:
+        raise InputError(
+            f"{hints.name}: the first row, {', '.join(first[:5])}, may hold titles or data; "
+            "pass header=True (--header) or header=False (--no-header)"
+        )
+    return False
+
+
+def _stand_apart(rest: Sequence[Row], layout: Layout) -> bool:
+    """Whether 0, 1, ... above these rows of whole numbers would be a strange row among them."""
+    if len(layout.numeric) > 2:
+        return True
+    return not any(row[at] in ("0", "1", "2") for row in rest for at in layout.numeric)
+
+
+def _refuse_short_header(layout: Layout, rows: Sequence[Row], first: int, hints: Hints) -> None:
+    """Too few titles right above rows of digits is what unquoted decimal commas look like."""
+    above = rows[first - 1] if first else []
+    if hints.separator != "," or hints.header is False or not any(above) or is_comment(above):
+        return
+    only_digits = all("." not in cell for row in rows[first:] for cell in row)
+    if len(above) < layout.width and (len(above) > 1 or (only_digits and layout.width == 2)):
+        raise InputError(
+            f"{hints.name}: {len(above)} titles stand above rows of {layout.width} cells. If commas are "
+            "decimal marks, pass decimal=',' (--decimal ,); if that line is no header, "
+            "header=False (--no-header)"
+        )
+
+
+def _has_whole_cells(rows: Sequence[Row], layout: Layout) -> bool:
+    return any(is_whole(row[at]) for row in rows for at in layout.numeric if at < len(row))
+
+
+def _is_count(cells: Sequence[str], starts: tuple[int, ...]) -> bool:
+    return any(list(cells) == [str(start + at) for at in range(len(cells))] for start in starts)

@@ -1,0 +1,175 @@
+"""Tables with one row a pair: edges of a network, or distances from origins to destinations."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from certify.model.arrays import LARGEST_VALUE, check_range
+from certify.model.errors import InputError, shown
+from certify.model.instance import ProblemKeywords, Source
+from certify.model.matrices import SAME_POINTS_ADVICE
+from certify.model.validation import stated_metric
+from certify.readers.names import names_a_column
+from certify.readers.network import network_reading
+from certify.readers.points import column_weights, weights_column
+from certify.readers.reading import Reading, distances_only
+from certify.readers.spelling import is_whole
+from certify.readers.table import Table, folded
+from certify_lp.arrays import Floats, Ints
+from certify_lp.metrics import Metric
+
+_ENDS = {
+    "edges": ("source|node.?1|node.?a|tail", "target|node.?2|node.?b|head"),
+    "od": ("origin|client|customer|demand", "destination|dest|site|facility|candidate|depot"),
+    "either": ("from|start", "to|end"),
+}
+
+
+def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
+    """The format, if the table plainly lists pairs."""
+    metric, columns = stated_metric(keywords), _columns_in_play(table, keywords)
+    if metric not in (None, Metric.PRECOMPUTED) or len(columns) != 3:
+        return None
+    kind, _ = _titled_ends(table, columns)
+    if metric is Metric.PRECOMPUTED and not kind:
+        kind = "od" if not any(map(table.is_numeric, columns[:2])) and _repeats(table, columns[0]) else None
+    elif not kind and not any(map(table.is_numeric, columns[:2])):
+        tails, heads = (set(table.text(at, 1000)) for at in columns[:2])
+        kind = "either" if len(tails & heads) > max(1, len(tails | heads) // 4) else None
+    if kind == "either":
+        raise InputError(
+            f"{table.name} seems to list pairs: pass format (--format) 'edges' for a network's two-way links, "
+            "'arcs' for one-way links, 'od' for distances from clients to candidates, or 'points'"
+        )
+    return kind
+
+
+def read_edges(table: Table, directed: bool, keywords: ProblemKeywords) -> Reading:
+    table, columns, lengths = _pairs(table, keywords, lengths_needed=False)
+    if names_a_column(keywords.get("weights"), table.find):
+        raise InputError(
+            f"weights: there is no file {shown(keywords['weights'])} with a weight for each node; "
+            "columns chooses the two ends and the length of an edge"
+        )
+    ends = np.column_stack([_names(table, at) for at in columns[:2]])
+    nodes, numbered = _numbered(ends.ravel())
+    source = _source(table, columns, "arcs" if directed else "edges")
+    ways = "one way" if directed else "both ways"
+    note = f"Distances are shortest paths over {table.height:,} edges that run {ways}."
+    source = replace(source, notes=(*source.notes, note))
+    return network_reading(nodes, (numbered[::2], numbered[1::2], lengths), directed, source, keywords)
+
+
+def read_origins(table: Table, keywords: ProblemKeywords) -> Reading:
+    from scipy.sparse import coo_array
+
+    table, columns, distances = _pairs(table, keywords, lengths_needed=True)
+    settled, source = distances_only(table.name, keywords), _source(table, columns, "od")
+    origins, destinations = (_names(table, at) for at in columns[:2])
+    same_points, n_listed = keywords.get("same_points"), table.height
+    returning = set(origins[origins == destinations])
+    if same_points:
+        places = np.array([p for p in dict.fromkeys([*origins, *destinations]) if p not in returning], object)
+        origins, destinations = np.append(origins, places), np.append(destinations, places)
+        distances = np.append(distances, np.zeros(len(places)))
+    elif same_points is None and not returning and (both := set(origins) & set(destinations)):
+        raise InputError(
+            f"{table.name}: {shown(min(both))} is an origin and a destination, but no row leads from a place "
+            f"to itself, so equal names may or may not be the same points. {SAME_POINTS_ADVICE}"
+        )
+    (clients, rows), (sites, targets) = _numbered(origins), _numbered(destinations)
+    _, kept, twin = np.unique(rows * len(sites) + targets, return_index=True, return_inverse=True)
+    _refuse_conflict(table, columns[2], distances, kept[twin], "distance for this pair")
+    if (weighing := weights_column(table, keywords)) is not None:
+        listed, weights = column_weights(table, weighing), np.zeros(len(clients))
+        _, first, twin = np.unique(rows[:n_listed], return_index=True, return_inverse=True)
+        _refuse_conflict(table, weighing, listed, first[twin], "weight for this origin")
+        weights[rows[:n_listed]] = listed
+        settled["weights"], source.recipe["weights"] = weights, table.titles[weighing]
+    matrix = coo_array((distances[kept], (rows[kept], targets[kept])), (len(clients), len(sites)))
+    settled["same_points"] = None if len(kept) == len(clients) * len(sites) else False
+    source.recipe["same_points"] = bool(same_points)
+    source = replace(source, client_names=clients, candidate_names=sites)
+    return Reading(matrix.toarray() if settled["same_points"] is None else matrix, source, settled)
+
+
+def _columns_in_play(table: Table, keywords: ProblemKeywords) -> list[int]:
+    if keywords.get("columns") is not None:
+        return table.choose("columns", keywords["columns"])
+    apart = [] if keywords.get("ignore") is None else table.choose("ignore", keywords["ignore"])
+    if isinstance(keywords.get("weights"), str) and (at := table.find(keywords["weights"])) is not None:
+        apart.append(at)
+    return [
+        at for at in range(len(table.cells)) if at not in apart and (not table.header or table.header[at])
+    ]
+
+
+def _titled_ends(table: Table, columns: list[int]) -> tuple[str | None, list[int]]:
+    for kind, patterns in _ENDS.items():
+        found = [
+            [at for at in columns if re.fullmatch(rf"({p})([\W_]?(id|name|node))?", folded(table.titles[at]))]
+            for p in patterns
+        ]
+        if len(found[0]) == len(found[1]) == 1:
+            return kind, found[0] + found[1]
+    return None, columns[:2]
+
+
+def _repeats(table: Table, column: int) -> bool:
+    return table.text(column).n_unique() < table.height
+
+
+def _pairs(table: Table, keywords: ProblemKeywords, lengths_needed: bool) -> tuple[Table, list[int], Floats]:
+    """The table, its columns for the two ends and the length, and the lengths."""
+    if table.header is None and keywords.get("header") is None and table.height > 1:
+        # Without any number in the table, only the words can tell a header.
+        first = tuple(table.text(at, 1)[0] for at in range(len(table.cells)))
+        titled = replace(table, header=first, cells=[c[1:] for c in table.cells], lines=table.lines[1:])
+        table = titled if _titled_ends(titled, list(range(len(first))))[0] else table
+    columns = _columns_in_play(table, keywords)
+    if keywords.get("columns") is None:
+        ends = _titled_ends(table, columns)[1]
+        rest = [at for at in columns if at not in ends]
+        columns = ends + ([at for at in rest if table.is_numeric(at)] or rest)
+    if len(columns) not in ((3,) if lengths_needed else (2, 3)):
+        raise InputError(
+            f"{table.name}: choose the two ends and the length with columns (--columns), "
+            f"from {', '.join(map(shown, table.titles[:15]))}"
+        )
+    if len(columns) == 2:
+        return table, columns, np.ones(table.height)
+    lengths = table.numbers(columns[2:])
+    check_range(lengths, table.source(columns[2:]), "distance", 0, LARGEST_VALUE, inf=True)
+    return table, columns, lengths[:, 0]
+
+
+def _source(table: Table, columns: list[int], form: str) -> Source:
+    titles = tuple(table.titles[at] for at in columns)
+    recipe = {
+        "format": form,
+        "columns": list(titles) if len(set(table.titles)) == len(table.titles) else columns,
+    }
+    return Source(table.name, titles, notes=table.notes, recipe=recipe)
+
+
+def _names(table: Table, column: int) -> Any:
+    names = table.identifiers(column).cast(str)
+    if (blank := names == "").any():
+        raise InputError(f"{table.place(blank.arg_true()[0], column)}: the name is missing")
+    return names.to_numpy()
+
+
+def _numbered(names: Any) -> tuple[list[Any], Ints]:
+    """The distinct names, ascending if all are whole numbers and else as they come, and each one's place."""
+    distinct: list[Any] = list(dict.fromkeys(names))
+    if all(is_whole(name) and str(int(name)) == name for name in distinct):
+        distinct = sorted(map(int, distinct))
+    place = {str(name): at for at, name in enumerate(distinct)}
+    return distinct, np.fromiter(map(place.__getitem__, names), np.int64, len(names))
+
+
+def _refuse_conflict(table: Table, column: int, values: Floats, first: Ints, what: str) -> None:
+    if (differ := values != values[first]).any():
+        raise InputError(f"{table.place(int(differ.argmax()), column)}: an earlier row has another {what}")

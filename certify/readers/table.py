@@ -1,0 +1,196 @@
+"""A table with the user's titles and line numbers, from which columns of numbers are taken."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from certify.model.arrays import check_size, float_array
+from certify.model.errors import InputError, shown, unknown
+from certify.model.instance import Source
+from certify.readers.names import as_list
+from certify.readers.spelling import MISSING, parsed, telling_marks
+from certify_lp.arrays import Floats
+
+SAMPLE = 1000
+"""The rows from which a column's kind is judged."""
+_TRUTH = {"true": "1", "false": "0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    cells: Sequence[pl.Series]
+    """One a column: text as it was written, or values of the type that the source gave them."""
+    header: tuple[str, ...] | None
+    lines: Any = None
+    """For each row, its line in the file."""
+    index: Any = None
+    """The index of a DataFrame, unless it only counts the rows."""
+    notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    separator: str | None = None
+    whole_titles: bool = False
+    """Whether the titles were whole numbers, so that a whole number means a title and not a position."""
+    reread: Callable[[], Sequence[pl.Series]] | None = None
+    """Gives the cells as they were written, if some were read straight into numbers."""
+
+    @property
+    def height(self) -> int:
+        return len(self.cells[0])
+
+    @cached_property
+    def titles(self) -> tuple[str, ...]:
+        """A column without a title goes by its number, from 1."""
+        return tuple(title or str(at) for at, title in enumerate(self.header or [""] * len(self.cells), 1))
+
+    def source(self, columns: Sequence[int]) -> Source:
+        return Source(self.name, tuple(self.titles[at] for at in columns), lines=self.lines)
+
+    def place(self, row: int, column: int) -> str:
+        return self.source([column]).place(row, 0)
+
+    def find(self, wanted: Any) -> int | None:
+        """The column with this title; else that of this number, from 1 if it is text and from 0 if not."""
+        width = len(self.cells)
+        if isinstance(wanted, bool | np.bool_):
+            return None
+        if isinstance(wanted, int | np.integer) and not self.whole_titles:
+            return int(wanted) % width if -width <= wanted < width else None
+        text = str(wanted)
+        matches = self._by_title.get(text) or self._by_folded_title.get(folded(text))
+        if matches and len(matches) > 1:
+            raise InputError(f"{self.name} has {len(matches)} columns named {shown(text)}; choose by number")
+        if matches:
+            return matches[0]
+        is_number = isinstance(wanted, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", text)
+        return int(text) - 1 if is_number and 1 <= int(text) <= width else None
+
+    def choose(self, what: str, wanted: Any) -> list[int]:
+        """Columns by title or number, or by text such as "x,y" and "2-5"."""
+        chosen: list[int] = []
+        for item in as_list(wanted):
+            if (at := self.find(item)) is not None:
+                chosen.append(at)
+            elif isinstance(item, str) and "," in item:
+                chosen += self.choose(what, item.split(","))
+            elif span := re.fullmatch(r"\s*([0-9]{1,9})(?:-|\.\.)([0-9]{1,9})\s*", str(item)):
+                if not 1 <= int(span[1]) <= int(span[2]) <= len(self.cells):
+                    raise InputError(f"{what}: {item} isn't within the columns 1-{len(self.cells)}")
+                chosen += range(int(span[1]) - 1, int(span[2]))
+            else:
+                raise unknown(f"{what}: in {self.name}, the column", item, self.titles)
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"{what} names a column of {self.name} twice")
+        return chosen
+
+    def text(self, column: int, rows: int | None = None) -> pl.Series:
+        """The column as stripped text, or its first rows."""
+        return self.cells[column][:rows].cast(pl.String).fill_null("").str.strip_chars()
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether it is meant to hold numbers, even if some cells are wrong."""
+        dtype = self.cells[column].dtype
+        if dtype != pl.String:
+            return dtype.is_numeric() or dtype == pl.Boolean
+        sample = self.cells[column].gather_every(1 + self.height // SAMPLE)
+        if sample.cast(pl.Float64, strict=False).is_finite().sum() == len(sample):
+            return True
+        filled = _present(sample)
+        if not len(filled):
+            filled = _present(self.cells[column])[:SAMPLE]
+        numbers = parsed(filled, ".").is_not_null() | parsed(filled, ",").is_not_null()
+        return 2 * (numbers | filled.str.to_lowercase().is_in(list(_TRUTH))).sum() >= len(filled) > 0
+
+    def values(self, column: int) -> pl.Series:
+        """The column as floats, with null for each cell that isn't a number."""
+        cells = self.cells[column]
+        if cells.dtype.is_integer() and cells.cast(pl.Float64).abs().ge(2.0**53).any():
+            float_array(cells.fill_null(0).to_numpy()[:, None], self.source([column]))
+        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            return cells.cast(pl.Float64)
+        cells = self.text(column)
+        if cells[:SAMPLE].str.to_lowercase().is_in(list(_TRUTH)).mean() > 0.5:  # type: ignore[operator]
+            cells = cells.str.to_lowercase().replace(_TRUTH)
+        if self.decimal:
+            return parsed(cells, self.decimal)
+        point = parsed(cells, ".")
+        if self.separator == "," and not point.has_nulls() and not cells.str.contains(",").any():
+            return point
+        comma = parsed(cells, ",")
+        if point.null_count() != comma.null_count():
+            return min(point, comma, key=pl.Series.null_count)
+        differing = point.ne(comma).arg_true()
+        return comma if len(differing) and self._mark(differing[0], column) == "," else point
+
+    def numbers(self, columns: Sequence[int], advice: str = "") -> Floats:
+        """Rows by these columns. A cell that isn't a number is an error."""
+        check_size(self.name, self.height, len(columns))
+        values = {str(column): self.values(column) for column in columns}
+        for column, series in zip(columns, values.values(), strict=True):
+            if series.has_nulls():
+                row = series.is_null().arg_true()[0]
+                cell = self.text(column)[row]
+                fault = f"{shown(cell)} is not a number" if cell else "the value is missing (empty or NaN)"
+                if row == 0 and self.header is None and self.lines is not None:
+                    advice = "; if this line holds the titles, pass header=True (--header)"
+                raise InputError(f"{self.place(row, column)}: {fault}{advice}")
+        return pl.DataFrame(values).to_numpy()
+
+    def identifiers(self, column: int) -> pl.Series:
+        """The column as names: whole numbers if every cell plainly spells one, and else text."""
+        cells = self.cells[column]
+        if cells.dtype.is_float() and (cells == cells.floor()).all():
+            cells = cells.cast(pl.Int64, strict=False)
+        if cells.dtype.is_integer() and not cells.has_nulls():
+            return cells
+        text = self.text(column)
+        is_whole = all(part.str.contains(r"^(0|-?[1-9][0-9]{0,17})$").all() for part in (text[:9], text))
+        return text.cast(pl.Int64) if is_whole else text
+
+    def _mark(self, row: int, column: int) -> str:
+        """The decimal mark for a column such as that of 1.234, which both marks read."""
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        cell = self.text(column)[row]
+        usual = "," if self.separator == ";" else "."
+        if usual in cell:
+            return usual
+        raise InputError(
+            f"{self.place(row, column)}: {shown(cell)} may have a decimal mark or a thousands separator; "
+            "pass decimal='.' or decimal=',' (--decimal)"
+        )
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        written = [at for at, cells in enumerate(self.cells) if cells.dtype == pl.String]
+        return telling_marks([cell for at in written if self.is_numeric(at) for cell in self.text(at, 100)])
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[int]]:
+        return _grouped(self.titles)
+
+    @cached_property
+    def _by_folded_title(self) -> dict[str, list[int]]:
+        return _grouped([folded(title) for title in self.titles])
+
+
+def folded(title: str) -> str:
+    return unicodedata.normalize("NFC", title).strip().casefold()
+
+
+def _grouped(titles: Sequence[str]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for at, title in enumerate(titles):
+        groups.setdefault(title, []).append(at)
+    return groups
+
+
+def _present(cells: pl.Series) -> pl.Series:
+    cells = cells.drop_nulls().str.strip_chars()
+    return cells.filter(~cells.str.to_lowercase().is_in(MISSING))
