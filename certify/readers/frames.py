@@ -61,7 +61,10 @@ def read_workbook(file: TextFile, sheet: str | None, hints: Hints) -> Table:
             if sheet is not None and sheet not in names:
                 raise unknown(f"in {file.name}, the sheet", sheet, names)
             wanted = names if sheet is None else [sheet]
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in wanted}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in wanted
+            }
     except CalamineError:
         raise InputError(f"{file.name} isn't a workbook, or is damaged or locked by a password") from None
     # A sheet of notes has no numbers, so it is no rival.

@@ -22,16 +22,10 @@ def table_from_rows(rows: Sequence[Row], lines: Sequence[int], hints: Hints) -> 
     layout = find_layout(rows[: filled[:HEAD][-1] + 1] if filled else [], len(filled), hints)
     width, header = layout.width, list(layout.header or [])
     kept = [at for at in filled if at >= layout.start]
-    # Notes below the table are single cells of text after a blank row.
     tail = len(kept)
-    while (
-        tail > 1
-        and width > 1
-        and not any(rows[kept[tail - 1]][1:])
-        and not is_number(rows[kept[tail - 1]][0])
-    ):
+    while tail > 1 and _is_prose(rows[kept[tail - 1]], layout, hints):
         tail -= 1
-    if tail < len(kept) and kept[tail] > kept[tail - 1] + 1:
+    if tail < len(kept) and kept[tail] > kept[tail - 1] + 1:  # notes below a blank row
         kept = kept[:tail]
     kept = [at for at in kept if rows[at] != header and not _is_remark(rows[at], layout)]
     if not kept:
@@ -63,6 +57,12 @@ def finished_table(
         return table
     notes.append(f"Skipped line {lines[-1]}, which sums up the others.")
     return replace(table, cells=[column[:-1] for column in cells], lines=lines[:-1], notes=tuple(notes))
+
+
+def _is_prose(row: Row, layout: Layout, hints: Hints) -> bool:
+    if layout.width == 1 or is_number(row[0]):
+        return False
+    return not any(row[1:]) or (hints.separator == " " and not any(map(is_number, row)))
 
 
 def _is_remark(row: Row, layout: Layout) -> bool:
