@@ -1,0 +1,120 @@
+"""The semidefinite bound with triangle inequalities, added up over disjoint groups of points.
+
+docs/evidence-semidefinite.md has the argument, whose names this follows.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify.proof.checker.eigenvalues import (
+    NEGLIGIBLE,
+    enclosed_eigenvalues,
+    norm,
+    require_free_kmeans,
+    scaled_back,
+)
+from certify.proof.checker.problem import (
+    EPSILON,
+    Floats,
+    Ints,
+    Problem,
+    checked_array,
+    checked_indices,
+    require,
+)
+
+LARGEST_GROUP = 4096
+
+
+def lower_bound(
+    problem: Problem,
+    k: int,
+    members: NDArray[Any],
+    sizes: NDArray[Any],
+    units: NDArray[Any],
+    caps: NDArray[Any],
+    cut_counts: NDArray[Any],
+    cuts: NDArray[Any],
+    multipliers: NDArray[Any],
+) -> float:
+    points = require_free_kmeans(problem)
+    sizes = checked_indices(sizes, "sizes", LARGEST_GROUP + 1)
+    require((sizes > k).all(), "a group has no more than k points")
+    members = checked_indices(members, "members", len(points), int(sizes.sum()))
+    require(len(np.unique(members)) == len(members), "a point is in two groups")
+    units = checked_array(units, "units", "f", len(sizes))
+    require((units > 0).all(), "a unit is not positive")
+    pairs = sizes * (sizes - 1) // 2
+    require(caps.dtype.kind == "i" and caps.shape == (pairs.sum(),), "caps has the wrong type or shape")
+    multipliers = checked_array(multipliers, "multipliers", "f", None)
+    require((multipliers >= 0).all(), "a multiplier is negative")
+    cut_counts = checked_indices(cut_counts, "cut_counts", len(multipliers) + 1, len(sizes))
+    require(cut_counts.sum() == len(multipliers), "cut_counts doesn't match the multipliers")
+    cuts = checked_array(cuts, "cuts", "i", len(multipliers), 3)
+
+    def split(array: NDArray[Any], lengths: Ints) -> list[NDArray[Any]]:
+        return np.split(array, np.cumsum(lengths))[:-1]
+
+    parts = split(members, sizes), split(caps, pairs), split(cuts, cut_counts), split(multipliers, cut_counts)
+    with np.errstate(all="ignore"):  # whatever overflows is rejected before it is used
+        bounds = [
+            _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
+            for unit, rows, *dual in zip(units, *parts, strict=True)
+        ]
+    return math.fsum(bound * (1 - 2 * EPSILON) for bound in bounds)
+
+
+def _group_bound(
+    points: Floats, weights: Floats, k: int, unit: float, caps: Ints, cuts: Ints, multipliers: Floats
+) -> float:
+    total = math.fsum(weights)
+    require(weights.min() / total > 1e-100, "a group's weights are too unequal")
+    u = np.sqrt(weights / total)
+    outer = np.outer(u, u)
+    pair_costs = _half_squares(points, unit) * outer
+    require(np.isfinite(pair_costs).all(), "a unit is too small")
+    capped = np.zeros_like(pair_costs)
+    capped[np.tri(len(u), k=-1, dtype=bool)] = caps
+    a = np.tril(np.where(capped != 0, np.minimum(capped, pair_costs), pair_costs), -1)
+    error = 2**8 * (points.shape[1] + 16) * norm(a)  # in units of 32·EPSILON
+    a += a.T
+    if len(cuts):
+        gains, losses, crowding = _cut_sums(len(u), cuts, multipliers)
+        a += (gains - losses) / outer
+        error += crowding * norm((gains + losses) / outer)
+
+    # Any y is valid. This one makes u an eigenvector, of the least eigenvalue.
+    y = a @ u
+    y += (norm(a) - u @ y) / 2 * u
+    lean = np.outer(u, y)
+    values, doubt = enclosed_eigenvalues(a - (lean + lean.T))
+    doubt += 32 * EPSILON * (error + norm(a) + norm(y) + np.abs(values).max()) + NEGLIGIBLE
+    value = math.fsum([*(2 * u * y), *values[:k], -(k + 1) * doubt])
+    return scaled_back(value * (1 - 4 * EPSILON), unit, total)
+
+
+def _half_squares(points: Floats, unit: float) -> Floats:
+    """Half the squared distances below the diagonal, to a relative error of 2¹²·(d + 16)·EPSILON."""
+    offsets = (points - points.mean(axis=0)) / unit
+    halves = np.einsum("ij,ij->i", offsets, offsets) / 2
+    sums = halves[:, None] + halves
+    values: Floats = sums - offsets @ offsets.T
+    cancelled = np.tril(values < sums / 2**12, -1)
+    for i in np.flatnonzero(cancelled.any(axis=1)):
+        values[i, cancelled[i]] = np.square((points[cancelled[i]] - points[i]) / unit).sum(axis=1) / 2
+    return values
+
+
+def _cut_sums(size: int, cuts: Ints, multipliers: Floats) -> tuple[Floats, Floats, int]:
+    """The positive and the negative terms of T, and their relative error in units of 32·EPSILON."""
+    require(((cuts >= 0) & (cuts < size)).all(), "a cut is out of range")
+    i, j, h = cuts.T
+    sums, crowding = [], 0
+    for cells in (np.append(i * size + j, i * size + h), np.append(i * size + i, j * size + h)):
+        half = np.bincount(cells, np.tile(multipliers, 2), size * size).reshape(size, size)
+        sums.append((half + half.T).astype(np.float64))
+        crowding = max(crowding, int(np.bincount(cells).max()))
+    return sums[0], sums[1], 2 + crowding // 32

@@ -1,0 +1,45 @@
+"""Two bounds for k-means with free centres that need no search, so the checker's own formulas give them."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from certify.proof.checker.margins import margin_bound
+from certify.proof.checker.spectral import spectral_bound
+from certify_lp.arrays import Floats, Ints
+from certify_lp.blas import single_threaded_blas
+from certify_lp.bracket import Bracket
+from certify_lp.deadline import OutOfTime
+from certify_lp.semidefinite.evidence import MarginEvidence, SpectralEvidence
+
+_CAUTION = 3
+"""Wider margins than the checker's, so that it derives at least as much on any machine."""
+_LARGEST_SIDE = 1000
+_WORK = 4e9
+
+
+def offer_closed_forms(points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any]) -> None:
+    """Offer the margin bound of this clustering, and the spectral bound."""
+    if len(points) <= k:
+        return
+    with single_threaded_blas(), suppress(OutOfTime):
+        _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        side = min(sizes.max(), points.shape[1])
+        if len(sizes) == k > 1 and side <= _LARGEST_SIDE and not bracket.closed:
+            # On small inputs this is quick enough to do even when time is up.
+            pause = bracket.deadline.check if points.size * (k + side) > _WORK / 100 else tuple
+            bound = margin_bound(points, weights, clusters, _CAUTION, pause)
+            bracket.offer_lower(bound, lambda: MarginEvidence(clusters), "margins between the clusters")
+    if not bracket.closed and (k == 1 or k <= points.shape[1]):
+        width = _block_width(*points.shape)
+        with single_threaded_blas():
+            bound = spectral_bound(points, weights, k, width, _CAUTION)
+        bracket.offer_lower(bound, lambda: SpectralEvidence(np.array([width])), "spectral bound")
+
+
+def _block_width(n: int, d: int) -> int:
+    """All columns if that is quick, and else as many at a time as keeps it so."""
+    if min(n, d) <= _LARGEST_SIDE and n * d * min(n, d) <= _WORK:
+        return d
+    return int(np.clip(_WORK / (n * d), 64, _LARGEST_SIDE // 2))

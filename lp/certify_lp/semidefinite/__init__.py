@@ -1,0 +1,1 @@
+"""The semidefinite lower bound for k-means with free centres, which serves in many dimensions."""

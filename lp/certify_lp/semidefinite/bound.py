@@ -1,0 +1,157 @@
+"""Raises the semidefinite bound from small groups of points to large ones.
+
+A large group is the union of smaller ones, and replaces them once it proves more than they do together.
+So the bound is valid, and covers all points, wherever the work stops.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from certify_lp.arrays import Floats, Ints
+from certify_lp.blas import single_threaded_blas
+from certify_lp.bracket import Bracket
+from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.executors import TravellingDeadline, spread
+from certify_lp.semidefinite.admm import improving_duals
+from certify_lp.semidefinite.evidence import SemidefiniteEvidence
+from certify_lp.semidefinite.group import Dual, Group
+from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.threads import pool, thread_count
+
+METHOD = "semidefinite relaxation"
+LARGEST_K = 400
+LARGEST_GROUP = 2048
+SMALLEST_GROUP = 128
+LARGEST_UNSPLIT = 512
+MOST_PAIRS = 2**25
+"""The evidence holds a number for each pair of a group, so larger groups are tried only up to this many."""
+CHEAP_PAIRS = 2**22
+"""Larger groups are worth this many pairs even when the requested gap is out of reach."""
+
+
+class _Task(NamedTuple):
+    points: Floats
+    weights: Floats
+    labels: Ints
+    k: int
+    with_cuts: bool
+    gap: float
+    deadline: Deadline
+
+    def duals(self) -> Iterator[Dual]:
+        if self.deadline.expired:
+            return iter(())
+        group = Group(self.points, self.weights, self.k, self.labels)
+        return improving_duals(group, self.with_cuts, self.gap, self.deadline)
+
+
+class _Part(NamedTuple):
+    rows: Ints
+    dual: Dual
+
+
+def offer_semidefinite(
+    points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any], executor: Any = None
+) -> None:
+    """Offer ever better bounds for k-means until the bracket is done or more work would gain little.
+
+    `labels` is a good clustering, and the weights are positive.
+    """
+    if not 1 < k <= LARGEST_K or len(points) <= k or bracket.done:
+        return
+    labels = np.unique(labels, return_inverse=True)[1]
+    depth = _first_depth(len(points), k)
+    with single_threaded_blas(), suppress(OutOfTime):
+        cover = _Cover(matched_groups(points, weights, labels, depth, bracket.deadline), bracket)
+        deadline = TravellingDeadline(bracket.deadline)
+        try:
+            for groups, with_cuts in _passes(len(points), depth, bracket):
+                # The groups' own costs add up to less than the whole's, so each has to get closer.
+                gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
+                members = cover.members(groups)
+                tasks = [_Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline) for i in members]
+                for position, dual in _results(tasks, executor, deadline):
+                    cover.offer(position, groups, _Part(members[position], dual))
+                    if bracket.closed:
+                        return
+        finally:
+            deadline.end()
+
+
+def _first_depth(n: int, k: int) -> int:
+    if n <= LARGEST_UNSPLIT:
+        return 0
+    smallest = min(max(SMALLEST_GROUP, 10 * k), LARGEST_GROUP // 2)
+    return max(1, n // smallest).bit_length() - 1
+
+
+def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, bool]]:
+    """The number of groups in each pass over the points, and whether it uses cuts."""
+    if depth:
+        yield 2**depth, False
+    counts = [2**level for level in range(max(depth - 1, 0), -1, -1)]
+    counts = [count for count in counts if n <= count * LARGEST_GROUP and n * n / count <= 2 * MOST_PAIRS]
+    for count in counts or [2**depth]:
+        # Groups of twice the size rarely take away more than half of the gap.
+        is_in_reach = bracket.upper - bracket.lower <= 4 * (bracket.upper - bracket.target)
+        is_first = not counts or count == counts[0]
+        if bracket.done or not (is_first or is_in_reach or n * n / count <= 2 * CHEAP_PAIRS):
+            return
+        yield count, True
+
+
+def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[tuple[int, Dual]]:
+    if len(tasks) == 1:
+        yield from ((0, dual) for dual in tasks[0].duals())
+        return
+    if executor is None and thread_count() > 1:
+        executor = pool()
+    for position, duals in enumerate(spread(_best_dual, tasks, executor, deadline)):
+        yield from ((position, dual) for dual in duals)
+
+
+def _best_dual(task: _Task) -> list[Dual]:
+    with single_threaded_blas():
+        return list(deque(task.duals(), maxlen=1))
+
+
+class _Cover:
+    """The best disjoint groups so far, each filed under the first of the smallest groups that it contains."""
+
+    def __init__(self, leaves: list[Ints], bracket: Bracket[Any]) -> None:
+        self._leaves, self._bracket = leaves, bracket
+        self._parts: list[_Part | None] = [None] * len(leaves)
+        self._bounds = np.zeros(len(leaves))
+
+    def members(self, groups: int) -> list[Ints]:
+        span = len(self._leaves) // groups
+        return [np.concatenate(self._leaves[at : at + span]) for at in range(0, len(self._leaves), span)]
+
+    def offer(self, position: int, groups: int, part: _Part) -> None:
+        span = len(self._leaves) // groups
+        covered = slice(position * span, (position + 1) * span)
+        if part.dual.bound <= self._bounds[covered].sum():
+            return
+        self._parts[covered] = [part, *[None] * (span - 1)]
+        self._bounds[covered] = 0
+        self._bounds[covered.start] = part.dual.bound
+        self._bracket.offer_lower(math.fsum(self._bounds), partial(_evidence, self._parts.copy()), METHOD)
+
+
+def _evidence(parts: list[_Part | None]) -> SemidefiniteEvidence:
+    members, duals = zip(*filter(None, parts), strict=True)
+    return SemidefiniteEvidence(
+        members=np.concatenate(members),
+        sizes=np.array([len(rows) for rows in members]),
+        units=np.array([dual.unit for dual in duals]),
+        caps=np.concatenate([dual.caps for dual in duals]),
+        cut_counts=np.array([len(dual.cuts) for dual in duals]),
+        cuts=np.concatenate([dual.cuts for dual in duals]),
+        multipliers=np.concatenate([dual.multipliers for dual in duals]),
+    )
