@@ -11,7 +11,7 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.blas import single_threaded_blas
 from certify_lp.bracket import Bracket
 from certify_lp.deadline import OutOfTime
-from certify_lp.semidefinite.evidence import MarginEvidence, SpectralEvidence
+from certify_lp.evidence import MarginEvidence, SpectralEvidence
 
 _CAUTION = 3
 """Wider margins than the checker's, so that it derives at least as much on any machine."""

@@ -1,12 +1,12 @@
 """What a lower bound rests on. docs/proof-format.md defines each kind."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import Ints
+from certify_lp.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +32,27 @@ class TreeEvidence(Evidence):
     members: Ints
     member_sites: Ints
     complemented: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralEvidence(Evidence):
+    kind: ClassVar[str] = "spectral"
+    width: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class MarginEvidence(Evidence):
+    kind: ClassVar[str] = "margins"
+    labels: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class SemidefiniteEvidence(Evidence):
+    kind: ClassVar[str] = "semidefinite"
+    members: Ints
+    sizes: Ints
+    units: Floats
+    caps: NDArray[Any]
+    cut_counts: Ints
+    cuts: NDArray[Any]
+    multipliers: NDArray[Any]

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker import tree
+from certify.proof.checker import margins, semidefinite, spectral, tree
 from certify.proof.checker.problem import Problem, Rejected, merged, require
 
 # Each kind of evidence has a function `(merged problem, k, **fields)`, which itself refuses problems that
 # its argument doesn't cover.
 KINDS: dict[str, Callable[..., float]] = {
+    "margins": margins.lower_bound,
+    "semidefinite": semidefinite.lower_bound,
+    "spectral": spectral.lower_bound,
     "tree": tree.lower_bound,
     "zero": lambda problem, k: 0.0,
 }

@@ -59,11 +59,10 @@ def lower_bound(
         return np.split(array, np.cumsum(lengths))[:-1]
 
     parts = split(members, sizes), split(caps, pairs), split(cuts, cut_counts), split(multipliers, cut_counts)
-    with np.errstate(all="ignore"):  # whatever overflows is rejected before it is used
-        bounds = [
-            _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
-            for unit, rows, *dual in zip(units, *parts, strict=True)
-        ]
+    bounds = [
+        _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
+        for unit, rows, *dual in zip(units, *parts, strict=True)
+    ]
     return math.fsum(bound * (1 - 2 * EPSILON) for bound in bounds)
 
 

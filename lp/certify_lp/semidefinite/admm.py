@@ -75,7 +75,7 @@ class Admm:
 
 
 def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadline) -> Iterator[Dual]:
-    """Ever better bounds, until one is within `gap` of the group's cost or they have all but stopped rising."""
+    """Ever better bounds, until one is within `gap` of the group's cost or they hardly rise any more."""
     if group.is_hopeless:
         return
     admm = Admm(group)

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from certify_lp import threads
 from certify_lp.arrays import Floats, Ints
 from certify_lp.blas import single_threaded_blas
 from certify_lp.bracket import Bracket
 from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.evidence import SemidefiniteEvidence
 from certify_lp.executors import TravellingDeadline, spread
 from certify_lp.semidefinite.admm import improving_duals
-from certify_lp.semidefinite.evidence import SemidefiniteEvidence
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups
-from certify_lp.threads import pool, thread_count
 
 METHOD = "semidefinite relaxation"
 LARGEST_K = 400
@@ -75,7 +75,9 @@ def offer_semidefinite(
                 # The groups' own costs add up to less than the whole's, so each has to get closer.
                 gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
                 members = cover.members(groups)
-                tasks = [_Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline) for i in members]
+                tasks = [
+                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline) for i in members
+                ]
                 for position, dual in _results(tasks, executor, deadline):
                     cover.offer(position, groups, _Part(members[position], dual))
                     if bracket.closed:
@@ -110,8 +112,8 @@ def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[
     if len(tasks) == 1:
         yield from ((0, dual) for dual in tasks[0].duals())
         return
-    if executor is None and thread_count() > 1:
-        executor = pool()
+    if executor is None and threads.thread_count() > 1:
+        executor = threads  # its `submit` is all that an executor needs
     for position, duals in enumerate(spread(_best_dual, tasks, executor, deadline)):
         yield from ((position, dual) for dual in duals)
 

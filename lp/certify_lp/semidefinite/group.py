@@ -107,4 +107,6 @@ class Group:
         bound = value * self.cost * (1 - 32 * EPSILON)
         narrow = np.int16 if np.abs(caps).max() < 2**15 else np.int32
         unit = self.length * math.sqrt(step)
-        return Dual(bound if bound > 1e-290 else 0.0, unit, caps.astype(narrow), cuts.astype(np.int16), rounded)
+        return Dual(
+            bound if bound > 1e-290 else 0.0, unit, caps.astype(narrow), cuts.astype(np.int16), rounded
+        )

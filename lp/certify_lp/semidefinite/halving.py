@@ -8,7 +8,9 @@ from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import cluster_means
 
 
-def matched_groups(points: Floats, weights: Floats, labels: Ints, depth: int, deadline: Deadline) -> list[Ints]:
+def matched_groups(
+    points: Floats, weights: Floats, labels: Ints, depth: int, deadline: Deadline
+) -> list[Ints]:
     """2^depth groups of rows, by repeated halving: groups 2i and 2i + 1 are the halves of a larger one.
 
     A group's bound falls short by as much as its clusters' means stray from those of the whole, so the

@@ -83,7 +83,9 @@ def balance_halves(moments: Floats, labels: Ints, rows: Ints, totals: Floats, le
             for axis in range(moments.shape[1]):
                 totals[labels[i], axis] -= before * moments[i, axis]
                 totals[labels[j], axis] += before * moments[j, axis]
-                lean += totals[labels[i], axis] * moments[i, axis] - totals[labels[j], axis] * moments[j, axis]
+                lean += (
+                    totals[labels[i], axis] * moments[i, axis] - totals[labels[j], axis] * moments[j, axis]
+                )
             left[at], left[at + 1] = lean <= 0, lean > 0
             sign = 1 if left[at] else -1
             for axis in range(moments.shape[1]):

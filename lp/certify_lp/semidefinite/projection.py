@@ -37,7 +37,7 @@ class Projection:
             space, images = np.hstack([self._basis, fresh]), np.hstack([images, _product(matrix, fresh)])
         values, vectors = np.linalg.eigh(space.T @ images)
         shares = _capped_simplex(values[::-1].astype(np.float64), self._k - 1)
-        rank = min(np.count_nonzero(shares), MOST_VECTORS - SPARE_VECTORS)
+        rank = min(int(np.count_nonzero(shares)), MOST_VECTORS - SPARE_VECTORS)
         self._basis = space @ np.ascontiguousarray(vectors[:, ::-1][:, : rank + SPARE_VECTORS])
         factor = np.hstack([self._u, self._basis[:, :rank] * np.sqrt(shares[:rank]).astype(np.float32)])
         _product(factor, np.ascontiguousarray(factor.T), matrix)
