@@ -14,13 +14,17 @@ if TYPE_CHECKING:
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
     from certify.stability.beta import beta as beta
+    from certify.stability.pairing import pairing as pairing
     from certify.stability.results import Analysis as Analysis
+    from certify.stability.separation import separation as separation
     from certify.workflows.local_search import local_search as local_search
     from certify.workflows.relaxation import relaxation as relaxation
     from certify.workflows.solve import solve as solve
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "pairing": "stability.pairing",
+    "separation": "stability.separation",
     "Analysis": "stability.results",
     "beta": "stability.beta",
     "relaxation": "workflows.relaxation",

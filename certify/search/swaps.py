@@ -76,6 +76,19 @@ def swap_search(
     return best
 
 
+def rated_swaps(
+    costs: Costs, solution: Solution, n_fixed: int, candidates: Ints, deadline: Deadline | None
+) -> tuple[Floats, Ints]:
+    """For each candidate, the change in cost under its best swap, and the slot that closes."""
+    k, (position, first, second, _) = len(solution.centres), solution.nearest
+    slot = np.where(position < 0, k, position)
+    second = np.minimum(second, _ceiling(solution))
+    service = Service(slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, n_fixed))
+    pieces = costs.scan(second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline)
+    changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return changes, outs
+
+
 def _locks(k: int, n_fixed: int) -> Floats:
     loss = np.zeros(k + 1)
     loss[:n_fixed] = loss[k] = np.inf
@@ -102,21 +115,13 @@ def _promising(
     quota = _quota(costs, k)
     if len(candidates) <= quota:
         return rng.permutation(candidates)
-    position, first, second, _ = solution.nearest
+    rated = solution
     if sample is not None:
-        costs, position, first, second = (
-            costs.of_clients(sample),
-            position[sample],
-            first[sample],
-            second[sample],
-        )
+        costs = costs.of_clients(sample)
+        rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
         if len(candidates) > 40 * quota:
             candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
-    slot = np.where(position < 0, k, position)
-    second = np.minimum(second, _ceiling(solution))
-    service = Service(slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, n_fixed))
-    pieces = costs.scan(second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline)
-    changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    changes, outs = rated_swaps(costs, rated, n_fixed, candidates, deadline)
     if sample is None and changes.min() >= -1e-13 * solution.cost:
         return None
     # Each centre gets its share, or one popular swap in its many versions would fill the quota.

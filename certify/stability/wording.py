@@ -1,7 +1,9 @@
 """Numbers in statements. A bound is rounded away from what it bounds, so the words stay true."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import Any
 
 from certify.model.errors import InputError
 from certify.model.results import Certificate
@@ -28,6 +30,13 @@ def up(value: float, digits: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(centres: Sequence[int], names: Any) -> str:
+    """A few candidates, by name if they have names."""
+    shown = [str(centre) if names is None else repr(str(names[centre])) for centre in centres[:5]]
+    more = f" and {len(centres) - 5} more" if len(centres) > 5 else ""
+    return f"centre{'s' * (len(centres) > 1)} {', '.join(shown)}{more}"
 
 
 def _rounded(value: float, digits: int, rounding: str) -> str:

@@ -7,16 +7,19 @@ import numpy as np
 
 from certify.model.errors import InputError
 from certify.model.instance import Centers, Instance, ProblemKeywords
-from certify.model.options import choice, whole_number
+from certify.model.options import choice, number_between, whole_number
 from certify.model.reduction import Reduction, reduce_instance
 from certify.model.results import Clustering
 from certify.model.validation import checked_indices, checked_k
 from certify.readers import read_instance
 from certify.search.discrete_seeding import seed_centres
+from certify.search.multi_swaps import multi_swap_search
 from certify.search.swaps import Solution, solution_at, swap_search
 from certify.workflows.conclusion import clustering_at
 from certify.workflows.coverage import serving_everyone
+from certify.workflows.discrete import bound_discrete
 from certify_lp.arrays import Ints
+from certify_lp.bracket import Bracket
 from certify_lp.deadline import Deadline
 
 
@@ -26,21 +29,45 @@ def local_search(
     swap_size: int = 1,
     start: Any = None,
     seed: int = 0,
+    eps: float = 0,
     **keywords: Unpack[ProblemKeywords],
 ) -> Clustering:
     """Centres among the candidates that no swap of up to `swap_size` of them improves.
 
-    `start` lists k candidates to begin with.
+    `start` lists k candidates to begin with. With `eps`, the paper's rule applies: a swap is only made if it
+    lowers the cost to (1 − eps/n) times what it is, or less.
     """
-    if whole_number("swap_size", swap_size, 1) > 1:
-        raise InputError("swap_size must be 1")
+    swap_size, eps = whole_number("swap_size", swap_size, 1), number_between("eps", eps, 0, 1)
     rng = np.random.default_rng(whole_number("seed", seed, 0))
     instance = read_discrete(data, "local_search", **keywords)
     k = checked_k(instance, k)
     reduction = reduce_instance(instance)
     given = None if start is None else reduction.merged_centres(_checked_start(start, instance, k))
-    found = swap_search(reduction.costs, feasible_start(reduction, k, rng, given), len(instance.fixed), rng)
+    first = feasible_start(reduction, k, rng, given)
+    found = locally_optimal(reduction, first, swap_size, eps / instance.n_clients, rng, Deadline())
     return clustering_at(instance, reduction.user_centres(found.centres, k))
+
+
+def locally_optimal(
+    reduction: Reduction,
+    start: Solution,
+    swap_size: int,
+    least_gain: float,
+    rng: np.random.Generator,
+    deadline: Deadline,
+) -> Solution:
+    """Algorithm 1 from `start`, or the best so far when time runs out."""
+    costs, fixed, k = reduction.costs, reduction.fixed, len(start.centres)
+    if swap_size > 3 and swap_size >= min(k - len(fixed), costs.n_candidates - k):
+        # Every solution is one swap away, and the solver finds the best much sooner.
+        bracket: Bracket[Solution] = Bracket(0, deadline, integral=costs.integral)
+        bracket.offer_upper(start.cost, start)
+        bound_discrete(costs, k, fixed, bracket, rng)
+        if bracket.solution and bracket.upper <= start.cost * (1 - least_gain):
+            start = bracket.solution
+        if bracket.closed:
+            return start
+    return multi_swap_search(costs, start, len(fixed), swap_size, least_gain, rng, deadline)
 
 
 def read_discrete(data: Any, call: str, **keywords: Unpack[ProblemKeywords]) -> Instance:
@@ -69,10 +96,18 @@ def feasible_start(
     return feasible
 
 
+def checked_centres(name: str, centres: Any, instance: Instance) -> Ints:
+    """A solution that the user gives as indices of candidates."""
+    indices = checked_indices(name, centres, instance.n_candidates)
+    if not len(indices):
+        raise InputError(f"{name} lists no centres")
+    if len(missing := np.setdiff1d(instance.fixed, indices)):
+        raise InputError(f"{name} lacks the fixed centre {missing[0]}")
+    return indices
+
+
 def _checked_start(start: Any, instance: Instance, k: int) -> Ints:
     indices = checked_indices("start", start, instance.n_candidates)
     if len(indices) != k:
         raise InputError(f"start lists {len(indices)} centres, but k is {k}")
-    if len(missing := np.setdiff1d(instance.fixed, indices)):
-        raise InputError(f"start lacks the fixed centre {missing[0]}")
-    return indices
+    return checked_centres("start", indices, instance)

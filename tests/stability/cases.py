@@ -25,3 +25,13 @@ def certificate_at(data, centres, **keywords):
     instance = read_instance(data, **{"centers": "data"} | keywords)
     clustering = clustering_at(instance, np.sort(centres))
     return conclude(reduce_instance(instance), len(centres), Bracket(0, Deadline()), clustering)
+
+
+def proposition_5_8(k, eps):
+    """Distances from the k² clients to the optimal centres 0..k−1 and the local ones k..2k−1."""
+    from scipy.sparse.csgraph import shortest_path
+
+    edges, clients = np.zeros((k * k + 2 * k,) * 2), np.arange(k * k)
+    edges[clients, k * k + clients // k] = 1 + eps / 3
+    edges[clients, k * k + k + clients % k] = 3
+    return shortest_path(edges, directed=False)[: k * k, k * k :]

@@ -1,0 +1,168 @@
+"""Theorem 5.3, step by step: each test swap's bound beside its measured change, and their sum."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from certify.model.errors import InputError
+from certify.model.instance import Instance, ProblemKeywords
+from certify.model.options import whole_number
+from certify.model.reduction import unit_costs
+from certify.stability.gamma_graph import Exchange, degree_classes, gamma_graph, paired, swaps_of
+from certify.stability.results import Pair, Pairing, Swap
+from certify.stability.wording import counted, listed
+from certify.workflows.local_search import checked_centres, read_discrete
+from certify_lp.arrays import Floats, Ints
+from certify_lp.deadline import Deadline
+
+_ROUNDING = 1e-12
+
+
+def pairing(
+    data: Any, local: Any, reference: Any, swap_size: int = 1, **keywords: Unpack[ProblemKeywords]
+) -> Pairing:
+    """Explain the difference in cost between two sets of centres, given as indices of candidates."""
+    swap_size = whole_number("swap_size", swap_size, 1)
+    instance = read_discrete(data, "pairing", **keywords)
+    local, reference = (
+        checked_centres("local", local, instance),
+        checked_centres("reference", reference, instance),
+    )
+    if len(local) != len(reference):
+        raise InputError(
+            f"local and reference need the same size, but have {len(local)} and {len(reference)} centres"
+        )
+    return build_pairing(instance, local, reference, swap_size, Deadline())
+
+
+class _Service:
+    """What the clients pay in both solutions. Ties go to the lower index in each, as the proof needs."""
+
+    def __init__(self, instance: Instance, local: Ints, reference: Ints, deadline: Deadline) -> None:
+        self.local, self.centres = local, np.union1d(local, reference)
+        self.rows = np.flatnonzero(instance.weights > 0)
+        self.weights, self.costs = instance.weights[self.rows], unit_costs(instance, self.centres)
+        if len(self.rows) < instance.n_clients:
+            self.costs = self.costs.of_clients(self.rows)
+        deadline.check()
+        self.local_centre, self.paid, self.second = self._assigned("local", local, instance)
+        deadline.check()
+        self.reference_centre, self.ideal, _ = self._assigned("reference", reference, instance)
+        ideal = self.ideal
+        self.tolls = 2 * ideal if instance.power == 1 else 4 * (ideal + np.sqrt(self.paid) * np.sqrt(ideal))
+        """Lemma 5.4's limit on what reassigning a client adds."""
+        self.is_squared = instance.power == 2
+        self.doubt = 8 * self.costs.absolute_error * float(self.weights.sum())
+
+    def _assigned(self, name: str, centres: Ints, instance: Instance) -> tuple[Ints, Floats, Floats]:
+        position, first, second, _ = self.costs.nearest(np.searchsorted(self.centres, centres))
+        if position.min() < 0:
+            raise InputError(
+                f"no centre in {name} can serve {instance.source.place(self.rows[position.argmin()])}"
+            )
+        return centres[position], self.weights * first, self._weighted(second)
+
+    def _weighted(self, costs: Floats, clients: Ints | slice = slice(None)) -> Floats:
+        return np.where(costs < self.costs.penalty, costs * self.weights[clients], np.inf)
+
+    def swap(self, exchange: Exchange) -> Swap:
+        leaving, entering = exchange
+        orphaned, won = np.isin(self.local_centre, leaving), np.isin(self.reference_centre, entering)
+        after = np.where(orphaned, self.second, self.paid)
+        if len(leaving) > 1 and len(orphans := np.flatnonzero(orphaned)):
+            staying = np.searchsorted(self.centres, np.setdiff1d(self.local, leaving))
+            after[orphans] = self._weighted(self.costs.of_clients(orphans).nearest(staying).first, orphans)
+        offers = self.costs.nearest(np.searchsorted(self.centres, entering)).first
+        np.minimum(after, self._weighted(offers), out=after)
+        change = float((after - self.paid).sum())
+        tolls = float(self.tolls[orphaned & ~won if self.is_squared else orphaned].sum())
+        bound = float((self.ideal - self.paid)[won].sum()) + tolls
+        doubt = _ROUNDING * (float(self.paid[won | (after != self.paid)].sum()) + tolls) + self.doubt
+        return Swap(leaving, entering, bound, change, holds=change <= bound + doubt, improves=change < -doubt)
+
+
+def build_pairing(
+    instance: Instance, local: Ints, reference: Ints, swap_size: int, deadline: Deadline
+) -> Pairing:
+    """Raises OutOfTime."""
+    local, reference = np.sort(local), np.sort(reference)
+    service = _Service(instance, local, reference, deadline)
+    only_local, only_reference = np.setdiff1d(local, reference), np.setdiff1d(reference, local)
+    graph = gamma_graph(instance, only_local, only_reference, deadline)
+    classes = degree_classes(graph, swap_size)
+    left, won = np.isin(service.local_centre, only_local), np.isin(service.reference_centre, only_reference)
+    tolls = _by_centre(service.centres, service.local_centre, service.tolls)
+    accountable = np.where(won, service.reference_centre, service.local_centre)
+    excess = _by_centre(service.centres, accountable, service.paid - service.ideal)
+    pairs, swaps = [], []
+    for pair in paired(graph, classes):
+        pairs.append(Pair(*pair, sum(excess[centre] for centre in pair[0] + pair[1])))
+        for exchange in swaps_of(pair, swap_size, tolls):
+            deadline.check()
+            swaps.append(service.swap(exchange))
+    lhs = float(service.paid[left | won].sum())
+    rhs = float(service.ideal[left | won].sum() + (1 + 1 / swap_size) * service.tolls[left].sum())
+    slack = float(sum(-swap.change for swap in swaps if swap.improves))
+    sites = instance.sites
+    result = Pairing(
+        statement="",
+        local=local,
+        reference=reference,
+        swap_size=swap_size,
+        local_cost=float(service.paid.sum()),
+        reference_cost=float(service.ideal.sum()),
+        graph=graph,
+        degree_classes=classes,
+        pairs=tuple(pairs),
+        swaps=tuple(swaps),
+        lhs=lhs,
+        rhs=rhs,
+        slack=slack,
+        holds=lhs <= (rhs + slack) * (1 + 100 * _ROUNDING) + service.doubt,
+        ratio=(5 + 4 / swap_size) ** 2 if service.is_squared else 3 + 2 / swap_size,
+        sites=None if sites is None else {centre: sites[centre] for centre in service.centres.tolist()},
+    )
+    return replace(result, statement=_statement(result, instance.source.candidate_names))
+
+
+def _by_centre(centres: Ints, owners: Ints, values: Floats) -> dict[int, float]:
+    totals = np.bincount(np.searchsorted(centres, owners), values, len(centres))
+    return dict(zip(centres.tolist(), totals.tolist(), strict=True))
+
+
+def _statement(result: Pairing, names: Any) -> str:
+    if not result.pairs:
+        return "Both solutions have the same centres among the candidates, so there is nothing to pair."
+    difference, main = (
+        result.local_cost - result.reference_cost,
+        max(result.pairs, key=lambda pair: pair.excess),
+    )
+    sentences = [
+        f"With centres among the candidates, the local solution costs {result.local_cost:.7g} and the "
+        f"reference {result.reference_cost:.7g}. "
+        f"They differ in {counted(len(result.graph) // 2, 'centre')}."
+    ]
+    if difference > 0:
+        sentences.append(
+            f"Having {listed(main.local, names)} in place of {listed(main.reference, names)} accounts for "
+            f"{main.excess:.4g} of the difference of {difference:.4g}."
+        )
+    if result.improving:
+        best = result.improving[0]
+        sentences.append(
+            f"Swapping {listed(best.leaving, names)} for {listed(best.entering, names)} "
+            f"saves {-best.change:.4g}."
+        )
+    else:
+        sentences.append("No test swap improves the local solution.")
+    sentences.append(
+        f"Theorem 5.3's inequality {'holds' if result.holds else 'fails'}: {result.lhs:.5g} "
+        f"{'≤' if result.holds else '>'} {result.rhs:.5g} + a slack of {result.slack:.5g}."
+    )
+    if result.broken:
+        sentences.append(
+            f"Its proof does not apply: the distances break the triangle inequality, and with it the "
+            f"bound of {counted(len(result.broken), 'test swap')}."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,113 @@
+"""Inner rings, cheap clusters, and Lemma 4.4's three properties against a local optimum."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from certify.model.results import Clustering
+from certify.proof.checker.distances import Distances
+from certify.proof.statement import checker_problem
+from certify.stability.beta import centres_of, cluster_sizes
+from certify.stability.results import Beta, Structure
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, counted
+from certify_lp.arrays import Floats, Ints, Mask
+
+
+def measure_structure(beta: Beta, local: Clustering | None, eps: float, is_settled: bool) -> Structure:
+    """`is_settled` says that the local search ran to its end. β·OPT is the margin M, and needs no bound."""
+    clustering = beta.certificate.clustering
+    if clustering is None:
+        return _blank(beta, eps, f"are unknown: {NO_CLUSTERING}")
+    if beta.value is not None and not (beta.applies and beta.margin > 0):
+        return _blank(beta, eps, "do not apply: they need a β that is positive and finite")
+    if local is None or beta.value is None:
+        return _blank(beta, eps, f"are unknown: {NO_TIME}")
+    served = np.flatnonzero(clustering.instance.weights > 0)
+    weights, labels = clustering.instance.weights[served], clustering.labels[served]
+    sizes, paid = cluster_sizes(clustering), _own_costs(clustering, served)
+    k, divisors = len(sizes), np.where(sizes > 0, sizes, np.inf)
+    radii = eps * beta.margin / divisors
+    costs = np.bincount(labels, weights * paid, k).astype(np.float64)
+    cheap = costs <= eps**3 * beta.margin
+    innermost = weights * (paid <= eps * radii[labels])
+    matches, captured, intruders = _matched(
+        labels, local.labels[served], innermost, weights * beta.kept[served], k
+    )
+    good = cheap & (captured >= 1 - eps) & (intruders <= eps)
+    allowed = 2 / eps**3 / beta.low if beta.low else math.inf
+    return Structure(
+        statement=_statement(eps, cheap, (captured >= 1 - eps) & (intruders <= eps), allowed, is_settled),
+        subject=beta.subject,
+        eps=eps,
+        applies=True,
+        sizes=sizes,
+        costs=costs,
+        ring_radii=radii,
+        ring_shares=np.bincount(labels, weights * (paid <= radii[labels]), k) / divisors,
+        cheap=cheap,
+        matches=matches,
+        captured=captured,
+        intruders=intruders,
+        good=good,
+        allowed=allowed,
+    )
+
+
+def _own_costs(clustering: Clustering, rows: Ints) -> Floats:
+    """Unweighted, at the centre that the labels name, which in an audit need not be the nearest."""
+    instance, centres = clustering.instance, centres_of(clustering)
+    problem = replace(checker_problem(instance), weights=np.ones(instance.n_clients))
+    if clustering.center_indices is None:
+        return Distances(replace(problem, sites=clustering.centers)).costs(rows, clustering.labels[rows], -1)
+    return Distances(problem).costs(rows, centres[clustering.labels[rows]].astype(np.int64), -1)
+
+
+def _matched(
+    labels: Ints, local: Ints, innermost: Floats, kept: Floats, k: int
+) -> tuple[Ints, Floats, Floats]:
+    """L(i), the share of the ring that it serves, and what it serves of other clusters, over the ring."""
+    width = int(local.max()) + 1
+    cells, cell = np.unique(labels * width + local, return_inverse=True)
+    in_ring, cluster = np.bincount(cell, innermost), cells // width
+    order = np.lexsort((-in_ring, cluster))
+    best = order[np.diff(cluster[order], prepend=-1) > 0]
+    best = best[in_ring[best] > 0]
+    owners, ring = cluster[best], np.bincount(cluster, in_ring, k)
+    matches, captured, intruders = np.full(k, -1), np.zeros(k), np.full(k, np.inf)
+    matches[owners] = cells[best] % width
+    captured[owners] = in_ring[best] / ring[owners]
+    kept_in_cell = np.bincount(cell, kept)
+    others = np.bincount(cells % width, kept_in_cell)[matches[owners]] - kept_in_cell[best]
+    intruders[owners] = others / ring[owners]
+    return matches, captured, intruders
+
+
+def _statement(eps: float, cheap: Mask, matched: Mask, allowed: float, is_settled: bool) -> str:
+    local = "a local optimum" if is_settled else "a local search that ran out of time"
+    limit = "any number" if allowed >= len(cheap) else f"about {math.ceil(allowed)}"
+    return (
+        f"Of {counted(len(cheap), 'cluster')} at ε = {eps:g}, cheap: {cheap.sum()}; matched by one centre of "
+        f"{local}: {matched.sum()}; both, as Lemma 4.4 asks: {(cheap & matched).sum()}. "
+        f"At this β the lemma allows {limit} to fall short."
+    )
+
+
+def _blank(beta: Beta, eps: float, reason: str) -> Structure:
+    floats, mask = np.empty(0), np.empty(0, bool)
+    return Structure(
+        statement=f"Inner rings {reason}.",
+        subject=beta.subject,
+        eps=eps,
+        applies=False,
+        sizes=floats,
+        costs=floats,
+        ring_radii=floats,
+        ring_shares=floats,
+        cheap=mask,
+        matches=np.empty(0, np.int64),
+        captured=floats,
+        intruders=floats,
+        good=mask,
+        allowed=math.inf,
+    )
