@@ -29,6 +29,7 @@ class TreeEvidence(Evidence):
     steps: Ints
     digits: NDArray[np.float32]
     sites: NDArray[np.int32]
+    moduli: Ints
     members: Ints
     member_sites: Ints
     complemented: Ints

@@ -48,13 +48,14 @@ def lower_bound(
     steps: NDArray[Any],
     digits: NDArray[Any],
     sites: NDArray[Any],
+    moduli: NDArray[Any],
     members: NDArray[Any],
     member_sites: NDArray[Any],
     complemented: NDArray[Any],
 ) -> float:
     require(not problem.free, "a bound for centres among the candidates doesn't hold for free centres")
     distances = Distances(problem)
-    pairs, cuts = Pairs(distances), Cuts(distances, members, member_sites, complemented)
+    pairs, cuts = Pairs(distances), Cuts(distances, moduli, members, member_sites, complemented)
     root, *below = _parsed(
         steps, digits, checked_indices(sites, "sites", problem.n_candidates), pairs.n, cuts.count
     )

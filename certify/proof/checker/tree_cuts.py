@@ -1,9 +1,10 @@
-"""Parity cuts, which hold for every solution whatever their members are.
+"""Rounding cuts, which hold for every solution whatever their members are.
 
-A member is a client and a set of candidates. Let s be 1 if the client is served from that set, so that
-2·s ≤ 1 + y(set). Add these up, add 0 ≤ 1 − y_j for each complemented j, halve, and round:
+A cut has a modulus q. A member is a client, a set of candidates and a share u from 0 to q. Let s be 1 if the
+client is served from that set, so that q·s ≤ (q − u) + u·y(set). Add these up, add 0 ≤ v·(1 − y_j) for each
+complemented j with its share v, divide by q, and round:
 
-    Σ s ≤ ⌊size / 2⌋ + Σ_j max(0, ⌈(count_j − complemented_j) / 2⌉)·y_j,    size = members + complemented
+    Σ s ≤ ⌊(Σ (q − u) + Σ v) / q⌋ + Σ_j max(0, ⌈(shares of the members that hold j − v_j) / q⌉)·y_j
 """
 
 from typing import Any
@@ -20,35 +21,42 @@ class Cuts:
     def __init__(
         self,
         distances: Distances,
+        moduli: NDArray[Any],
         members: NDArray[Any],
         member_sites: NDArray[Any],
         complemented: NDArray[Any],
     ) -> None:
         self._n, m = len(distances.problem.weights), distances.problem.n_candidates
-        members = checked_array(members, "members", "i", None, 3)
-        complemented = checked_array(complemented, "complemented", "i", None, 2)
+        moduli, self.count = checked_indices(moduli, "moduli", 2**16), len(moduli)
+        cut, client, share, lengths = checked_array(members, "members", "i", None, 4).T
+        other_cut, other_site, other_share = checked_array(complemented, "complemented", "i", None, 3).T
         sites = checked_indices(member_sites, "member_sites", m)
-        cut = checked_indices(members[:, 0], "a member's cut", len(members))
-        client = checked_indices(members[:, 1], "a member's client", self._n)
-        lengths = checked_indices(members[:, 2], "a member's size", m + 1)
-        require(lengths.sum() == len(sites), "the members' sizes don't match their candidates")
-        self.count = int(cut.max(initial=-1)) + 1
-        odd_cut = checked_indices(complemented[:, 0], "a complemented cut", self.count)
-        odd_site = checked_indices(complemented[:, 1], "a complemented candidate", m)
-        self.sizes = np.bincount(np.append(cut, odd_cut), minlength=self.count)
+        cuts, shares = (
+            checked_indices(np.append(cut, other_cut), "a cut", self.count),
+            np.append(share, other_share),
+        )
+        require(moduli.all() and ((shares >= 0) & (shares <= moduli[cuts])).all(), "a share is out of range")
+        checked_indices(client, "a member's client", self._n)
+        checked_indices(other_site, "a complemented candidate", m)
+        require(
+            checked_indices(lengths, "a member's size", m + 1).sum() == len(sites), "a member lacks its set"
+        )
+        self.sizes = np.bincount(cuts, minlength=self.count)
+        self._limits = _sums(cuts, np.append(moduli[cut] - share, other_share), self.count) // moduli
 
-        member = np.repeat(np.arange(len(members)), lengths)
+        member = np.repeat(np.arange(len(cut)), lengths)
         require(len(np.unique(member * m + sites)) == len(sites), "a member lists a candidate twice")
         self._cut = cut[member]
         self._keys, self._pair = np.unique(sites * self._n + client[member], return_inverse=True)
         site, owner = np.divmod(self._keys, self._n)
         self._table = Table(owner, site, distances.costs(owner, site, -1))
 
-        terms, term = np.unique(np.append(self._cut * m + sites, odd_cut * m + odd_site), return_inverse=True)
-        counts = np.bincount(term[: len(sites)], minlength=len(terms))
-        counts -= np.bincount(term[len(sites) :], minlength=len(terms))
+        terms, term = np.unique(
+            np.append(self._cut * m + sites, other_cut * m + other_site), return_inverse=True
+        )
         self._term_cut, self._term_site = np.divmod(terms, m)
-        self._factor = np.maximum((counts + 1) // 2, 0)
+        counts = _sums(term, np.append(share[member], -other_share), len(terms))
+        self._factor = np.maximum(-(-counts // moduli[self._term_cut]), 0)
 
     def untouched(self, table: Table) -> Table:
         """The table without the members' pairs, which `add_savings` counts."""
@@ -62,8 +70,13 @@ class Cuts:
         """Add what the members' pairs and the cuts give to ρ, and return what the cuts add to the bound."""
         if not self.count:
             return 0
-        tolls = np.zeros(len(self._keys), np.int64)
-        np.add.at(tolls, self._pair, of_cuts[self._cut])
+        tolls = _sums(self._pair, of_cuts[self._cut], len(self._keys))
         self._table.add_savings(savings, of_clients, exponent, tolls)
         np.add.at(savings, self._term_site, of_cuts[self._term_cut] * self._factor)
-        return -int(of_cuts @ (self.sizes // 2))
+        return -int(of_cuts @ self._limits)
+
+
+def _sums(groups: Ints, values: Ints, n_groups: int) -> Ints:
+    sums = np.zeros(n_groups, np.int64)
+    np.add.at(sums, groups, values)
+    return sums

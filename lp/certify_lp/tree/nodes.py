@@ -106,7 +106,7 @@ class Explorer:
 
     def _branch(self, case: Case, goal: Goal) -> tuple[Ints, tuple[Case, ...]]:
         y = case.start.openings[: self.lp.n_sites]
-        options = branching_sets(self.lp.rows, y, case.states, T.get('sb', 5))
+        options = branching_sets(self.lp.rows, y, case.states, T.get("sb", 5))
         if len(options) == 1:
             return options[0], _halves(case, options[0])
         best = -1.0, options[0], _halves(case, options[0])

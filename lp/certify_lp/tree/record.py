@@ -47,11 +47,13 @@ def tree_evidence(root: Step, lp: Tightened | None = None, candidates: Ints = _N
             row[:2] = len(step.multipliers.digits), step.multipliers.exponent
             digits.append(step.multipliers.digits.ravel())
     sites = np.concatenate([part for step in steps for part in (step.closed, step.opened, step.branch)])
-    members, member_sites, complemented = np.empty((0, 3), np.int64), _NONE, np.empty((0, 2), np.int64)
-    if lp and lp.cuts:
-        members = np.column_stack([lp.member_cut, lp.client[lp.member_split], np.bincount(lp.pair_member)])
-        member_sites = candidates[lp.rows.site[lp.member_pairs]]
-        complemented = np.column_stack([lp.complemented[0], candidates[lp.complemented[1]]])
-    return TreeEvidence(
-        table, np.concatenate(digits), sites.astype(np.int32), members, member_sites, complemented
-    )
+    return TreeEvidence(table, np.concatenate(digits), sites.astype(np.int32), *_cut_arrays(lp, candidates))
+
+
+def _cut_arrays(lp: Tightened | None, candidates: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    if not (lp and lp.cuts):
+        return _NONE, np.empty((0, 4), np.int64), _NONE, np.empty((0, 3), np.int64)
+    members = [lp.member_cut, lp.client[lp.member_split], lp.member_share, np.bincount(lp.pair_member)]
+    cut, site, share = lp.complemented
+    member_sites = candidates[lp.rows.site[lp.member_pairs]]
+    return lp.moduli, np.column_stack(members), member_sites, np.column_stack([cut, candidates[site], share])

@@ -1,10 +1,12 @@
-"""Finds parity cuts that a fractional solution violates.
+"""Finds rounding cuts that a fractional solution violates.
 
-Let s_r say whether a client is served within a prefix T_r of its row, so that 2·s_r ≤ 1 + y(T_r). Add up an
-odd number of these, halve, and round. The result is violated if the prefixes are nearly tight and hold
-nearly every fractional candidate an even number of times, which elimination modulo 2 finds.
+Let s say whether a client is served within a prefix T of its row. Then q·s ≤ (q − u) + u·y(T) for any share u
+from 0 to q. Add up several of these, divide by q, and round. The result is violated if the prefixes are nearly
+tight and their shares add up to a multiple of q at nearly every fractional candidate, which elimination modulo
+q finds. With q = 2 these are the odd-cycle cuts; grids need 3 and 5 as well.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,109 +15,79 @@ import numpy as np
 from certify_lp.arrays import Floats, Ints
 from certify_lp.dual.row_kernels import Rows
 from certify_lp.dual.saddle import T
+from certify_lp.tree.elimination_kernels import LONGEST, eliminate
 from certify_lp.tree.prefixes import IN_USE, prefixes_between, ranges
 
 
 class Cut(NamedTuple):
-    """Σ s_r ≤ ⌊(members + complemented) / 2⌋ + Σ_j ⌈(count_j − [j is complemented]) / 2⌉·y_j."""
-
-    ends: tuple[int, ...]
-    """Each member is known by where its prefix ends in the rows."""
-    complemented: tuple[int, ...]
+    modulus: int
+    members: tuple[tuple[int, int], ...]
+    """Where each prefix ends in the rows, and its share."""
+    complemented: tuple[tuple[int, int], ...]
+    """Candidates j with a share v, for which 0 ≤ v·(1 − y_j) is added."""
 
 
 class _Tight(NamedTuple):
-    """One prefix for each pattern, with its fractional candidates as the bits of a number."""
+    """Prefixes whose openings add up to about 1, and pairs of a prefix and a fractional candidate in it."""
 
     end: Ints
-    slack: Floats
-    bits: list[int]
+    excess: Floats
+    lack: Floats
+    holder: Ints
+    held: Ints
 
 
 def violated_cuts(rows: Rows, y: Floats, shortfall: Floats, rng: np.random.Generator) -> list[Cut]:
     """`shortfall` says by how much earlier cuts keep each client from its nearest openings."""
-    doubt = np.minimum(y, 1 - y)
-    fractional = np.flatnonzero(doubt > IN_USE)
-    if not len(fractional):
-        return []
-    found: dict[frozenset[int], tuple[float, Cut]] = {}
-    tight = None
-    for attempt in range(T.get("att", 3)):
-        # The most fractional candidates get the highest bits, and so are eliminated first.
-        columns = fractional[np.argsort(doubt[fractional] * rng.uniform(0.9, 1, len(fractional)))]
-        tight = _tight_prefixes(rows, y, shortfall, columns, tight)
-        order = np.argsort(tight.slack + rng.uniform(0, 0.03 * (1 + attempt), len(tight.slack)))
-        weights, slacks, is_high = doubt[columns].tolist(), tight.slack.tolist(), (y[columns] > 0.5).tolist()
-        for members, odd in _combinations(tight.bits, order.tolist(), weights):
-            loss = sum(slacks[member] for member in members) + sum(weights[bit] for bit in odd)
-            complemented = [bit for bit in odd if is_high[bit]]
-            if (len(members) + len(complemented)) % 2 == 0:
-                if not odd:
-                    continue
-                flipped = max(odd, key=weights.__getitem__)
-                complemented = list({*complemented} ^ {flipped})
-                loss += 1 - 2 * weights[flipped]
-            if loss < T.get("loss", 0.8) and len(members) > 1:
-                cut = Cut(
-                    tuple(sorted(tight.end[members].tolist())), tuple(sorted(columns[complemented].tolist()))
-                )
-                found[frozenset(members)] = (1 - loss) / (len(members) + len(odd)) ** 0.5, cut
-    return _spread_out([cut for _, cut in sorted(found.values(), reverse=True)])
+    tight = _tight_prefixes(rows, y, shortfall)
+    found = [
+        scored
+        for modulus in T.get("mods", (2, 2, 2, 3, 3, 5))
+        for scored in _cuts_modulo(modulus, tight, y, rng)
+    ]
+    uses: Counter[int] = Counter()
+    kept: dict[Cut, None] = {}
+    for _, cut in sorted(found, reverse=True):
+        ends = [end for end, _ in cut.members]
+        # A cut that mostly repeats the members of better ones adds little.
+        if cut not in kept and sum(uses[end] for end in ends) <= 3 * len(ends):
+            kept[cut] = None
+            uses.update(ends)
+    return list(kept)
 
 
-def _tight_prefixes(rows: Rows, y: Floats, shortfall: Floats, columns: Ints, known: _Tight | None) -> _Tight:
-    if known:
-        end, slack = known.end, known.slack
-    else:
-        prefixes = prefixes_between(rows, y, 1 - T.get("sl", 0.4), 1 + T.get("sl", 0.4))
-        slack = np.abs(prefixes.mass - 1) + 2 * shortfall[prefixes.client]
-        # Among clients with the same pattern, the one with the dearest way out gives the strongest cut.
-        order = np.lexsort((-prefixes.detour * np.maximum(1 - 2 * slack, 0.01), prefixes.pattern))
-        chosen = order[np.unique(prefixes.pattern[order], return_index=True)[1]]
-        chosen = chosen[slack[chosen] < 0.5]
-        end, slack = prefixes.end[chosen], slack[chosen]
-    bit_of = np.full(len(y), -1)
-    bit_of[columns] = np.arange(len(columns))
-    at, owner = ranges(rows.start[np.searchsorted(rows.start, end) - 1].astype(np.int64), end)
-    held = bit_of[rows.site[at]]
-    bits = [0] * len(end)
-    for prefix, bit in zip(owner[held >= 0].tolist(), held[held >= 0].tolist(), strict=True):
-        bits[prefix] |= 1 << bit
-    return _Tight(end, slack, bits)
+def _tight_prefixes(rows: Rows, y: Floats, shortfall: Floats) -> _Tight:
+    """One prefix for each pattern: that of the client with the dearest way out, which gives the strongest cut."""
+    prefixes = prefixes_between(rows, y, 0.6, 1.4)
+    held_back = shortfall[prefixes.client]
+    order = np.lexsort((-prefixes.detour * np.maximum(1 - 4 * held_back, 0.01), prefixes.pattern))
+    chosen = order[np.unique(prefixes.pattern[order], return_index=True)[1]]
+    at, holder = ranges(rows.start[prefixes.client[chosen]].astype(np.int64), prefixes.end[chosen])
+    counts = (np.minimum(y, 1 - y) > IN_USE)[rows.site[at]]
+    holding, holder = np.unique(holder[counts], return_inverse=True)
+    mass, held_back = prefixes.mass[chosen[holding]], held_back[chosen[holding]]
+    excess, lack = np.maximum(mass - 1, 0) + held_back, np.maximum(1 - mass, 0) + held_back
+    return _Tight(prefixes.end[chosen[holding]], excess, lack, holder, rows.site[at[counts]].astype(np.int64))
 
 
-def _combinations(
-    bits: list[int], order: list[int], weights: list[float]
-) -> Iterator[tuple[list[int], list[int]]]:
-    """Sums of few prefixes that hold little an odd number of times, and the bits of what they do."""
-    pivots: dict[int, tuple[int, int]] = {}
-    for prefix in order:
-        rest, members = bits[prefix], 1 << prefix
-        while rest and (pivot := pivots.get(rest.bit_length())):
-            rest, members = rest ^ pivot[0], members ^ pivot[1]
-        if rest:
-            pivots[rest.bit_length()] = rest, members
-        if bits[prefix] and 1 < members.bit_count() <= T.get("mem", 40) and rest.bit_count() <= 12:
-            odd = _set_bits(rest)
-            if sum(weights[bit] for bit in odd) < 0.8:
-                yield _set_bits(members), odd
-
-
-def _set_bits(number: int) -> list[int]:
-    bits = []
-    while number:
-        bits.append(number.bit_length() - 1)
-        number ^= 1 << bits[-1]
-    return bits
-
-
-def _spread_out(cuts: list[Cut]) -> list[Cut]:
-    """Drop the cuts that mostly repeat the members of better ones."""
-    uses: dict[int, int] = {}
-    kept = []
-    for cut in cuts:
-        if sum(uses.get(end, 0) for end in cut.ends) <= T.get("ov", 1.5) * len(cut.ends):
-            kept.append(cut)
-            for end in cut.ends:
-                uses[end] = uses.get(end, 0) + 1
-    return kept
+def _cuts_modulo(
+    modulus: int, tight: _Tight, y: Floats, rng: np.random.Generator
+) -> Iterator[tuple[float, Cut]]:
+    """The most fractional candidates are eliminated first, by the tightest prefixes; noise varies the sums."""
+    sites, column = np.unique(tight.held, return_inverse=True)
+    by_doubt = np.argsort(-np.minimum(y[sites], 1 - y[sites]) * rng.uniform(0.9, 1, len(sites)))
+    sites, column = sites[by_doubt], np.argsort(by_doubt)[column]
+    held = np.sort(tight.holder * len(sites) + column) % max(len(sites), 1)
+    slack = tight.excess + tight.lack
+    order = np.argsort(slack + rng.uniform(0, 0.04, len(slack)))
+    order = order[slack[order] < 1 / modulus]
+    start, end = (np.searchsorted(tight.holder, order, side) for side in ("left", "right"))
+    cuts, scores = np.empty((len(order), LONGEST + 1), np.int64), np.zeros(len(order))
+    eliminate(start, end, held, y[sites], tight.excess[order], tight.lack[order], modulus, cuts, scores)
+    names = np.append(sites, tight.end[order]).tolist()
+    for best in np.argsort(-scores)[: min(np.count_nonzero(scores), 20 + len(sites) // 3)]:
+        entries = cuts[best].tolist()
+        terms = [divmod(entry, 8) for entry in entries[: entries.index(-1)]]
+        members = sorted((names[key], share) for key, share in terms if key >= len(sites))
+        complemented = sorted((names[key], share) for key, share in terms if key < len(sites))
+        yield scores[best], Cut(modulus, tuple(members), tuple(complemented))

@@ -1,4 +1,4 @@
-"""The LP on the surviving candidates, tightened by parity cuts.
+"""The LP on the surviving candidates, tightened by rounding cuts.
 
 The ascent needs each client's problem to stay one-dimensional. So a client that is a member of a cut is split
 where that prefix ends: a helper variable s, at most the openings within the prefix, serves the outer segment
@@ -31,7 +31,8 @@ class Tightened:
             integral,
             cuts,
         )
-        self.member_cut, member_ends = _flattened([cut.ends for cut in cuts])
+        self.moduli = np.array([cut.modulus for cut in cuts], np.int64)
+        self.member_cut, member_ends, self.member_share = _flattened([cut.members for cut in cuts])
         self.complemented = _flattened([cut.complemented for cut in cuts])
         self.ends, self.member_split = np.unique(member_ends, return_inverse=True)
         self.client = np.searchsorted(rows.start, self.ends) - 1
@@ -44,7 +45,7 @@ class Tightened:
         self._pairs, self._pair_index = np.unique(self.member_pairs, return_inverse=True)
         self._pair_client = np.searchsorted(rows.start, self._pairs, side="right") - 1
         self._sizes = np.bincount(np.append(self.member_cut, self.complemented[0]), minlength=len(cuts))
-        self._bonuses = self._halved_counts()
+        self._limits, self._bonuses = self._rounded_sums()
         self.model = self._split_model()
 
     def with_needs(self, needs: tuple[Ints, ...], price: float) -> Model:
@@ -106,7 +107,7 @@ class Tightened:
             np.subtract.at(savings, self.rows.site[self._pairs], np.clip(saved, 0, tolls))
             cut, site, bonus = self._bonuses
             np.add.at(savings, site, of_cuts[cut] * bonus)
-        constant = int(whole[:n].sum() + whole[first_need:].sum() - of_cuts @ (self._sizes // 2))
+        constant = int(whole[:n].sum() + whole[first_need:].sum() - of_cuts @ self._limits)
         return Valuation(exact, constant, savings, states, self.k, self.integral)
 
     def _tolls(self, of_cuts: Floats) -> Floats:
@@ -115,13 +116,19 @@ class Tightened:
     def _of_next_split(self, values: Floats) -> Floats:
         return np.roll(values * self._continues, -1)
 
-    def _halved_counts(self) -> tuple[Ints, Ints, Ints]:
-        """The factors of y in the cuts, as (cut, site, factor)."""
+    def _rounded_sums(self) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+        """The cuts as Σ s ≤ limit + Σ factor·y: their limits, and their factors as (cut, site, factor)."""
+        cut, site, share = self.complemented
+        constants = np.append(self.moduli[self.member_cut] - self.member_share, share)
+        limits = (
+            np.bincount(np.append(self.member_cut, cut), constants, len(self.cuts)).astype(np.int64)
+            // self.moduli
+        )
         held = self.member_cut[self.pair_member] * self.n_sites + self.rows.site[self.member_pairs]
-        keys, counts = np.unique(held, return_counts=True)
-        counts -= np.isin(keys, self.complemented[0] * self.n_sites + self.complemented[1])
-        keys, counts = keys[counts > 0], counts[counts > 0]
-        return keys // self.n_sites, keys % self.n_sites, (counts + 1) // 2
+        keys, term = np.unique(np.append(held, cut * self.n_sites + site), return_inverse=True)
+        counts = np.bincount(term, np.append(self.member_share[self.pair_member], -share)).astype(np.int64)
+        cut, site = np.divmod(keys[counts > 0], self.n_sites)
+        return limits, (cut, site, -(-counts[counts > 0] // self.moduli[cut]))
 
     def _split_model(self) -> Model:
         n_splits = len(self.ends)
@@ -142,7 +149,7 @@ class Tightened:
         line, variable, factor = (np.concatenate(part) for part in zip(*terms, strict=True))
         order = np.argsort(line, kind="stable")
         start = np.searchsorted(line[order], np.arange(n_splits + len(self.cuts) + 1)).astype(np.uint32)
-        need = np.append(np.zeros(n_splits), -(self._sizes // 2))
+        need = np.append(np.zeros(n_splits), -self._limits)
         lines = Lines(start, variable[order].astype(np.uint32), factor[order], need)
         of_splits = self.scale[self.client]
         of_cuts = np.bincount(self.member_cut, of_splits[self.member_split], len(self.cuts)) / self._sizes
@@ -166,7 +173,8 @@ class Tightened:
         return Rows(shifted.astype(np.uint32), np.insert(site, self.ends, helpers), cost, ceiling - floor)
 
 
-def _flattened(groups: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
-    """Each item's group, and the items."""
+def _flattened(groups: list[tuple[tuple[int, int], ...]]) -> tuple[Ints, Ints, Ints]:
+    """For each pair in the groups: its group, its first number and its second."""
     sizes = np.array([len(group) for group in groups], np.int64)
-    return np.repeat(np.arange(len(groups)), sizes), np.fromiter(chain.from_iterable(groups), np.int64)
+    first, second = np.array(list(chain.from_iterable(groups)), np.int64).reshape(-1, 2).T
+    return np.repeat(np.arange(len(groups)), sizes), first, second

@@ -90,10 +90,12 @@ class _Tree:
             self._offer(valuation.bound, Step(valuation.multipliers), cutting.lp)
             pays = cutting.pays
             if not self.bracket.done:
-                self._round(stored, dive(saddle, self.bracket, self.rng) if number % 4 == 3 or not pays else saddle)
+                self._round(
+                    stored, dive(saddle, self.bracket, self.rng) if number % 4 == 3 or not pays else saddle
+                )
             if self.bracket.done:
                 return False
-            if cutting.doubt > T.get('pd',20) and self.bracket.upper < pulled_at and number:
+            if cutting.doubt > T.get("pd", 20) and self.bracket.upper < pulled_at:
                 pulled_at = self.bracket.upper
                 cutting.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
             elif not pays:
