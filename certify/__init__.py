@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from certify.proof.verification import Verification as Verification
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
+    from certify.reporting.document import report as report
+    from certify.reporting.plots.bounds import plot_bounds as plot_bounds
+    from certify.reporting.plots.bounds import plot_gap as plot_gap
+    from certify.reporting.plots.clusters import plot_clusters as plot_clusters
     from certify.stability.beta import beta as beta
     from certify.stability.pairing import pairing as pairing
     from certify.stability.results import Analysis as Analysis
@@ -39,6 +43,10 @@ _HOMES = {
     "load": "proof.verification",
     "save": "proof.saving",
     "verify": "proof.verification",
+    "report": "reporting.document",
+    "plot_bounds": "reporting.plots.bounds",
+    "plot_gap": "reporting.plots.bounds",
+    "plot_clusters": "reporting.plots.clusters",
 }
 __all__ = list(_HOMES)
 

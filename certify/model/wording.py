@@ -1,6 +1,7 @@
 """What a problem, a clustering and a certificate say, in words for someone who has never heard of an LP."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,6 +80,12 @@ def centres_phrase(instance: Instance, k: int) -> str:
     return f"{counted(k, 'centre')} {where(instance)}{fixed}"
 
 
+def file_name(instance: Instance) -> str | None:
+    """Without its folders, which are nothing to show to others."""
+    source = instance.source
+    return Path(source.name).name if source.name and source.name in source.files else None
+
+
 def problem_section(instance: Instance, k: int | None) -> Section:
     source, squared = instance.source, instance.objective is Objective.KMEANS
     size = counted(instance.n_clients, "row")
@@ -86,7 +93,7 @@ def problem_section(instance: Instance, k: int | None) -> Section:
         size += f", {counted(instance.dimensions, 'column')}"
     if instance.points is None or instance.candidates is not None:
         size += f"; {counted(instance.n_candidates, 'candidate')}"
-    facts = [("data", f"{source.name}: {size}" if source.name else size)]
+    facts = [("data", f"{name}: {size}" if (name := file_name(instance)) else size)]
     if (source.columns and instance.points is not None) or source.scaling:
         scaled = " (standardized)" if source.scaling else ""
         facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
@@ -104,7 +111,7 @@ def problem_section(instance: Instance, k: int | None) -> Section:
     return Section("The problem", facts=facts)
 
 
-def verdict_section(certificate: "Certificate") -> Section:
+def verdict_section(certificate: "Certificate", with_doubt: bool = True) -> Section:
     """Its title is the whole answer in one line."""
     kind = f"clustering with {centres_phrase(certificate.instance, certificate.k)}"
     floor = f"No {kind} costs less than {down(certificate.lower_bound)}."
@@ -124,7 +131,7 @@ def verdict_section(certificate: "Certificate") -> Section:
         return Section("How good this clustering is remains unknown", [f"{subject} costs {cost}.", unknown])
     within = f"{subject} costs {cost}, so the best possible is within {gap} of it."
     title = f"No clustering is more than {gap} cheaper than {'yours' if certificate.audited else 'this one'}"
-    return Section(title, [floor, within, "Whether a cheaper one exists is unknown."])
+    return Section(title, [floor, within, *["Whether a cheaper one exists is unknown."] * with_doubt])
 
 
 def is_proved_optimal(certificate: "Certificate") -> bool:
@@ -146,6 +153,11 @@ def gap_words(gap: float) -> str:
     return "0, up to rounding" if 0 < gap <= ROUNDING_ALLOWANCE else percent_up(gap)
 
 
+def stop_words(certificate: "Certificate") -> str:
+    subject = " (this speaks of the best clustering found)" if certificate.better else ""
+    return f"after {about(certificate.seconds, 2)} s, as {_STOPS[certificate.status]}{subject}"
+
+
 def bounds_section(certificate: "Certificate") -> Section:
     facts = [("lower bound", f"{down(certificate.lower_bound)} (method: {certificate.method})")]
     if certificate.better is not None:
@@ -153,9 +165,7 @@ def bounds_section(certificate: "Certificate") -> Section:
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
         facts.append(("gap", gap_words(certificate.gap)))
-    subject = " for the best clustering found" if certificate.better else ""
-    facts.append(("status", f"{certificate.status}{subject}"))
-    facts.append(("stopped", f"after {about(certificate.seconds, 2)} s, as {_STOPS[certificate.status]}"))
+    facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]
     return Section("The bounds", facts=facts)
 
 

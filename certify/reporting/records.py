@@ -5,6 +5,8 @@ import math
 from typing import Any
 
 from certify.model.results import Certificate
+from certify.stability.beta import beta
+from certify.stability.results import Beta, Subject
 
 Record = dict[str, Any]
 
@@ -19,7 +21,7 @@ def as_record(result: Any) -> Record:
     return record
 
 
-def _certificate(certificate: Certificate) -> Record:
+def _certificate(certificate: Certificate, measured: Beta | None = None) -> Record:
     instance = certificate.instance
     return {
         "n": instance.n_clients,
@@ -36,10 +38,19 @@ def _certificate(certificate: Certificate) -> Record:
         "gap": certificate.gap,
         "status": certificate.status,
         "method": certificate.method,
-        "beta": None,
+        **_beta(measured or beta(certificate)),
         "center_indices": certificate.center_indices,
         "center_names": certificate.center_names,
         "seconds": certificate.seconds,
+    }
+
+
+def _beta(measured: Beta) -> Record:
+    return {
+        "beta": measured.value if measured.applies else None,
+        "beta_low": measured.low if measured.applies else None,
+        "beta_high": measured.high if measured.applies else None,
+        "beta_describes_optimum": measured.subject is Subject.OPTIMUM,
     }
 
 

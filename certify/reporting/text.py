@@ -1,15 +1,38 @@
 """The summary that a command prints."""
 
-from certify.model.display import Readable, as_text
+from certify.model.digits import counted
+from certify.model.display import Readable, Section, as_text
 from certify.model.results import Certificate
+from certify.model.wording import client_name, client_noun
 from certify.reporting.clusters import cluster_section
+from certify.stability.beta import beta
+from certify.stability.results import Beta
 
-_MOST_CLUSTERS = 15
+_MOST_CLUSTERS, _MOST_MOVED = 15, 8
 
 
 def summary(result: Readable) -> str:
-    """What print() shows, and for a certificate also its clusters and β."""
+    """What print() shows, and for a certificate also β, the clusters and the points that an audit moves."""
     sections = result.sections()
     if isinstance(result, Certificate) and result.clustering:
-        sections.append(cluster_section(result.clustering, _MOST_CLUSTERS))
+        sections += [beta_section(beta(result)), cluster_section(result.clustering, _MOST_CLUSTERS)]
+        if result.better:
+            sections.append(moved_section(result, _MOST_MOVED))
     return as_text(sections)
+
+
+def beta_section(measured: Beta) -> Section:
+    meaning = "The larger β is, the more clearly even the most doubtful point belongs to its cluster."
+    return Section("Stability", [measured.statement, *[meaning] * measured.applies])
+
+
+def moved_section(audit: Certificate, most: int) -> Section:
+    assert audit.clustering is not None
+    assert audit.better is not None
+    instance, moved, noun = audit.instance, audit.moved, client_noun(audit.instance)
+    if not len(moved):
+        return Section("The cheaper clustering", [f"It groups the {noun}s as yours does, at better centres."])
+    title = f"The cheaper clustering moves {counted(len(moved), noun)}"
+    before, after = audit.clustering.labels, audit.counterparts[audit.better.labels]
+    rows = [(client_name(instance, row), str(before[row]), str(after[row])) for row in moved[:most].tolist()]
+    return Section(title + f"; the first {most}" * (len(moved) > most), table=[(noun, "from", "to"), *rows])

@@ -1,0 +1,47 @@
+"""Writes a report."""
+
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import matplotlib.style
+from matplotlib.backends.backend_pdf import PdfPages
+
+from certify.model.errors import InputError
+from certify.model.output import FilePath, writing
+from certify.model.results import Certificate
+from certify.reporting.contents import certificate_report
+from certify.reporting.formats import report_format
+from certify.reporting.lettering import placeholders_allowed
+from certify.reporting.page import Block, long_sheet, pages
+from certify.reporting.plots.style import STYLE
+
+_settings = Lock()  # matplotlib's settings are global.
+
+
+def report(result: Any, path: FilePath, *, proof: FilePath | None = None) -> None:
+    """Write a PDF, PNG or SVG for a certificate, an audit, an analysis or a sweep.
+
+    A PDF has A4 pages; a PNG or SVG holds the same on one long sheet. `proof` is where the proof was saved,
+    for the command on the page that verifies it.
+    """
+    kind = report_format(path)
+    with _settings, matplotlib.style.context(["default", STYLE]), placeholders_allowed():
+        if isinstance(result, Certificate):
+            instance, blocks = result.instance, certificate_report(result, proof)
+        else:
+            raise InputError(
+                f"report takes a certificate, an analysis or a sweep, not {type(result).__name__}"
+            )
+        with writing(path, *instance.source.files, proof) as scratch:
+            _save(blocks, scratch, kind)
+
+
+def _save(blocks: list[Block], path: Path, kind: str) -> None:
+    # Without dates, the same result gives the same file.
+    if kind == "pdf":
+        with PdfPages(path, metadata={"Title": "certify report", "CreationDate": None}) as document:
+            for page in pages(blocks):
+                document.savefig(page, dpi=250)
+    else:
+        long_sheet(blocks).savefig(path, format=kind, dpi=150, metadata={"Date": None})

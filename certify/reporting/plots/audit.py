@@ -1,0 +1,47 @@
+"""The user's clustering and the cheaper one, to be set side by side."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from certify.model.digits import up
+from certify.model.results import Certificate, Clustering
+from certify.reporting.lettering import INK
+from certify.reporting.plots.scatter import cluster_colours, draw_axes, draw_centres, draw_clients
+from certify.reporting.plots.style import blank, expected, legend_above, prepared
+from certify.reporting.plots.view import view_of
+
+
+def plot_given(certificate: Certificate, ax: Axes | None = None) -> Axes:
+    """The audited clustering, with the points marked that the cheaper one moves."""
+    given = expected(certificate, Certificate, "an audit").clustering
+    if given is None:
+        return blank(prepared(ax, "Yours"), "No clustering was found.")
+    return _draw(prepared(ax, f"Yours: cost {up(given.cost)}"), certificate, given)
+
+
+def plot_better(certificate: Certificate, ax: Axes | None = None) -> Axes:
+    """The cheaper clustering that an audit found, in the colours of the audited one."""
+    better = expected(certificate, Certificate, "an audit").better
+    if better is None:
+        return blank(prepared(ax, "Cheaper"), "No cheaper clustering was found.")
+    return _draw(prepared(ax, f"Cheaper: cost {up(better.cost)}"), certificate, better)
+
+
+def _draw(ax: Axes, certificate: Certificate, shown: Clustering) -> Axes:
+    assert certificate.clustering is not None
+    given, view, weights = view_of(certificate.clustering), view_of(shown), shown.instance.weights
+    numbers = np.arange(shown.k) if shown is certificate.clustering else certificate.counterparts
+    extra = view.centres[: max(0, numbers.max() + 1 - len(given.centres))]
+    colours = cluster_colours(np.concatenate([given.centres, extra]))[np.append(numbers, -1)[shown.labels]]
+    moved = certificate.moved
+    draw_axes(ax, view)
+    staying = np.setdiff1d(np.arange(len(weights)), moved, assume_unique=True)
+    draw_clients(ax, view, staying, colours, weights, alpha=0.45 if len(moved) else 1)
+    if len(moved):
+        rim = 0.5 if len(moved) < 1_000 else 0
+        draw_clients(ax, view, moved, colours, weights, scale=1.5, marker="D", edgecolors=INK, linewidths=rim)
+        label = f"the {len(moved):,} that move" if len(moved) > 1 else "the one that moves"
+        ax.scatter([], [], 14, "white", marker="D", edgecolors=INK, linewidths=0.5, label=label)
+    draw_centres(ax, view, shown, numbers)
+    legend_above(ax)
+    return ax
