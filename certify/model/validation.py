@@ -42,7 +42,7 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
     else:
         points, candidates, source = _coordinates(values, source, metric, keywords)
         n, m = len(points), len(points if candidates is None else candidates)
-    weights = _checked_weights(keywords.get("weights"), n)
+    weights = checked_weights(keywords.get("weights"), n)
     if matrix is not None:
         check_reachable(matrix, weights, source)
     fixed = checked_indices("fixed", keywords.get("fixed"), m)
@@ -159,7 +159,7 @@ def _moments(points: Floats) -> tuple[Floats, Floats]:
     return mean, np.where(constant, 1.0, widest * spread)
 
 
-def _checked_weights(values: Any, n: int) -> Floats:
+def checked_weights(values: Any, n: int) -> Floats:
     if values is None:
         return np.ones(n)
     source = Source("weights")

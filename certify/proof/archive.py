@@ -32,13 +32,13 @@ def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None
     arrays = {name: np.asarray(a, a.dtype.newbyteorder("<"), order="C") for name, a in arrays.items()}
     index = {name: {"type": array.dtype.str, "shape": array.shape} for name, array in arrays.items()}
     text = json.dumps({"format": FORMAT, "version": VERSION, **header, "arrays": index}, allow_nan=False)
-    # Large arrays are stored as they are, which is quick and keeps the file within MOST_INFLATION.
-    to_deflate = MOST_INFLATION // 8
+    to_deflate = MOST_INFLATION
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(zipfile.ZipInfo(HEADER), text, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():
             method = zipfile.ZIP_STORED
-            if array.nbytes <= to_deflate:
+            # Long arrays of floats deflate slowly, and hardly at all.
+            if array.nbytes <= min(to_deflate, _PIECE if array.dtype.kind == "f" else to_deflate):
                 method, to_deflate = zipfile.ZIP_DEFLATED, to_deflate - array.nbytes
             archive.writestr(zipfile.ZipInfo(name), array.reshape(-1).view(np.uint8).data, method, 1)
 

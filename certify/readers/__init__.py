@@ -70,7 +70,7 @@ def _read_file(file: TextFile, keywords: ProblemKeywords) -> Reading:
         elif looks_like_orlib(file.head) and keywords.get("columns") is None:
             form = "orlib"
     if form in ("orlib", "tsplib"):
-        refuse_unused(f"{file.name}, which is in the format {form}", keywords, *_OF_FILES, *_OF_TABLES)
+        refuse_unused(f"the {form} file {file.name}", keywords, *_OF_FILES, *_OF_TABLES)
         return (read_orlib if form == "orlib" else read_tsplib)(file.text, file.name, keywords)
     is_matrix = stated_metric(keywords) is Metric.PRECOMPUTED and keywords.get("format") in (None, "matrix")
     return _read_table(read_table(file, keywords, is_matrix), keywords)

@@ -78,7 +78,9 @@ def client_column(table: "Table", source: Source, n: int | None, titles: tuple[s
                 return column, positions(table.name, names, columns[at])
     if len(keys) > 1 and not found:
         raise InputError(f"{table.name} has {len(keys) + 1} columns; keep the values and at most their names")
-    has_title = table.header is None and n == table.height - 1 and not table.is_numeric(column)
+    first = table.text(column, 1)[0]
+    is_word = not table.is_numeric(column) or first == "0"  # 0 is pandas' title for a nameless column
+    has_title = table.header is None and n == table.height - 1 and is_word
     return column, slice(int(has_title), None)
 
 

@@ -32,7 +32,8 @@ def table_from_frame(frame: Any, name: str) -> Table:
             index = frame.index
     if not cells or not len(cells[0]):
         raise InputError(f"{name} is empty")
-    return Table(name, cells, tuple(map(str, titles)), index=index, whole_titles=whole_titles)
+    header, is_pandas = tuple(map(str, titles)), hasattr(frame, "iloc")
+    return Table(name, cells, header, index=index, is_pandas=is_pandas, whole_titles=whole_titles)
 
 
 def table_from_array(values: Any, name: str) -> Table:

@@ -13,6 +13,10 @@ class ColumnName(str):
     """Text that names a column of the data and is never taken for a path, as that from a proof mustn't be."""
 
 
+class LabelColumn(str):
+    """A column that is ignored because it holds the labels, so that messages speak of `labels`."""
+
+
 def as_list(value: Any) -> list[Any]:
     return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
 

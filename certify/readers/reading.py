@@ -6,6 +6,7 @@ from typing import Any
 from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
 from certify.model.validation import stated_metric
+from certify.readers.names import LabelColumn, as_list
 from certify_lp.metrics import Metric
 
 
@@ -28,5 +29,7 @@ def distances_only(name: str, keywords: ProblemKeywords) -> ProblemKeywords:
 
 def refuse_unused(what: str, keywords: ProblemKeywords, *names: str) -> None:
     for name in names:
-        if keywords.get(name) is not None:
+        if (value := keywords.get(name)) is not None:
+            if name == "ignore" and any(isinstance(item, LabelColumn) for item in as_list(value)):
+                raise InputError(f"labels: there is no such file, and {what} has no columns")
             raise InputError(f"{name} doesn't apply to {what}")

@@ -13,7 +13,7 @@ import polars as pl
 from certify.model.arrays import check_size, float_array
 from certify.model.errors import InputError, shown, unknown
 from certify.model.instance import Source
-from certify.readers.names import as_list
+from certify.readers.names import LabelColumn, as_list
 from certify.readers.spelling import MISSING, parsed, telling_marks
 from certify_lp.arrays import Floats
 
@@ -35,6 +35,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = None
     separator: str | None = None
+    is_pandas: bool = False
     whole_titles: bool = False
     """Whether the titles were whole numbers, so that a whole number means a title and not a position."""
     reread: Callable[[], Sequence[pl.Series]] | None = None
@@ -84,8 +85,9 @@ class Table:
                     raise InputError(f"{what}: {item} isn't within the columns 1-{len(self.cells)}")
                 chosen += range(int(span[1]) - 1, int(span[2]))
             else:
+                what = "labels (a column or a file)" if isinstance(item, LabelColumn) else what
                 raise unknown(f"{what}: in {self.name}, the column", item, self.titles)
-        if len(set(chosen)) < len(chosen):
+        if what == "columns" and len(set(chosen)) < len(chosen):
             raise InputError(f"{what} names a column of {self.name} twice")
         return chosen
 

@@ -1,0 +1,24 @@
+"""certify audit"""
+
+from typing import Any
+
+import click
+
+from certify.cli.options import output_options, problem_options, search_options
+
+
+@click.command("audit")
+@click.option("--labels", required=True, metavar="COLUMN_OR_FILE", help="Your clustering: a label a row.")
+@click.option("-k", "--k", type=int, help="The number of centres allowed, if more than the labels use.")
+@problem_options
+@search_options
+@output_options
+def command(labels: str, k: int | None, **options: Any) -> None:
+    """Say how far from the best possible your own clustering is."""
+    from certify.cli.job import Job
+    from certify.workflows.audit import audit
+
+    job = Job.from_options(options)
+    with job.running(labels) as search:
+        certificate = audit(job.file, labels, k=k, **search, **job.problem)
+    job.finish(certificate, {"": certificate})

@@ -1,0 +1,62 @@
+"""What `verify` returns."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from certify.model.digits import down, up
+from certify.model.display import Readable, Section
+from certify.model.results import Certificate
+from certify.model.wording import problem_section, verdict_section
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Readable):
+    """The bounds are the checker's own. They are true even if the proof is invalid: then often 0 and inf."""
+
+    valid: bool
+    reason: str
+    lower_bound: float = 0.0
+    upper_bound: float = math.inf
+    certificate: Certificate | None = None
+    """If the proof is valid: what it claims and, in `instance` and `k`, the problem that it speaks of."""
+
+    _brief = ("valid", "reason", "lower_bound", "upper_bound")
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def sections(self) -> list[Section]:
+        if self.certificate is None:
+            return [Section(f"The proof doesn't verify: {self.reason}")]
+        facts = [("lower bound", down(self.lower_bound))]
+        if self.upper_bound < math.inf:
+            facts.append(("cost", up(self.upper_bound)))
+        # Whoever wrote the proof chose k, the weights and the columns, so the reader must see them.
+        return [
+            Section("The proof is valid", ["The checker derived these bounds from the data."], facts),
+            verdict_section(self.certificate),
+            problem_section(self.certificate.instance, self.certificate.k),
+        ]
+
+    def as_record(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        record: dict[str, Any] = {name: getattr(self, name) for name in self._brief}
+        record["upper_bound"] = self.upper_bound if self.upper_bound < math.inf else None
+        if self.certificate:
+            instance = self.certificate.instance
+            record |= {
+                "n": instance.n_clients,
+                "d": instance.dimensions,
+                "k": self.certificate.k,
+                "objective": instance.objective,
+                "centers": instance.centers,
+                "metric": instance.metric,
+                "columns": instance.source.columns,
+                "standardized": instance.source.scaling is not None,
+                "weighted": bool((instance.weights != 1).any()),
+                "candidates": instance.n_candidates,
+                "fixed": instance.fixed.tolist(),
+                "status": self.certificate.status,
+            }
+        return record

@@ -1,0 +1,119 @@
+"""The user's rows with their clusters and costs, as a DataFrame or a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from certify.model.errors import InputError
+from certify.model.instance import Instance
+from certify.model.output import FilePath, writing
+from certify.model.results import Certificate, Clustering
+from certify.readers.spelling import PATTERNS
+from certify.reporting.clusters import client_costs
+
+_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
+
+
+def assignments(result: Certificate | Clustering) -> Any:
+    """Each client's cluster, centre and weighted cost, beside its identifier.
+
+    For a pandas DataFrame this is one with the same index, and for all other data a polars DataFrame.
+    """
+    clustering = result.clustering if isinstance(result, Certificate) else result
+    if clustering is None:
+        raise InputError("the certificate has no clustering: time ran out before one was found")
+    source, added = clustering.instance.source, _added(clustering, "")
+    if source.table is not None and source.table.is_pandas:
+        import pandas
+
+        return pandas.DataFrame({c.name: c.to_numpy() for c in added}, index=source.table.index)
+    return pl.DataFrame([_identifiers(clustering.instance), *added])
+
+
+def check_rows_path(path: FilePath) -> None:
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: rows are written as .csv, .tsv, .txt or .parquet")
+
+
+def write_rows(clusterings: Mapping[str, Clustering], path: FilePath) -> None:
+    """Each clustering adds its columns, whose titles end in its key."""
+    check_rows_path(path)
+    instance = next(iter(clusterings.values())).instance
+    columns = _own_columns(instance)
+    columns += [column for ending, found in clusterings.items() for column in _added(found, ending)]
+    suffix, table = Path(path).suffix.lower(), instance.source.table
+    with writing(path, *instance.source.files) as scratch:
+        if suffix == ".parquet":
+            _frame(columns).write_parquet(scratch)
+            return
+        # A spreadsheet that wrote semicolons reads them back, with decimal commas.
+        is_continental = table is not None and table.separator == ";" and table.has_decimal_commas
+        separator = "\t" if suffix == ".tsv" else ";" if is_continental else ","
+        frame = _frame([_inert(column).alias(_inert(pl.Series([column.name]))[0]) for column in columns])
+        texts = [pl.Series(frame.columns), *frame.select(pl.col(pl.String))]
+        frame.write_csv(
+            scratch,
+            separator=separator,
+            decimal_comma=is_continental,
+            include_bom=any(text.str.contains(r"[^\x00-\x7f]").any() for text in texts),  # for Excel
+        )
+
+
+def _identifiers(instance: Instance) -> pl.Series:
+    names = instance.source.client_names
+    return pl.Series("row", np.arange(instance.n_clients)) if names is None else _names(names).alias("name")
+
+
+def _names(names: Any) -> pl.Series:
+    if isinstance(names, pl.Series):
+        return names
+    are_whole = all(isinstance(name, int | np.integer) and abs(name) < 2**63 for name in names)
+    return pl.Series([(int if are_whole else str)(name) for name in names])
+
+
+def _own_columns(instance: Instance) -> list[pl.Series]:
+    table = instance.source.table
+    if table is None:
+        return [_identifiers(instance)]
+    cells = table.reread() if table.reread else table.cells
+    if len(cells[0]) != table.height:
+        raise InputError(f"{table.name} has changed since it was read")
+    titles = [title or f"column_{at}" for at, title in enumerate(table.header or [""] * len(cells), 1)]
+    columns = [column.alias(title) for column, title in zip(cells, titles, strict=True)]
+    return columns if table.index is None else [_identifiers(instance), *columns]
+
+
+def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
+    labels = pl.Series(clustering.labels)
+    columns = {"cluster": labels}
+    if clustering.center_indices is not None:
+        names = clustering.center_names
+        centres = pl.Series(clustering.center_indices) if names is None else _names(names)
+        columns["center"] = centres.gather(labels.set(labels < 0, None))  # type: ignore[arg-type]
+    columns["cost"] = pl.Series(client_costs(clustering))
+    return [column.alias(title + ending) for title, column in columns.items()]
+
+
+def _frame(columns: list[pl.Series]) -> pl.DataFrame:
+    """A title that is taken gets a number."""
+    named: dict[str, pl.Series] = {}
+    for column in columns:
+        title, count = column.name, 1
+        while title in named:
+            count += 1
+            title = f"{column.name}.{count}"
+        named[title] = column
+    return pl.DataFrame(named)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    """An apostrophe keeps a spreadsheet from running text that begins like a formula."""
+    if column.dtype.is_numeric():
+        return column
+    cell = pl.first().cast(pl.String).replace("", None)
+    is_number = cell.str.strip_chars().str.contains("|".join(PATTERNS.values()))
+    is_formula = cell.str.contains(r"^(\s*[-=+@＝＋－＠]|[\t\r])") & ~is_number
+    return column.to_frame().select(pl.when(is_formula).then("'" + cell).otherwise(cell)).to_series()
