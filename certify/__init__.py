@@ -4,23 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from certify.estimator import CertifiedClustering as CertifiedClustering
     from certify.model.errors import InputError as InputError
     from certify.model.results import Certificate as Certificate
     from certify.model.results import Clustering as Clustering
     from certify.model.results import Relaxation as Relaxation
     from certify.model.results import Status as Status
     from certify.proof.saving import save as save
-    from certify.proof.verification import Verification as Verification
+    from certify.proof.verdict import Verification as Verification
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
     from certify.reporting.document import report as report
     from certify.reporting.plots.bounds import plot_bounds as plot_bounds
     from certify.reporting.plots.bounds import plot_gap as plot_gap
     from certify.reporting.plots.clusters import plot_clusters as plot_clusters
+    from certify.reporting.rows import assignments as assignments
     from certify.stability.beta import beta as beta
     from certify.stability.pairing import pairing as pairing
     from certify.stability.results import Analysis as Analysis
     from certify.stability.separation import separation as separation
+    from certify.workflows.export import export as export
     from certify.workflows.local_search import local_search as local_search
     from certify.workflows.relaxation import relaxation as relaxation
     from certify.workflows.solve import solve as solve
@@ -39,7 +42,10 @@ _HOMES = {
     "Clustering": "model.results",
     "InputError": "model.errors",
     "Status": "model.results",
-    "Verification": "proof.verification",
+    "Verification": "proof.verdict",
+    "CertifiedClustering": "estimator",
+    "assignments": "reporting.rows",
+    "export": "workflows.export",
     "load": "proof.verification",
     "save": "proof.saving",
     "verify": "proof.verification",

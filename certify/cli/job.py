@@ -1,7 +1,7 @@
 """What the subcommands that search have in common: check the paths, run, then write and print."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -16,8 +16,6 @@ from certify.model.output import check_writable, is_same_file
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
 from certify.reporting import records, text
-from certify.reporting.formats import report_format
-from certify.workflows.cluster import connected
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,13 @@ class Job:
         """Yields the keywords of a search, once it is sure that the results can be written."""
         check_search_options(self.gap, self.time_limit, self.seed)
         self._check_paths(labels, parts)
-        with connected(self.scheduler) as executor, showing_progress() as progress:
+        with ExitStack() as stack:
+            executor = None
+            if self.scheduler is not None:
+                from certify.workflows.cluster import connected
+
+                executor = stack.enter_context(connected(self.scheduler))
+            progress = stack.enter_context(showing_progress())
             limits = {"gap": self.gap, "time_limit": self.time_limit, "seed": self.seed}
             yield {**limits, "progress": progress, "executor": executor}
 
@@ -72,7 +76,7 @@ class Job:
         if not self.output:
             return
         found = {part: one.clustering for part, one in certificates.items() if one.clustering}
-        found |= {"_better": one.better for one in certificates.values() if one.better}
+        found |= {f"{part}_better": one.better for part, one in certificates.items() if one.better}
         if not found:
             click.echo(f"certify: there is no clustering to write to {self.output}", err=True)
             return
@@ -95,6 +99,8 @@ class Job:
             if is_same_file(first, second):
                 raise InputError(f"{second} is named for two outputs; give each a file of its own")
         if self.report:
+            from certify.reporting.formats import report_format
+
             report_format(self.report)
         if self.output:
             from certify.reporting.rows import check_rows_path

@@ -28,7 +28,9 @@ json_option = option("--json", "as_json", is_flag=True, help="Print one JSON obj
 problem_options = _together(
     click.argument("file"),
     option("--objective", metavar="NAME", help="kmedian (the default) or kmeans."),
-    option("--centers", metavar="KIND", help="data, or anywhere, which is the default for Euclidean k-means."),
+    option(
+        "--centers", metavar="KIND", help="data, or anywhere, which is the default for Euclidean k-means."
+    ),
     option(
         "--metric",
         metavar="NAME",

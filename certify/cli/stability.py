@@ -31,5 +31,9 @@ def command(k: int | None, eps: float | None, delta: float, **options: Any) -> N
     with job.running() as search:
         certificate = solve(job.file, k, **search, **job.problem)
         goes_on = certificate.clustering is not None and certificate.status != "interrupted"
-        result = analyze(certificate, time_limit=job.time_limit, seed=job.seed, **asked) if goes_on else certificate
+        result = (
+            analyze(certificate, time_limit=job.time_limit, seed=job.seed, **asked)
+            if goes_on
+            else certificate
+        )
     job.finish(result, {"": certificate})

@@ -28,7 +28,7 @@ class Verification(Readable):
 
     def sections(self) -> list[Section]:
         if self.certificate is None:
-            return [Section(f"The proof doesn't verify: {self.reason}")]
+            return [Section("The proof is NOT valid", facts=[("reason", self.reason)])]
         facts = [("lower bound", down(self.lower_bound))]
         if self.upper_bound < math.inf:
             facts.append(("cost", up(self.upper_bound)))

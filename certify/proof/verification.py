@@ -1,25 +1,22 @@
 """Reads a proof and its data, hands them to the checker, and compares the claims with what it derives."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from certify.model.digits import down, up
-from certify.model.display import Readable, Section
 from certify.model.errors import InputError, UnreadableFile, shown
 from certify.model.instance import Centers, Instance
 from certify.model.output import FilePath
 from certify.model.results import Certificate, Clustering, Grounds, Status
 from certify.model.validation import checked_k
-from certify.model.wording import problem_section, verdict_section
 from certify.proof.archive import Arrays, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import upper_bound
 from certify.proof.checker.problem import Rejected, checked_array, checked_indices, require
 from certify.proof.saving import fingerprint, shape_of
 from certify.proof.statement import checker_problem
+from certify.proof.verdict import Verification
 from certify.readers import read_instance
 from certify.readers.names import ColumnName
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
@@ -50,33 +47,6 @@ _PROBLEM_TYPES = {
 }
 _LAYOUT_TYPES = {"columns": list, "ignore": list, "format": str, "sheet": str, "header": bool, "decimal": str}
 _REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Verification(Readable):
-    """The bounds are the checker's own, and true even if the proof is invalid: then often 0 and inf."""
-
-    valid: bool
-    reason: str
-    lower_bound: float = 0.0
-    upper_bound: float = math.inf
-    certificate: Certificate | None = None
-    """If the proof is valid, what it claims, and in `instance` and `k` the problem that it speaks of."""
-
-    def __bool__(self) -> bool:
-        return self.valid
-
-    _brief = ("valid", "reason", "lower_bound", "upper_bound")
-
-    def sections(self) -> list[Section]:
-        if self.certificate is None:
-            return [Section("The proof is NOT valid", facts=[("reason", self.reason)])]
-        facts = [("lower bound", down(self.lower_bound)), ("cost", up(self.upper_bound))]
-        return [
-            Section("The proof is valid", [f"{self.reason.capitalize()}."], facts),
-            verdict_section(self.certificate),
-            problem_section(self.certificate.instance, self.certificate.k),
-        ]
 
 
 def verify(path: FilePath, data: Any) -> Verification:

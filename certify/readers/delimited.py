@@ -133,7 +133,9 @@ def _in_bulk(file: TextFile, hints: Hints) -> Table | None:
         return None
     n_skipped = sum(map(any, rows[: layout.start])) - (layout.header is not None)
     table = finished_table(cells, lines, layout, n_skipped, hints)
-    return replace(table, reread=partial(read, set(), kept, table.height))
+    return replace(
+        table, decimal="," if mark == "," else hints.decimal, reread=partial(read, set(), kept, table.height)
+    )
 
 
 def _columns(

@@ -40,7 +40,7 @@ def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
         kind = "either" if len(tails & heads) > max(1, len(tails | heads) // 4) else None
     if kind == "either":
         raise InputError(
-            f"{table.name} seems to list pairs: pass format (--format) 'edges' for a network's two-way links, "
+            f"{table.name} seems to list pairs: pass format (--format) 'edges' for two-way links, "
             "'arcs' for one-way links, 'od' for distances from clients to candidates, or 'points'"
         )
     return kind

@@ -50,6 +50,10 @@ class Table:
         """A column without a title goes by its number, from 1."""
         return tuple(title or str(at) for at, title in enumerate(self.header or [""] * len(self.cells), 1))
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self.decimal == "," or (self.decimal is None and self._marks == {","})
+
     def source(self, columns: Sequence[int]) -> Source:
         return Source(self.name, tuple(self.titles[at] for at in columns), lines=self.lines)
 

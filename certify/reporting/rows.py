@@ -70,7 +70,7 @@ def _identifiers(instance: Instance) -> pl.Series:
 def _names(names: Any) -> pl.Series:
     if isinstance(names, pl.Series):
         return names
-    are_whole = all(isinstance(name, int | np.integer) and abs(name) < 2**63 for name in names)
+    are_whole = all(isinstance(name, int | np.integer) and abs(int(name)) < 2**63 for name in names)
     return pl.Series([(int if are_whole else str)(name) for name in names])
 
 
@@ -92,7 +92,7 @@ def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
     if clustering.center_indices is not None:
         names = clustering.center_names
         centres = pl.Series(clustering.center_indices) if names is None else _names(names)
-        columns["center"] = centres.gather(labels.set(labels < 0, None))  # type: ignore[arg-type]
+        columns["center"] = centres.gather(labels.set(labels < 0, None))
     columns["cost"] = pl.Series(client_costs(clustering))
     return [column.alias(title + ending) for title, column in columns.items()]
 

@@ -38,7 +38,9 @@ def export(
         check_writable(path, *instance.source.files)
     pairs = getattr(instance.matrix, "nnz", instance.n_clients * instance.n_candidates)
     if pairs > MOST_PAIRS:
-        raise InputError(f"the model would have {pairs:,} client-candidate pairs; the limit is {MOST_PAIRS:,}")
+        raise InputError(
+            f"the model would have {pairs:,} client-candidate pairs; the limit is {MOST_PAIRS:,}"
+        )
     costs = unit_costs(instance, np.arange(instance.n_candidates))
     model = build_model(costs, instance.weights, k, instance.fixed, integer)
     if path is not None:
