@@ -119,7 +119,8 @@ def test_a_stored_zero_is_a_distance_and_inf_is_absent():
 
 def test_plain_arrays_load_no_table_library():
     code = (
-        "import sys; from certify.readers import read_instance; read_instance([[1, 2]], weights=[1], fixed=[0]);"
+        "import sys; from certify.readers import read_instance;"
+        "read_instance([[1, 2]], weights=[1], fixed=[0]);"
         "assert not {'polars', 'pandas', 'scipy', 'numba', 'bs4'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,4 +1,4 @@
-"""Each kind of input that a planner has gives the optimum that enumeration finds, and a proof that verifies."""
+"""Each kind of input that a planner has gives the optimum of enumeration, and a proof that verifies."""
 
 import math
 
@@ -185,7 +185,7 @@ def test_float32_far_from_the_origin_is_measured_exactly():
 
 def test_pairs_that_could_be_either_kind_need_a_format():
     table = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "km": [1.0, 2.0]})
-    with pytest.raises(certify.InputError, match="'edges'.*'od'"):
+    with pytest.raises(certify.InputError, match=r"'edges'.*'od'"):
         read_instance(table)
     with pytest.raises(certify.InputError, match="'b' is an origin and a destination"):
         read_instance(table, format="od")
