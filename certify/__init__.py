@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from certify.reporting.rows import assignments as assignments
     from certify.stability.beta import beta as beta
     from certify.stability.pairing import pairing as pairing
+    from certify.stability.resilience import resilience as resilience
     from certify.stability.results import Analysis as Analysis
     from certify.stability.separation import separation as separation
     from certify.workflows.export import export as export
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "resilience": "stability.resilience",
     "pairing": "stability.pairing",
     "separation": "stability.separation",
     "Analysis": "stability.results",

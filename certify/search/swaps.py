@@ -54,7 +54,7 @@ def swap_search(
     exact: bool = True,
     report: Callable[[Solution], object] = lambda _: None,
 ) -> Solution:
-    """Improve `start` until no single swap helps or, if not `exact`, until a sample of the pairs shows little."""
+    """Improve `start` until no single swap helps or, if not `exact`, until a sample shows little gain."""
     best, k = start, len(start.centres)
     if k in (n_fixed, costs.n_candidates):
         return best

@@ -20,6 +20,13 @@ def checked_certificate(value: object) -> Certificate:
     return value
 
 
+def about(discrete: str | None, statement: str) -> str:
+    """So that a statement on its own is never taken for one about free centres."""
+    return (
+        f"On the points plus the centres found, not for free centres: {statement}" if discrete else statement
+    )
+
+
 def down(value: float, digits: int = 4) -> str:
     return _rounded(value, digits, ROUND_FLOOR)
 

@@ -1,0 +1,85 @@
+"""The lower end of the bracket on α*: a proof that under one factor every other set of centres costs more."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from certify.search.guided import GuidedSearch
+from certify.search.swaps import Solution, solution_at
+from certify.stability.rivals import Rivals
+from certify_lp.bracket import Bracket
+from certify_lp.costs.base import Costs
+from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.valuation import CLOSED, root_states
+from certify_lp.evidence import Evidence
+from certify_lp.tree.tree import branch_and_cut
+
+_MOST_ITERATIONS = 3000
+
+
+class _AboveTheBest(Bracket[Solution]):
+    """Closed once all other sets are above the best one. It gives up at a rival, or after enough bounds."""
+
+    def __init__(
+        self, rivals: Rivals, alpha: float, perturbed: Solution, effort: int, deadline: Deadline
+    ) -> None:
+        super().__init__(0.0, deadline)
+        self._rivals, self._best, self._alpha, self._effort = rivals, rivals.best, alpha, effort
+        self._above = math.nextafter(perturbed.cost, math.inf)
+        self.offer_upper(perturbed.cost * (1 + 1e-9), perturbed)
+
+    @property
+    def target(self) -> float:
+        return self._above
+
+    @property
+    def done(self) -> bool:
+        is_beaten = self._rivals.best is not self._best or self._rivals.high <= self._alpha
+        return super().done or is_beaten or self._effort <= 0
+
+    def offer_lower(self, bound: float, evidence: Callable[[], Evidence], method: str) -> bool:
+        self._effort -= 1
+        return super().offer_lower(bound, evidence, method)
+
+
+class _RivalSearch(GuidedSearch):
+    def __init__(self, costs: Costs, rivals: Rivals, bracket: Bracket[Solution]) -> None:
+        super().__init__(costs, len(rivals.best.centres), rivals.reduction.fixed, bracket)
+        self._rivals = rivals
+
+    def keep(self, solution: Solution) -> None:
+        self._rivals.consider(solution.centres)
+
+
+def stays_unique(rivals: Rivals, alpha: float, effort: int, deadline: Deadline) -> bool:
+    """Whether that was proved, in about `effort` nodes. The rivals that turn up are recorded."""
+    costs, centres, fixed = rivals.perturbed(alpha), rivals.best.centres, rivals.reduction.fixed
+    solution, rng = solution_at(costs, centres), np.random.default_rng(effort)
+    bracket = _AboveTheBest(rivals, alpha, solution, effort, deadline)
+    search, others = _RivalSearch(costs, rivals, bracket), rivals.others()
+    states = root_states(costs.n_candidates, fixed)
+    states[rivals.twins] = CLOSED
+    ascent = Ascent(
+        costs, len(centres), states, solution.nearest, first_iterate(costs, centres, solution.nearest)
+    )
+    with suppress(OutOfTime):
+        while not bracket.done and not _is_ready_to_branch(ascent, solution.cost):
+            valuation = ascent.advance(solution.cost * (1 - 1e-6), deadline)
+            if valuation.if_closed()[centres[len(fixed) :]].min() >= bracket.target:
+                return True
+            if ascent.iterations:
+                search.follow(ascent.iterate.openings, valuation.savings.astype(np.float64), rng)
+        if not bracket.done:
+            branch_and_cut(ascent, bracket, search, effort, needs=(others,))
+    return bracket.closed
+
+
+def _is_ready_to_branch(ascent: Ascent, cost: float) -> bool:
+    primal = min(ascent.primal, cost)
+    return (
+        primal - ascent.value < max(0.5 * (cost - primal), 2e-6 * cost)
+        or ascent.iterations > _MOST_ITERATIONS
+    )
