@@ -131,12 +131,14 @@ def polish(cloud: Cloud, fit: Fit, deadline: Deadline, tolerance: float = 1e-13)
     return fit
 
 
-def centres_of(cloud: Cloud, labels: Ints, deadline: Deadline) -> Floats:
+def centres_of(cloud: Cloud, labels: Ints, deadline: Deadline, start: Floats | None = None) -> Floats:
     """The mean or geometric median of each group. The labels are 0, 1, 2, … and all occur."""
     points, weights = cloud.points, cloud.weights
-    centres = points[np.unique(labels, return_index=True)[1]]
+    centres = points[np.unique(labels, return_index=True)[1]] if start is None else start.copy()
     drift, distances = np.zeros(len(centres)), np.empty(len(points))
-    for _ in range(2):  # the second pass removes the rounding of the first
+    for _ in range(
+        2 if start is None or cloud.power == 2 else 0
+    ):  # the second pass removes the rounding of the first
         sums = np.zeros((len(centres), points.shape[1] + 3))
         kernels.move_to_means(points, weights, labels, np.full(len(points), -1), centres, sums, drift)
     for _ in range(5000 if cloud.power == 1 else 0):

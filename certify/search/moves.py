@@ -71,3 +71,20 @@ def shaken(cloud: Cloud, fit: Fit, count: int, random: np.random.Generator, dead
     centres = fit.centres.copy()
     centres[near] += (cloud.points[members[near]] - centres[near]) * (0.4 + 0.6 * random.random())
     return cloud.fit(centres, fit.labels)
+
+
+def grafted(cloud: Cloud, fit: Fit, donor: Floats, random: np.random.Generator) -> Fit | None:
+    """Around a place where the donor's centres differ, take those instead. None if no disc has as many of both."""
+    k = len(donor)
+    strangeness = np.cumsum(Cloud(donor, np.ones(k), 2).fit(fit.centres).first ** 2)
+    place = donor[min(int(np.searchsorted(strangeness, random.random() * strangeness[-1])), k - 1)]
+    both = np.concatenate([fit.centres, donor])
+    order = np.argsort(np.square(both - place).sum(axis=1))
+    balanced = np.flatnonzero(np.cumsum(np.where(order < k, 1, -1)) == 0) + 1
+    balanced = balanced[(balanced >= 6) & (balanced <= k + 8)]
+    if not len(balanced):
+        return None
+    inside = order[: random.choice(balanced)]
+    centres = fit.centres.copy()
+    centres[inside[inside < k]] = both[inside[inside >= k]]
+    return cloud.fit(centres, cloud.fit(centres, fit.labels).labels)

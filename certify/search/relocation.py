@@ -1,20 +1,24 @@
 """The search for free centres: descents from ever new relocations of the best centres so far."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
 from certify.search import moves
 from certify.search.lloyd import Cloud, Fit, descend, polish
-from certify_lp.arrays import Floats
+from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.cells import summarise
-from certify_lp.deadline import OutOfTime
+from certify_lp.deadline import Deadline, OutOfTime
 from certify_lp.threads import parallel_map
 
 _THREADED_WORK = 200_000
 _RUNNERS_UP = 4
-_MOVES = (moves.breathed, moves.swapped, moves.breathed, moves.shaken)
+_POINTS_PER_CELL = 7
+_FAITHFUL = 0.01
+"""A summary that hides less than this share of the cost ranks clusterings as the points themselves do."""
+_MOVES = (moves.breathed, moves.swapped, moves.breathed, moves.shaken, moves.shaken)
 
 
 class FreeSearch:
@@ -25,20 +29,24 @@ class FreeSearch:
     def __init__(self, cloud: Cloud, k: int, bracket: Bracket[Floats], seed: int) -> None:
         self.cloud, self.k, self.bracket, self.seed = cloud, k, bracket, seed
         self.deadline = bracket.deadline
-        self._random = np.random.default_rng(seed)
+        self.random = np.random.default_rng(seed)
+        self.coarser: FreeSearch | None = None
+        """With many points, the search on a summary of them."""
+        self.cell: Ints = np.empty(0, np.int64)
+        self.blur = 0.0
+        """Each point's place in that summary, and the share of the squared distances that it hides."""
         self._trials = 0
         self._breadth = max(1, k // 6)
         self._leaders: list[tuple[float, Floats]] = []
 
     def begin(self, start: Floats | None = None) -> None:
         """Find first centres, whatever the deadline. `start` may have any number of rows."""
-        cloud, k = self.cloud, self.k
         if start is not None:
             self.try_start(start)
         with suppress(OutOfTime):
             self._begin_on_summary()
         if not self._leaders:
-            self._keep(self._settled(moves.seeded(cloud, k, self._random, self.deadline)))
+            self.try_fit(moves.seeded(self.cloud, self.k, self.random, self.deadline))
 
     def try_start(self, centres: Floats) -> bool:
         """Descend from these centres, made up or cut down to k, and say whether that beat the best."""
@@ -47,18 +55,23 @@ class FreeSearch:
         if spare > 0:
             fit = moves.with_fewer(cloud, descend(cloud, fit, self.deadline, 1e-4, 5), spare)
         elif spare < 0:
-            fit = moves.with_more(cloud, fit, self._random.random((-spare, 3)), self.deadline)
+            fit = moves.with_more(cloud, fit, self.random.random((-spare, 3)), self.deadline)
+        return self.try_fit(fit)
+
+    def try_fit(self, fit: Fit) -> bool:
         return self._keep(self._settled(fit))
 
-    def improve(self, patience: int) -> bool:
+    def improve(self, patience: int, deadline: Deadline | None = None) -> bool:
         """Relocate centres until `patience` trials in a row gain next to nothing. Says whether any gained."""
-        failures, initial = 0, self.best.cost
-        while failures < patience and self.k > 1 and not self.bracket.done:
+        failures, initial, deadline = 0, self.best.cost, deadline or self.deadline
+        if self.coarser and self.blur < _FAITHFUL:
+            return self.coarser.improve(patience, deadline) and self.try_start(self.coarser.best.centres)
+        while failures < patience and self.k > 1 and not (self.bracket.closed or deadline.expired):
             before = self.best.cost
             if self.cloud.work(self.k) < _THREADED_WORK:
-                fits = [self._trial((self._trials, self._random))]
+                fits = [self._trial((self._trials, self.random))]
             else:
-                streams = self._random.spawn(4 if 8 <= failures <= patience - 4 else 2)
+                streams = self.random.spawn(4 if 8 <= failures <= patience - 4 else 2)
                 fits = parallel_map(self._trial, list(enumerate(streams, self._trials)))
             self._trials += len(fits)
             for fit in fits:
@@ -75,10 +88,10 @@ class FreeSearch:
         cloud, k = self.cloud, self.k
         if self._breadth > 1:
             fit = moves.breathed(cloud, self.best, self._breadth, random, self.deadline)
-        elif number % (2 + k // 3) == 1:
+        elif number % (2 + k // 2) == 1 and k <= 30:
             fit = moves.seeded(cloud, k, random, self.deadline)
         else:
-            count = min(k - 1, 1 + int(3 * random.random() ** 2))
+            count = min(k - 1, 1 + int(3 * random.random()))
             fit = _MOVES[int(random.random() * len(_MOVES))](cloud, self.best, count, random, self.deadline)
         return self._settled(fit)
 
@@ -98,28 +111,34 @@ class FreeSearch:
         if is_best:
             self.best = fit
             self.bracket.offer_upper(self.cloud.rounded_up(fit), fit.centres)
-        if is_best or all(abs(fit.cost - cost) > 1e-4 * cost for cost, _ in self._leaders):
-            others = [leader for leader in self._leaders if abs(fit.cost - leader[0]) > 1e-4 * fit.cost]
+        others = [leader for leader in self._leaders if abs(fit.cost - leader[0]) > 1e-4 * fit.cost]
+        if is_best or len(others) == len(self._leaders):
             self._leaders = sorted([(fit.cost, fit.centres), *others], key=lambda leader: leader[0])
             del self._leaders[_RUNNERS_UP:]
         return is_best
 
     def _begin_on_summary(self) -> None:
         """Search a summary of many points, and descend from the best few of its clusterings."""
-        cloud, n = self.cloud, len(self.cloud.points)
-        size = min(n // 8, 20_000 + 100 * self.k)
-        if size < max(500, 24 * self.k) or self.k == 1:
+        cloud, size = self.cloud, len(self.cloud.points) // _POINTS_PER_CELL
+        if size < max(400, 30 * self.k) or self.k == 1:
             return
         summary = summarise(cloud.points, cloud.weights, size, self.deadline)
         if len(summary.points) <= self.k:
             return
         coarse = Cloud(summary.points, summary.weights, cloud.power)
-        search = FreeSearch(coarse, self.k, Bracket(0, self.deadline.share(0.6)), self.seed)
+        search = FreeSearch(coarse, self.k, Bracket(0, self.deadline.share(0.7)), self.seed)
         search.begin()
-        search.improve(24 if size < 5000 else 8)
-        blur = min(0.02, summary.scatter / max(float(coarse.weights @ search.best.first**2), 1e-300))
+        search.improve(8 if search.coarser else 24)
+        search.extend(self.deadline)
+        self.coarser, self.cell, self._breadth = search, summary.cell, 1
+        squares = float((coarse.weights * search.best.first**2).sum())
+        self.blur = summary.scatter / (squares + summary.scatter + 1e-300)
         for cost, centres in search._leaders:
-            if cost <= search.best.cost * (1 + blur) and not (self._leaders and self.deadline.expired):
-                hint = coarse.fit(centres).labels[summary.cell]
-                self._keep(self._settled(cloud.fit(centres, hint)))
-        self._breadth = 1
+            is_close = cost <= search.best.cost * (1 + min(0.02, self.blur / 4))
+            if is_close and not (self._leaders and self.deadline.expired):
+                self.try_fit(cloud.fit(centres, coarse.fit(centres).labels[summary.cell]))
+
+    def extend(self, deadline: Deadline) -> None:
+        self.deadline = deadline
+        if self.coarser:
+            self.coarser.extend(deadline)

@@ -5,9 +5,19 @@ from concurrent.futures import Executor
 from certify.model.reduction import Reduction
 from certify.search.lloyd import Cloud
 from certify.search.relocation import FreeSearch
+from certify.workflows.closed_forms import offer_closed_forms
+from certify.workflows.free_boxes import offer_boxes
+from certify.workflows.free_medians import offer_half, offer_medians, offer_projection
+from certify.workflows.free_views import Shape, shape_of
 from certify_lp.arrays import Floats
-from certify_lp.bracket import Bracket
+from certify_lp.bracket import Bracket, relative_gap
 from certify_lp.costs.points import PointCosts
+from certify_lp.deadline import Deadline
+
+_FEW_DIMENSIONS = 7
+"""Up to here, boxes are the first choice."""
+_MOST_DIMENSIONS = 10
+"""Beyond this, they don't get anywhere."""
 
 
 def solve_free(
@@ -26,4 +36,56 @@ def solve_free(
         return
     search = FreeSearch(Cloud(costs.points, costs.weights, costs.power), k, bracket, seed)
     search.begin(start)
-    search.improve(100)
+    first = search.best
+    if k == 1 or costs.points.shape[1] > 3:
+        _offer_at_once(search)
+    if k == 1 or bracket.done:
+        return
+    shape = shape_of(search.cloud, first)
+    is_low = shape.dimensions <= _FEW_DIMENSIONS
+    # Where the bound can't guide the search, that has to be thorough by itself.
+    patience = min(2 * k, 40) if is_low else _patience(search, 20)
+    search.improve(patience, _searching_time(bracket.deadline))
+    if search.best is not first and costs.points.shape[1] > 3:
+        _offer_at_once(search)
+    if is_low and not bracket.done:
+        offer_boxes(search, shape.view, shape.dimensions)
+    if not bracket.done:
+        (_raise_for_means if costs.power == 2 else _raise_for_medians)(search, shape, executor)
+    if not bracket.done and not is_low and shape.dimensions <= _MOST_DIMENSIONS:
+        offer_boxes(search, shape.view, shape.dimensions)
+    if not bracket.done:
+        search.improve(_patience(search, 0))
+
+
+def _offer_at_once(search: FreeSearch) -> None:
+    cloud = search.cloud
+    if cloud.power == 2:
+        offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)
+    else:
+        offer_medians(search)
+
+
+def _patience(search: FreeSearch, least: int) -> int:
+    """As many trials as take a moment, but no more than so few centres can use."""
+    return max(least, min(12 * search.k, 300_000_000 // search.cloud.work(search.k)))
+
+
+def _searching_time(deadline: Deadline) -> Deadline:
+    """Half of the time, or all of a time too short for a bound worth having."""
+    return Deadline(max(2.0, deadline.remaining / 2), deadline)
+
+
+def _raise_for_means(search: FreeSearch, shape: Shape, executor: Executor | None) -> None:
+    cloud, bracket = search.cloud, search.bracket
+    # The semidefinite bound rarely gets nearer than a percent, unless it sees all points at once.
+    is_small = len(cloud.points) <= 512 and shape.dimensions > 3
+    if is_small or relative_gap(bracket.lower, bracket.upper) > 0.01 or shape.dimensions > _FEW_DIMENSIONS:
+        from certify_lp.semidefinite.bound import offer_semidefinite
+
+        offer_semidefinite(cloud.points, cloud.weights, search.k, search.best.labels, bracket, executor)
+
+
+def _raise_for_medians(search: FreeSearch, shape: Shape, executor: Executor | None) -> None:
+    offer_projection(search, shape.principal)
+    offer_half(search)

@@ -57,3 +57,28 @@ class SemidefiniteEvidence(Evidence):
     cut_counts: Ints
     cuts: NDArray[Any]
     multipliers: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class BoxEvidence(Evidence):
+    """Multipliers, and a tree of boxes that bounds what a centre anywhere would save under them."""
+
+    kind: ClassVar[str] = "boxes"
+    multipliers: Floats
+    splits: NDArray[np.int8]
+    origin: Floats
+    axes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class MedianEvidence(Evidence):
+    kind: ClassVar[str] = "medians"
+    centres: Floats
+    labels: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class HalvedEvidence(TreeEvidence):
+    """A tree for centres among the clients, half of whose bound holds for centres anywhere."""
+
+    kind: ClassVar[str] = "halved"

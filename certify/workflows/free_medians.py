@@ -1,0 +1,98 @@
+"""Bounds for k-median with centres anywhere, where there are too many dimensions for boxes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from certify.proof.checker.medians import median_bound
+from certify.search.lloyd import Cloud, centres_of
+from certify.search.relocation import FreeSearch
+from certify.workflows.discrete import bound_discrete, search_discrete
+from certify.workflows.free_boxes import offer_boxes
+from certify.workflows.free_views import View
+from certify_lp.bracket import Bracket
+from certify_lp.costs.points import PointCosts
+from certify_lp.deadline import OutOfTime
+from certify_lp.evidence import BoxEvidence, Evidence, HalvedEvidence, MedianEvidence
+from certify_lp.metrics import Metric
+
+_PROJECTED_AXES = 6
+_ROUGH_GAP = 0.01
+"""A relaxation that loses far more than this need not be solved any closer."""
+
+
+def offer_medians(search: FreeSearch) -> None:
+    """The bound that the best clustering gives by itself."""
+    cloud, bracket, deadline = search.cloud, search.bracket, search.deadline
+    labels = search.best.labels
+    if bracket.closed or not np.bincount(labels, minlength=search.k).all():
+        return
+    is_quick = cloud.points.size * search.k < 1e7
+    if not is_quick and deadline.expired:
+        return
+    centres = centres_of(cloud, labels, deadline, search.best.centres)
+    with suppress(OutOfTime), np.errstate(all="ignore"):
+        bound = median_bound(
+            cloud.points, cloud.weights, centres, labels, 3, tuple if is_quick else deadline.check
+        )
+        method = "the slope at the median" if search.k == 1 else "margins between the clusters"
+        bracket.offer_lower(bound, lambda: MedianEvidence(centres, labels), method)
+
+
+def offer_projection(search: FreeSearch, principal: View) -> None:
+    """Boxes for the points' shadows on the leading axes, which are no farther apart than the points."""
+    cloud, k, view = search.cloud, search.k, principal.leading(_PROJECTED_AXES)
+    if search.bracket.done or not 0 < len(view.axes) < cloud.points.shape[1]:
+        return
+    frame = view.frame(cloud)
+    shadows = Cloud(frame.points, cloud.weights, cloud.power)
+    start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
+    if shadows.fit(start, search.best.labels).cost < max(search.bracket.lower * 1.02, search.best.cost / 2):
+        return
+
+    def lifted(evidence: Any) -> Evidence:
+        return BoxEvidence(evidence.multipliers, evidence.splits, *view)
+
+    method = f"multipliers and boxes on {len(view.axes)} principal axes"
+    bracket = _feeding(
+        search.bracket, lambda bound: frame.original_bound(bound) * (1 - 1e-14), lifted, method
+    )
+    shadow_search = FreeSearch(shadows, k, bracket, search.seed)
+    shadow_search.begin(start)
+    shadow_search.improve(10)
+    if not bracket.done:
+        offer_boxes(
+            shadow_search, View(np.zeros(len(view.axes)), np.empty((0, len(view.axes)))), len(view.axes)
+        )
+
+
+def offer_half(search: FreeSearch) -> None:
+    """Half the bound for centres among the points."""
+    cloud, k, none = search.cloud, search.k, np.empty(0, np.int64)
+    if search.bracket.done:
+        return
+    costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
+    method = "half the bound for centres among the points"
+    bracket = _feeding(
+        search.bracket, lambda bound: bound / 2, lambda tree: HalvedEvidence(**vars(tree)), method
+    )
+    first = search_discrete(costs, k, none, bracket, search.random)
+    if first.cost / 2 > search.bracket.lower * 1.02:
+        bound_discrete(costs, k, none, bracket, search.random)
+
+
+def _feeding(
+    outer: Bracket[Any], value: Callable[[float], float], wrap: Callable[[Any], Evidence], method: str
+) -> Bracket[Any]:
+    """A bracket for a relaxed problem, each of whose lower bounds gives one for `outer`."""
+
+    def forward(_: object) -> None:
+        evidence = inner.evidence
+        if inner.lower > 1e-290:
+            outer.offer_lower(value(inner.lower), lambda: wrap(evidence()), method)
+
+    inner: Bracket[Any] = Bracket(_ROUGH_GAP, outer.deadline, forward)
+    return inner

@@ -1,0 +1,97 @@
+"""The bound Σλ − k·sup ρ, with the supremum bounded by splitting boxes. docs/evidence-boxes.md has the details."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify_lp.arrays import EPSILON, Floats, Ints
+from certify_lp.deadline import Deadline
+from certify_lp.free import box_kernels
+from certify_lp.free.box_kernels import DEEPEST, POSTPONED
+from certify_lp.free.savings import Terrain
+from certify_lp.threads import parallel_map
+
+_WORK_PER_TASK = 2_000_000
+
+
+@dataclass(eq=False)
+class _Part:
+    """A subtree. Its postponed boxes become parts of their own."""
+
+    corners: Floats
+    depth: int
+    excess: float
+    nodes: Ints = field(init=False)
+    parts: list["_Part"] = field(init=False)
+
+    def preorder(self) -> list[Ints]:
+        pieces, head = [], 0
+        for at, part in zip(np.flatnonzero(self.nodes[:, 1] == POSTPONED), self.parts, strict=True):
+            pieces += [self.nodes[head:at], *part.preorder()]
+            head = at + 1
+        return [*pieces, self.nodes[head:]]
+
+
+@dataclass(frozen=True, eq=False)
+class Cover:
+    multipliers: Floats
+    bound: float
+    """Safe against rounding; -inf if the work ran out."""
+    peaks: Floats
+    """Places where ρ is high, each followed by ρ there."""
+    work: int
+    root: _Part
+
+    def splits(self) -> NDArray[np.int8]:
+        """Each node's axis, or -1 for a leaf, level by level."""
+        depths, axes = np.concatenate(self.root.preorder()).T
+        return np.asarray(axes[np.argsort(depths.astype(np.int16), kind="stable")], np.int8)
+
+
+def cover(
+    terrain: Terrain, multipliers: Floats, level: float, slack: float, most_work: float, deadline: Deadline
+) -> Cover:
+    """Bound ρ by `level` + `slack` if it stays below `level`, and else loosely. Raises OutOfTime."""
+    (n, dimensions), power = terrain.points.shape, terrain.power
+    margin = 32 * (n + dimensions + DEEPEST) * EPSILON  # four times the checker's
+    terms, budget = terrain.terms(multipliers * (1 + margin)), _WORK_PER_TASK + 30 * n
+
+    def explore(part: _Part) -> tuple[int, float, Floats]:
+        deadline.check()
+        nodes, postponed = np.empty((1 << 15, 2), np.int64), np.empty((DEEPEST + 2, 2, dimensions))
+        peaks = np.zeros((64, dimensions + 1))
+        count, work, greatest, excess = box_kernels.explore(
+            terms,
+            power,
+            margin,
+            part.corners,
+            part.depth,
+            level,
+            slack,
+            part.excess,
+            budget,
+            nodes,
+            postponed,
+            peaks,
+        )
+        part.nodes = nodes[:count].copy()
+        depths = part.nodes[part.nodes[:, 1] == POSTPONED, 0].tolist()
+        part.parts = [_Part(postponed[at].copy(), depth, excess) for at, depth in enumerate(depths)]
+        return work, greatest, peaks[peaks[:, -1] > 0]
+
+    corners = np.array([terrain.runs[:, 0].min(axis=0), terrain.runs[:, 1].max(axis=0)])
+    root = _Part(corners, 0, 0.0)
+    waiting, spent, highest, found = [root], 0, 0.0, []
+    while waiting and spent < most_work:
+        batch, waiting = waiting[:64], waiting[64:]
+        for part, (work, greatest, peaks) in zip(batch, parallel_map(explore, batch), strict=True):
+            spent, highest = spent + work, max(highest, greatest)
+            waiting += part.parts
+            found.append(peaks)
+    widest = float(np.square(corners[1] - corners[0]).sum())
+    underflow = 4e-145**power * float(terrain.weights.sum()) + 4e-310 * n * (1 + widest)
+    total = float(multipliers.sum()) * (1 - 80 * EPSILON)
+    bound = -math.inf if waiting else total - terrain.k * (highest + underflow) * (1 + 16 * EPSILON)
+    return Cover(multipliers, bound, np.concatenate(found), spent, root)
