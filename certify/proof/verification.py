@@ -19,6 +19,7 @@ from certify.proof.statement import checker_problem
 from certify.proof.verdict import Verification
 from certify.readers import read_instance
 from certify.readers.names import ColumnName
+from certify_lp.blas import single_threaded_blas
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
 from certify_lp.metrics import Metric
@@ -120,7 +121,8 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
     problem, claims = checker_problem(instance), header["costs"]
     costs = {name: upper_bound(problem, k, *_solution(arrays, name)) for name in claims}
     groups = arrays["groups/clients"], arrays["groups/candidates"]
-    lower = derived_lower_bound(problem, k, *groups, header["evidence"], _folder(arrays, "evidence"))
+    with single_threaded_blas():  # The checker's products are small, and on a busy machine threads slow them.
+        lower = derived_lower_bound(problem, k, *groups, header["evidence"], _folder(arrays, "evidence"))
     upper, best = costs.get("clustering", math.inf), min(costs.values(), default=math.inf)
     require(lower <= best and lower < math.inf, "the evidence contradicts the clustering")
     # Sines and norms differ between machines in their last digits.

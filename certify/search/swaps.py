@@ -18,6 +18,7 @@ from certify_lp.deadline import Deadline, OutOfTime
 
 _WORK_PER_CALL = 100_000_000
 _STORED_PAIRS = 12_000_000
+_QUICK_PAIRS = 10_000_000
 
 
 class Solution(NamedTuple):
@@ -62,7 +63,7 @@ def swap_search(
         size = 300 + 12 * k
         while best.cost > 0:
             is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
-            if is_whole and not exact and costs.n_clients * costs.n_candidates > 200 * _STORED_PAIRS * k:
+            if is_whole and not exact and costs.n_clients * costs.n_candidates > _QUICK_PAIRS * k:
                 break
             sample = None if is_whole else np.sort(rng.choice(costs.n_clients, size, replace=False))
             working = _promising(costs, best, n_fixed, sample, rng, deadline)

@@ -12,9 +12,7 @@ from certify_lp.bracket import Bracket
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import OutOfTime
 from certify_lp.dual.ascent import Ascent, first_iterate
-from certify_lp.dual.saddle import T
-from certify_lp.dual.valuation import Valuation, root_states
-from certify_lp.evidence import Evidence
+from certify_lp.dual.valuation import root_states
 from certify_lp.tree.record import Step, tree_evidence
 from certify_lp.tree.tree import branch_and_cut
 
@@ -47,33 +45,27 @@ def bound_discrete(
     start = first_iterate(costs, best.centres, best.nearest)
     ascent = Ascent(costs, k, root_states(costs.n_candidates, fixed), best.nearest, start)
     with suppress(OutOfTime):
-        while not bracket.done and not _is_ready_to_branch(ascent, bracket):
-            valuation = ascent.advance(bracket.upper - 0.999 * costs.integral, bracket.deadline)
-            bracket.offer_lower(valuation.bound, lambda root=valuation: _evidence(root), "the LP relaxation")
-            if T.get("v"):
-                print(
-                    "asc",
-                    ascent.iterations,
-                    len(ascent.working),
-                    valuation.value,
-                    ascent.primal,
-                    bracket.upper,
-                    round(bracket.deadline.elapsed, 2),
-                )
-            if ascent.iterations and not bracket.done:
-                search.follow(ascent.iterate.openings, valuation.savings.astype(np.float64), rng)
-        if not bracket.done:
-            branch_and_cut(ascent, bracket, search, int(rng.integers(2**31)))
+        # If too many pairs survive a rough bound, a precise one may leave few enough.
+        for precision in (0.5, 0.02):
+            while not bracket.done and not _is_ready_to_branch(ascent, bracket, precision):
+                _advance(ascent, bracket, search, rng)
+            if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
+                return
 
 
-def _is_ready_to_branch(ascent: Ascent, bracket: Bracket[Solution]) -> bool:
-    error, left = ascent.primal - ascent.value, bracket.target - ascent.primal
-    return (
-        error < T.get("rp", 0.5) * left
-        or error < 1e-10 * bracket.upper
-        or ascent.iterations > _MOST_ITERATIONS
+def _advance(
+    ascent: Ascent, bracket: Bracket[Solution], search: GuidedSearch, rng: np.random.Generator
+) -> None:
+    # Each round aims at optimality, which often costs no more than the requested gap.
+    valuation = ascent.advance(bracket.upper - 0.999 * bracket.integral, bracket.deadline)
+    bracket.offer_lower(
+        valuation.bound, lambda: tree_evidence(Step(valuation.multipliers)), "the LP relaxation"
     )
+    if ascent.iterations and not bracket.done:
+        search.follow(ascent.iterate.openings, valuation.savings.astype(np.float64), rng)
 
 
-def _evidence(root: Valuation) -> Evidence:
-    return tree_evidence(Step(root.multipliers))
+def _is_ready_to_branch(ascent: Ascent, bracket: Bracket[Solution], precision: float) -> bool:
+    """Whether the LP can't reach the target, and its value is known well enough next to what is missing."""
+    error, missing = ascent.primal - ascent.value, bracket.target - ascent.primal
+    return error < max(precision * missing, 1e-10 * bracket.upper) or ascent.iterations > _MOST_ITERATIONS

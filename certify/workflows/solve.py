@@ -15,6 +15,7 @@ from certify.workflows.conclusion import clustering_at, conclude
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free import solve_free
+from certify.workflows.snapping import bound_through_free_centres
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket, Progress
 from certify_lp.deadline import Deadline
@@ -62,11 +63,16 @@ def solve_reduced(
         centres = free.solution[np.arange(k) % len(free.solution)]  # k may exceed the distinct points
         return conclude(reduction, k, free, clustering_at(reduction.instance, centres))
     bracket: Bracket[Solution] = Bracket(gap, deadline, progress, reduction.costs.integral)
-    return conclude(reduction, k, bracket, _among_candidates(reduction, k, bracket, seed, start))
+    return conclude(reduction, k, bracket, _among_candidates(reduction, k, bracket, seed, start, executor))
 
 
 def _among_candidates(
-    reduction: Reduction, k: int, bracket: Bracket[Solution], seed: int, start: Ints | Floats | None
+    reduction: Reduction,
+    k: int,
+    bracket: Bracket[Solution],
+    seed: int,
+    start: Ints | Floats | None,
+    executor: Executor | None,
 ) -> Clustering | None:
     costs, fixed, rng = reduction.costs, reduction.fixed, np.random.default_rng(seed)
     distinct = min(k, costs.n_candidates)
@@ -76,5 +82,7 @@ def _among_candidates(
     if best is None:
         return None
     bracket.offer_upper(best.cost, best)
+    if not bracket.done:
+        bound_through_free_centres(reduction, distinct, bracket, seed, executor)
     bound_discrete(costs, distinct, fixed, bracket, rng)
     return clustering_at(reduction.instance, reduction.user_centres((bracket.solution or best).centres, k))

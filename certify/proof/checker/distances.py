@@ -99,16 +99,16 @@ class Distances:
 
     def from_length(self, length: Floats, side: int) -> Floats:
         """The metric's distance, rounded to one side, for a computed length between embedded points."""
-        length = np.maximum(length * (1 + side * self.error) + side * UNDERFLOW, 0)
+        safe: Floats = np.maximum(length * (1 + side * self.error) + side * UNDERFLOW, 0)
         if self.metric in ROUNDED:
-            return ROUNDED[self.metric][0](length)
+            return ROUNDED[self.metric][0](safe)
         if self.metric not in ("cosine", "haversine"):
-            return length
-        chord = np.clip(length + side * 4 * self.error, 0, 2)  # embedding moved both ends
+            return safe
+        chord = np.clip(safe + side * 4 * self.error, 0, 2)  # embedding moved both ends
         distance = (
             chord * chord / 2 if self.metric == "cosine" else 2 * EARTH_RADIUS_KM * np.arcsin(chord / 2)
         )
-        return distance * (1 + side * 8 * EPSILON)
+        return np.asarray(distance * (1 + side * 8 * EPSILON))
 
     def _powers(self, gauges: Floats, clients: Ints, candidates: Ints, side: int) -> Floats:
         power = self.problem.power

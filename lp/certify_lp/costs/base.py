@@ -93,7 +93,9 @@ class Costs(ABC):
         return Columns(end - sizes, end, client, cost)
 
     def count(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> int:
-        """Roughly how many pairs `gather` would store."""
+        """Roughly how many pairs `gather` would store, or more if they are few anyway."""
+        if self.n_clients * len(candidates) < _WORK_PER_TASK // 4:
+            return self.n_clients * len(candidates)
         stride = 1 + len(candidates) // 500
         sizes = self.scan(
             radii, candidates[::stride].copy(), lambda piece: (piece.end - piece.start).sum(), deadline

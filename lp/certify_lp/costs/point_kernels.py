@@ -94,12 +94,15 @@ def find_pairs(
                     hits = 0
                     for i in range(BLOCK):
                         hits += gauge[i] < limit[i]
-                    if hits:
-                        at = np.uint64(end[head + member])
+                    at = np.uint64(end[head + member])
+                    end[head + member] += hits
+                    if hits == BLOCK:
+                        for i in range(BLOCK):
+                            client[at + np.uint64(i)], cost[at + np.uint64(i)] = base + i, gauge[i]
+                    elif hits:
                         for i in range(BLOCK):
                             client[at], cost[at] = base + i, gauge[i]
                             at += np.uint64(gauge[i] < limit[i])
-                        end[head + member] += hits
     return len(candidates)
 
 

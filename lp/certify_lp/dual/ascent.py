@@ -12,7 +12,7 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Columns, Costs, Nearest
 from certify_lp.deadline import Deadline
 from certify_lp.dual.highs import solve_with_highs
-from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle, T
+from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle
 from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation, safe_rows, value_multipliers
 
 _FEW_PAIRS = 300_000
@@ -28,7 +28,7 @@ def first_iterate(costs: Costs, centres: Ints, nearest: Nearest) -> Iterate:
     openings = np.zeros(costs.n_candidates)
     openings[centres] = 1
     share = price / np.maximum(loss, price / 0.8 + 1e-300)
-    return Iterate(nearest.first + room * share[nearest.position + 1], openings, T.get("w", 0.1))
+    return Iterate(nearest.first + room * share[nearest.position + 1], openings, 0.1)
 
 
 class Ascent:
@@ -36,7 +36,8 @@ class Ascent:
 
     def __init__(self, costs: Costs, k: int, states: States, nearest: Nearest, start: Iterate) -> None:
         self.costs, self.k, self.states, self.iterate = costs, k, states, start
-        self.scale, self._room = _scales(nearest, start.duals)
+        self.scale, self.room = _scales(nearest, start.duals)
+        """The size of each multiplier, and how far above it the client's pairs are stored."""
         self.best: Valuation | None = None
         self.latest: Valuation | None = None
         self.primal = math.inf
@@ -60,7 +61,7 @@ class Ascent:
             return self._value(self.iterate.duals, deadline)
         saddle = self._stored(deadline)
         first = saddle.iterations
-        budget = max(T.get("b", 100), first // 2)
+        budget = max(100, first // 2)
         while not deadline.expired and saddle.iterations < first + budget and saddle.best < enough:
             saddle.restart()
             # Precision on the working set is wasted while other candidates have much more to add.
@@ -114,12 +115,12 @@ class Ascent:
 
     def _stored(self, deadline: Deadline) -> Saddle:
         duals = self.iterate.duals
-        pressed = (duals > self.radii - 0.1 * self._room) & (self.radii < self.costs.penalty)
+        pressed = (duals > self.radii - 0.1 * self.room) & (self.radii < self.costs.penalty)
         if self._saddle and self._is_whole and not pressed.any():
             return self._saddle
         if self._saddle:
-            self._room[pressed] *= 2
-        self.radii = np.minimum(duals + self._room, self.costs.penalty)
+            self.room[pressed] *= 2
+        self.radii = np.minimum(duals + self.room, self.costs.penalty)
         self.working = self._working_set()
         self._is_whole = len(self.working) == np.count_nonzero(self.states != CLOSED)
         self.columns = self.costs.gather(self.radii, self.working, deadline)
@@ -141,7 +142,7 @@ class Ascent:
         quota = int(
             max(
                 _FEW_PAIRS / (length + 1),
-                min(T.get("q", 6) * len(used) + 20, MOST_PAIRS / 3 / (length + 1)),
+                min(6 * len(used) + 20, MOST_PAIRS / 3 / (length + 1)),
                 8,
             )
         )
@@ -163,4 +164,4 @@ def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:
     floor = 1e-3 * float(nearest.first.mean()) + 1e-290
     scale = (multipliers + (np.bincount(cluster, multipliers) / sizes)[cluster]) / 2 + floor
     rise = (np.bincount(cluster, np.maximum(multipliers - nearest.first, 0)) / sizes)[cluster]
-    return scale, T.get("r", 0.7) * rise + 0.02 * scale
+    return scale, 0.7 * rise + 0.02 * scale

@@ -1,7 +1,7 @@
 """The LP over stored pairs, and the restarts that solve it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from certify_lp.dual.valuation import CLOSED, OPEN, States
 NO_LINES = Lines(np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0), np.empty(0))
 
 _WORK_PER_RESTART = 100_000_000
-T: dict[str, Any] = {}
 
 
 class Model(NamedTuple):
@@ -61,33 +60,27 @@ class Saddle:
     def iterate(self) -> Iterate:
         return Iterate(self.duals, self.openings, self.balance)
 
-    def solve(self, goal: Goal, precision: float, most: int, least: int = 1) -> None:
-        """Go on until the cutoff is reached, or is out of reach by more than the error over `precision`."""
+    def solve(self, goal: Goal, precision: float, least: int, most: int) -> None:
+        """Go on until the cutoff is reached, or is out of reach by more than the error over `precision`.
+
+        That takes `least` to `most` iterations, or some more while reaching the cutoff looks likely.
+        """
         first = self.iterations
         while self.best < goal.cutoff and not goal.deadline.expired:
-            done = self.iterations - first
-            is_known = done >= least and self.primal - self.best < precision * (goal.cutoff - self.primal)
-            if is_known or done >= most * (
-                T.get("pat", 4) if self.primal >= goal.cutoff and precision else 1
-            ):
+            done, out_of_reach = self.iterations - first, goal.cutoff - self.primal
+            is_known = done >= least and self.primal - self.best < precision * out_of_reach
+            if is_known or done >= most * (4 if precision and out_of_reach <= 0 else 1):
                 return
             self.restart()
 
     def restart(self) -> None:
         rows, lines, scale, n_counted, k, repeats = self.model
-        core = step_kernels.choose_core(
-            self.states, n_counted, self.openings, self.savings, T.get("least", 10), T.get("share", 0.7)
-        )
+        core = step_kernels.choose_core(self.states, n_counted, self.openings, self.savings)
         small, few, kept, step, load = step_kernels.restrict(
-            rows, lines, self.states, core, self.duals, scale, T.get("room", 0.25)
+            rows, lines, self.states, core, self.duals, scale
         )
-        length = int(
-            min(
-                max(T.get("per", 20), self.iterations * T.get("grow", 0.1)),
-                T.get("most", 400),
-                5 + _WORK_PER_RESTART / (len(small.cost) + 8 * len(kept) + 1),
-            )
-        )
+        affordable = 5 + _WORK_PER_RESTART // (len(small.cost) + 8 * len(kept) + 1)
+        length = min(max(20, self.iterations // 9), 400, affordable)
         duals, openings = self.duals[kept], self.openings[core]
         ratio = step_kernels.iterate(
             small,
@@ -105,7 +98,7 @@ class Saddle:
         )
         self.duals[kept], self.openings[core] = duals, openings
         self.iterations += length
-        self.balance = min(max(self.balance * min(max(ratio, 0.1), 10) ** T.get("sm", 0.15), 1e-7), 1e3)
+        self.balance = min(max(self.balance * min(max(ratio, 0.1), 10) ** 0.2, 1e-7), 1e3)
         self.appraise()
 
     def appraise(self) -> None:

@@ -92,7 +92,7 @@ def appraise(
 
 
 @kernel
-def choose_core(states: States, n_counted: int, y: Floats, rho: Floats, least: int, share: float) -> Ints:
+def choose_core(states: States, n_counted: int, y: Floats, rho: Floats) -> Ints:
     """The variables in use, and some more: those with the greatest ρ overall, and in each run of neighbours."""
     idle, n_idle, n_used = np.empty(n_counted), 0, 0
     for j in range(n_counted):
@@ -101,7 +101,7 @@ def choose_core(states: States, n_counted: int, y: Floats, rho: Floats, least: i
             n_idle += 1
         else:
             n_used += states[j] == FREE
-    extra = least + int(share * n_used)
+    extra = 10 + n_used // 2
     threshold = _greatest(idle[:n_idle], extra) if extra < n_idle else -np.inf
     core, size, run, seen, best = np.empty(len(y), np.int64), 0, 1 + n_idle // extra, 0, 0
     for j in range(len(y)):
@@ -120,9 +120,9 @@ def choose_core(states: States, n_counted: int, y: Floats, rho: Floats, least: i
 
 @kernel
 def restrict(
-    rows: Rows, lines: Lines, states: States, core: Ints, duals: Floats, scale: Floats, room: float
+    rows: Rows, lines: Lines, states: States, core: Ints, duals: Floats, scale: Floats
 ) -> tuple[Rows, Lines, Ints, Floats, Floats]:
-    """The problem on the core alone, with no λ_i allowed to rise by more than room·scale_i.
+    """The problem on the core alone, with no λ_i allowed to rise by more than a fifth of its scale.
 
     Also returns the duals that it keeps, their step sizes, and the inverse step sizes of the core.
     Clients that are left with nothing to choose are settled in `duals`.
@@ -142,7 +142,7 @@ def restrict(
     size = n_kept = start[0] = 0
     for i in range(n):
         extent = max(scale[i], duals[i] / 2)
-        limit, near, before = min(rows.cap[i], duals[i] + room * extent), 0, size
+        limit, near, before = min(rows.cap[i], duals[i] + 0.2 * extent), 0, size
         for at in range(rows.start[i], rows.start[i + 1]):
             j = local[rows.site[at]]
             if rows.cost[at] >= limit or j == -2:

@@ -92,13 +92,13 @@ class Valuation:
     def if_opened(self) -> Floats:
         """For each free candidate, a bound on the solutions that use it."""
         least = self._choice[1]
-        return self._raised(least - self.savings) if least < math.inf else np.full(len(self.savings), np.inf)
+        return self._raised(int(least) - self.savings) if least < math.inf else np.full(len(self.savings), np.inf)
 
     def if_closed(self) -> Floats:
         """For each free candidate, a bound on the solutions that don't use it."""
         return self._raised(self.savings - self._choice[2])
 
-    def _raised(self, rise: Floats | Ints) -> Floats:
+    def _raised(self, rise: Ints) -> Floats:
         extra = np.ldexp(np.maximum(rise, 0) * (1 - 2 * EPSILON), -self.multipliers.exponent)
         bounds = np.maximum((self.value + extra) * (1 - 2 * EPSILON), max(self.value, 0.0))
         return np.ceil(bounds) if self.integral else bounds

@@ -7,7 +7,6 @@ import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.dual.row_kernels import Rows
-from certify_lp.dual.saddle import T
 from certify_lp.dual.valuation import FREE, States
 from certify_lp.tree.prefixes import prefixes_between, ranges
 
@@ -21,15 +20,15 @@ def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[In
     _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
     # The LP pays this weight for each unit of opening that a pattern lacks.
     weight, mass = np.bincount(pattern, prefixes.detour), prefixes.mass[first]
-    score = weight ** T.get("bw", 1) * (mass * (1 - mass)) ** T.get("bf", 2) * mass ** T.get("bm", 0)
+    score = weight * (mass * (1 - mass)) ** 2
     sets: list[Ints] = []
     taken = np.zeros(len(y))
     for best in np.argsort(-score)[: 4 * count]:
         alike = np.flatnonzero(pattern == best)
         at, owner = ranges(rows.start[prefixes.client[alike]].astype(np.int64), prefixes.following[alike])
         share = np.bincount(rows.site[at], prefixes.detour[alike][owner], len(y)) / weight[best]
-        sites = np.flatnonzero((share >= T.get("bs", 0.65)) & (states == FREE))
-        if taken[sites].sum() < T.get("bo", 0.7) * mass[best]:
+        sites = np.flatnonzero((share >= 0.65) & (states == FREE))
+        if taken[sites].sum() < 0.7 * mass[best]:
             taken[sites] = y[sites]
             sets.append(sites)
         if len(sets) == count:

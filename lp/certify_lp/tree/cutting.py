@@ -4,7 +4,7 @@ import numpy as np
 
 from certify_lp.arrays import Floats
 from certify_lp.bracket import Goal
-from certify_lp.dual.saddle import Iterate, Saddle, T
+from certify_lp.dual.saddle import Iterate, Saddle
 from certify_lp.dual.valuation import States
 from certify_lp.tree.separation import Cut, violated_cuts
 from certify_lp.tree.tightened import Tightened
@@ -33,23 +33,19 @@ class Cutting:
     @property
     def pays(self) -> bool:
         """The more there is to branch on, the less a round of cuts has to gain to be the better way."""
-        window = min(T.get("win", 3), len(self._values) - 1)
+        window = min(3, len(self._values) - 1)
         gain = (self._values[-1] - self._values[-1 - window]) / window if window else np.inf
         left = self._goal.cutoff - self._values[-1]
-        return (
-            len(self._values) <= _MOST_ROUNDS
-            and left > 0
-            and gain * min(self.doubt, T.get("dm", 60)) > T.get("pay", 0.6) * left
-        )
+        return len(self._values) <= _MOST_ROUNDS and left > 0 and gain * min(self.doubt, 60) > 0.6 * left
 
     def cut(self) -> None:
         """Drop the cuts that have been idle for a while, add violated ones, and solve again."""
         lp, n = self.lp, len(self.lp.scale)
         joined = lp.joined(self.saddle.duals)
         self._idle_rounds = np.where(joined[n:] > 0, 0, self._idle_rounds + 1)
-        kept = np.flatnonzero(self._idle_rounds < T.get("age", 3))
+        kept = np.flatnonzero(self._idle_rounds < 3)
         fresh = self._fresh_cuts(joined[n:])
-        self._idle_rounds = np.append(self._idle_rounds[kept], np.full(len(fresh), T.get("age0", 1)))
+        self._idle_rounds = np.append(self._idle_rounds[kept], np.ones(len(fresh), np.int64))
         self.lp = Tightened(
             lp.rows, lp.scale, lp.n_sites, lp.k, lp.integral, [*(lp.cuts[at] for at in kept), *fresh]
         )
@@ -57,22 +53,7 @@ class Cutting:
         start = self.lp.split(Iterate(duals, self.saddle.openings[: lp.n_sites], self.saddle.balance))
         _, old, new = np.intersect1d(lp.ends, self.lp.ends, assume_unique=True, return_indices=True)
         start.openings[lp.n_sites + new] = self.saddle.openings[lp.n_sites + old]
-        self._solve(start, T.get("cit", 500))
-        if T.get("v"):
-            print(
-                "cut",
-                len(fresh),
-                len(self.lp.cuts),
-                len(self.lp.ends),
-                "doubt",
-                round(self.doubt),
-                self.saddle.iterations,
-                round(self.saddle.best, 2),
-                round(self.saddle.primal, 2),
-                self._goal.cutoff,
-                round(self.saddle.balance, 3),
-                round(self._goal.deadline.elapsed, 2),
-            )
+        self._solve(start, 500)
 
     def restart_from(self, openings: Floats) -> None:
         """Solve again from a good solution's openings.
@@ -82,22 +63,13 @@ class Cutting:
         self._values.pop()
         self._solve(
             self.saddle.iterate._replace(openings=np.append(openings, self.lp.within_splits(openings))),
-            T.get("cit", 500),
+            500,
         )
-        if T.get("v"):
-            print(
-                "pull doubt",
-                round(self.doubt),
-                self.saddle.iterations,
-                round(self.saddle.best, 2),
-                round(self.saddle.primal, 2),
-                round(self._goal.deadline.elapsed, 2),
-            )
 
     def _solve(self, start: Iterate, most: int) -> None:
         states = np.append(self._states, np.zeros(len(self.lp.ends), np.int8))
-        self.saddle = Saddle(self.lp.model, states, start, T.get("ci", 300))
-        self.saddle.solve(self._goal, T.get("cp", 0.1), most, least=T.get("cl", 100))
+        self.saddle = Saddle(self.lp.model, states, start, 300)
+        self.saddle.solve(self._goal, precision=0.1, least=100, most=most)
         self._values.append(max([self.saddle.best, *self._values[-1:]]))
 
     def _fresh_cuts(self, of_cuts: Floats) -> list[Cut]:

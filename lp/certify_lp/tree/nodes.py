@@ -8,7 +8,7 @@ import numpy as np
 
 from certify_lp.arrays import Ints
 from certify_lp.bracket import Goal
-from certify_lp.dual.saddle import Iterate, Saddle, T
+from certify_lp.dual.saddle import Iterate, Saddle
 from certify_lp.dual.search import Search, Stored
 from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation
 from certify_lp.tree.branching import branching_sets
@@ -33,8 +33,8 @@ class Outcome(NamedTuple):
     children: tuple[Case, ...]
     centres: Ints | None = None
     cost: float = math.inf
-    iterations: int = 0
-    estimate: float = 0.0
+    value: float = 0.0
+    """The node's bound before any rounding up, which orders its children among others of equal bound."""
 
 
 def fixings(valuation: Valuation, target: float) -> tuple[Ints, Ints, States, float]:
@@ -62,37 +62,36 @@ class Explorer:
     search: Search
 
     def explore(self, case: Case, goal: Goal, number: int) -> Outcome:
+        if goal.deadline.expired:
+            return Outcome(Step(), case.bound, ())
         lp, names = self.lp, self.stored.candidates
         saddle = self._saddle(case)
-        saddle.solve(goal, T.get("np", 0.3), T.get("nit", 500), least=T.get("nl", 40))
-        valuation = self.valuation(saddle, case, goal.target)
+        saddle.solve(goal, precision=0.3, least=40, most=500)
+        valuation = self.valuation(saddle, case, goal)
         bound = max(valuation.bound, case.bound)
-        if bound >= goal.target:
-            return Outcome(Step(valuation.multipliers), bound, (), iterations=saddle.iterations)
+        if bound >= goal.target or goal.deadline.expired:
+            return Outcome(Step(valuation.multipliers), bound, ())
         y = saddle.openings[: lp.n_sites]
         centres, cost = None, math.inf
-        if number < 16 or number % 8 == 0 or np.minimum(y, 1 - y).sum() < T.get("hi", 1):
+        if number < 16 or number % 7 == 0 or np.minimum(y, 1 - y).sum() < 1:
             centres, cost = self.search.rounded(self.stored, y, saddle.savings[: lp.n_sites], number)
         closed, opened, states, settled = fixings(valuation, goal.target)
         step = Step(valuation.multipliers, names[closed], names[opened])
         rest = Case(states, case.needs, saddle.iterate, saddle.price, bound)
         if np.count_nonzero(states == OPEN) < lp.k and (states == FREE).any():
-            sites, children = self._branch(rest, goal)
+            sites, children = self._branch(rest, saddle.best, goal)
             step.branch = names[sites]
         elif len(closed) or len(opened):
             children = (rest,)
-        else:  # Nothing is left to choose, but the costs beyond the stored radii keep the bound low.
+        else:  # One solution is left: a better one, or one that the stored radii flatter.
             children, settled = (), bound
-        return Outcome(step, settled, children, centres, cost, saddle.iterations, valuation.value)
+        return Outcome(step, settled, children, centres, cost, valuation.value)
 
-    def valuation(self, saddle: Saddle, case: Case, target: float) -> Valuation:
-        """With multipliers of one digit, which halves the proof, unless the second digit decides."""
+    def valuation(self, saddle: Saddle, case: Case, goal: Goal) -> Valuation:
+        """With multipliers of one digit, which halves the proof, unless the second digit may decide."""
         joined = self.lp.joined(saddle.best_duals)
         valuation = self.lp.valuation(joined, case.states, case.needs, n_digits=1)
-        if (
-            valuation.bound < target <= valuation.bound + 1e-6 * joined.sum() + self.lp.integral
-            and saddle.best > valuation.value + (target - self.lp.integral - valuation.value) / 2
-        ):
+        if valuation.bound < goal.target and saddle.best >= goal.cutoff - 1e-6 * goal.target:
             return self.lp.valuation(joined, case.states, case.needs, n_digits=2)
         return valuation
 
@@ -100,35 +99,27 @@ class Explorer:
         model = self.lp.with_needs(case.needs, case.price)
         duals = np.append(case.start.duals, np.zeros(len(model.scale) - len(case.start.duals)))
         states = np.append(case.states, np.zeros(len(self.lp.ends), np.int8))
-        return Saddle(
-            model, states, Iterate(duals, case.start.openings, T.get("nb", 0) or case.start.balance)
-        )
+        return Saddle(model, states, case.start._replace(duals=duals))
 
-    def _branch(self, case: Case, goal: Goal) -> tuple[Ints, tuple[Case, ...]]:
-        y = case.start.openings[: self.lp.n_sites]
-        options = branching_sets(self.lp.rows, y, case.states, T.get("sb", 5))
-        if len(options) == 1:
-            return options[0], _halves(case, options[0])
-        best = -1.0, options[0], _halves(case, options[0])
-        parent = self._saddle(case)
-        base = parent.dual
-        for sites in options:
+    def _branch(self, case: Case, value: float, goal: Goal) -> tuple[Ints, tuple[Case, ...]]:
+        """Try a few sets for some steps each, and take the one that raises both halves most."""
+        options = branching_sets(self.lp.rows, case.start.openings[: self.lp.n_sites], case.states, 5)
+        best_score, best_sites, best_halves = 0.0, options[0], _halves(case, options[0])
+        left = max(goal.cutoff - value, 1e-300)
+        for sites in options if len(options) > 1 else ():
             score, halves = 1.0, []
             for half in _halves(case, sites):
-                saddle = self._saddle(half)
-                saddle.solve(goal, 0, T.get("sbit", 60), least=T.get("sbit", 60))
-                estimate = min(saddle.dual + T.get("mix", 0.5) * (saddle.primal - saddle.dual), goal.cutoff)
-                score *= max(estimate - base, 1e-3 * (goal.cutoff - base))
-                halves.append(half._replace(start=saddle.iterate))
-                if score * (goal.cutoff - base) <= best[0] and len(halves) == 1:
-                    score = -1
-                    break
-            if score > best[0]:
-                best = score, sites, tuple(halves)
-        return best[1], best[2]
+                if score > best_score and not goal.deadline.expired:
+                    saddle = self._saddle(half)
+                    saddle.solve(goal, precision=0, least=60, most=60)
+                    score *= min(max((saddle.dual + saddle.primal) / 2 - value, 1e-3 * left), left) / left
+                    halves.append(half._replace(start=saddle.iterate))
+            if len(halves) == 2 and score > best_score:
+                best_score, best_sites, best_halves = score, sites, tuple(halves)
+        return best_sites, best_halves
 
 
-def _halves(case: Case, sites: Ints) -> tuple[Case, Case]:
+def _halves(case: Case, sites: Ints) -> tuple[Case, ...]:
     with_centre, without = case.states.copy(), case.states.copy()
     without[sites] = CLOSED
     if len(sites) == 1:

@@ -14,7 +14,6 @@ import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.dual.row_kernels import Rows
-from certify_lp.dual.saddle import T
 from certify_lp.tree.elimination_kernels import LONGEST, eliminate
 from certify_lp.tree.prefixes import IN_USE, prefixes_between, ranges
 
@@ -40,11 +39,7 @@ class _Tight(NamedTuple):
 def violated_cuts(rows: Rows, y: Floats, shortfall: Floats, rng: np.random.Generator) -> list[Cut]:
     """`shortfall` says by how much earlier cuts keep each client from its nearest openings."""
     tight = _tight_prefixes(rows, y, shortfall)
-    found = [
-        scored
-        for modulus in T.get("mods", (2, 2, 2, 3, 3, 5))
-        for scored in _cuts_modulo(modulus, tight, y, rng)
-    ]
+    found = [scored for modulus in (2, 2, 2, 3, 3, 5) for scored in _cuts_modulo(modulus, tight, y, rng)]
     uses: Counter[int] = Counter()
     kept: dict[Cut, None] = {}
     for _, cut in sorted(found, reverse=True):

@@ -12,7 +12,7 @@ import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.dual.row_kernels import Rows, row_savings
-from certify_lp.dual.saddle import Iterate, Model, T
+from certify_lp.dual.saddle import Iterate, Model
 from certify_lp.dual.step_kernels import Lines
 from certify_lp.dual.valuation import States, Valuation, fixed_point
 from certify_lp.tree.prefixes import ranges
@@ -57,7 +57,7 @@ class Tightened:
         site = np.concatenate([site, *needs], dtype=np.uint32, casting="unsafe")
         factor = np.append(factor, np.ones(len(site) - len(factor)))
         lines = Lines(np.append(start, ends), site, factor, np.append(need, np.ones(len(needs))))
-        scale = np.append(self.model.scale, np.full(len(needs), T.get("ns", 0.5) * price + self.scale.mean()))
+        scale = np.append(self.model.scale, np.full(len(needs), 0.5 * price + self.scale.mean()))
         return self.model._replace(lines=lines, scale=scale)
 
     def joined(self, duals: Floats) -> Floats:
@@ -114,7 +114,7 @@ class Tightened:
         return np.bincount(self.member_split, of_cuts[self.member_cut], len(self.ends)).astype(np.float64)
 
     def _of_next_split(self, values: Floats) -> Floats:
-        return np.roll(values * self._continues, -1)
+        return np.roll(np.where(self._continues, values, 0.0), -1)
 
     def _rounded_sums(self) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
         """The cuts as Σ s ≤ limit + Σ factor·y: their limits, and their factors as (cut, site, factor)."""
@@ -149,13 +149,11 @@ class Tightened:
         line, variable, factor = (np.concatenate(part) for part in zip(*terms, strict=True))
         order = np.argsort(line, kind="stable")
         start = np.searchsorted(line[order], np.arange(n_splits + len(self.cuts) + 1)).astype(np.uint32)
-        need = np.append(np.zeros(n_splits), -self._limits)
+        need = np.append(np.zeros(n_splits), -self._limits.astype(np.float64))
         lines = Lines(start, variable[order].astype(np.uint32), factor[order], need)
         of_splits = self.scale[self.client]
         of_cuts = np.bincount(self.member_cut, of_splits[self.member_split], len(self.cuts)) / self._sizes
-        scale = np.concatenate(
-            [np.insert(self.scale, self.client + 1, of_splits), of_splits, T.get("cs", 1) * of_cuts]
-        )
+        scale = np.concatenate([np.insert(self.scale, self.client + 1, of_splits), of_splits, of_cuts])
         return Model(self._split_rows(helpers), lines, scale, self.n_sites, self.k)
 
     def _split_rows(self, helpers: Ints) -> Rows:

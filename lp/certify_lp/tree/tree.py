@@ -12,7 +12,7 @@ import numpy as np
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.dual.ascent import MOST_PAIRS, Ascent
-from certify_lp.dual.saddle import Iterate, Saddle, T
+from certify_lp.dual.saddle import Iterate, Saddle
 from certify_lp.dual.search import Search, Stored
 from certify_lp.dual.valuation import CLOSED, Valuation, safe_rows
 from certify_lp.threads import submit
@@ -22,142 +22,120 @@ from certify_lp.tree.nodes import Case, Explorer, Outcome, fixings
 from certify_lp.tree.record import Step, tree_evidence
 from certify_lp.tree.tightened import Tightened
 
-METHOD = "branch and cut on the LP relaxation"
-
 _IN_FLIGHT = 8
 """Nodes under way at once. It is the same on any number of threads, and so is the tree."""
 _MOST_BYTES = 1 << 30
+_EASY_PAIRS = 3_000_000
 
 
 def branch_and_cut(
     ascent: Ascent, bracket: Bracket[Any], search: Search, seed: int = 0, needs: tuple[Ints, ...] = ()
-) -> None:
+) -> bool:
     """Raise the bracket's lower bound until it is done, or the tree outgrows its memory. Raises OutOfTime.
 
-    With `needs`, the bound is for the solutions that have a centre in each of these sets, and its evidence
-    is not a proof.
+    Returns False if the ascent's bound leaves too many pairs to begin. With `needs`, the bound is for the
+    solutions that have a centre in each of these sets, and its evidence is not a proof.
     """
-    # Short rows are faster and nearly always enough; the bound is valid either way.
-    for reach in (2.0, math.inf):
-        root = ascent.best
-        assert root is not None
-        exact_radii = (
-            root.multipliers.values + 1.001 * max(bracket.target - root.value, 0) + 1e-9 * ascent.scale
+    assert ascent.best is not None
+    reach = 0.0
+    while not bracket.done:
+        tree = _Tree(ascent, ascent.best, bracket, search, np.random.default_rng(seed))
+        # Short rows are faster and nearly always enough. The bound is valid with any.
+        options = (
+            [(4 * reach, MOST_PAIRS)] if reach else [(6, _EASY_PAIRS), (2.5, _EASY_PAIRS), (1, MOST_PAIRS)]
         )
-        radii = np.minimum(exact_radii, root.multipliers.values + reach * ascent.scale)
-        tree = _Tree(ascent, root, bracket, search, seed)
-        if not tree.grow(radii, needs) or bracket.done or np.array_equal(radii, exact_radii):
-            return
+        reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), 0.0)
+        if not reach:
+            return False
+        if not tree.grow(reach, needs):
+            break
+    return True
 
 
 class _Tree:
     def __init__(
-        self, ascent: Ascent, root: Valuation, bracket: Bracket[Any], search: Search, seed: int
+        self, ascent: Ascent, root: Valuation, bracket: Bracket[Any], search: Search, rng: np.random.Generator
     ) -> None:
-        self.ascent, self.root, self.bracket, self.search = ascent, root, bracket, search
-        self.rng = np.random.default_rng(seed)
+        self.ascent, self.root, self.bracket, self.search, self.rng = ascent, root, bracket, search, rng
         self.closed, self.opened, self.states, self.settled = fixings(root, bracket.target)
         self.survivors = np.flatnonzero(self.states != CLOSED)
+        # No solution below the target has a client that pays more than this above its multiplier.
+        self._full_rise = 1.001 * max(bracket.target - root.value, 0) + 1e-9 * ascent.scale
 
-    def grow(self, radii: Floats, needs: tuple[Ints, ...]) -> bool:
-        """Returns whether every node was worked off."""
-        costs, deadline = self.ascent.costs, self.bracket.deadline
-        if not len(self.survivors) or costs.count(radii, self.survivors, deadline) > MOST_PAIRS:
+    def n_pairs(self, reach: float) -> int:
+        return self.ascent.costs.count(self._radii(reach), self.survivors, self.bracket.deadline)
+
+    def grow(self, reach: float, needs: tuple[Ints, ...]) -> bool:
+        """Returns whether it stopped because the rows were too short."""
+        if not len(self.survivors):
             return False
-        stored = Stored(
-            self.survivors, costs.gather(radii, self.survivors, deadline), np.minimum(radii, costs.penalty)
-        )
+        costs, radii = self.ascent.costs, self._radii(reach)
+        stored = Stored(self.survivors, costs.gather(radii, self.survivors, self.bracket.deadline), radii)
         rows = safe_rows(costs, stored.columns, radii)
         lp = Tightened(rows, self.ascent.scale, len(self.survivors), self.root.k, costs.integral, [])
-        duals, openings, balance = self.ascent.iterate
-        states, start = self.states[self.survivors], Iterate(duals, openings[self.survivors], balance)
-        if T.get("v"):
-            print(
-                "tree",
-                len(self.survivors),
-                len(rows.cost),
-                self.root.value,
-                self.bracket.upper,
-                deadline.elapsed,
-            )
+        explorer, case = self._cut(lp, stored)
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
-        cutting, pulled_at = Cutting(lp, states, start, self.bracket, self.rng), math.inf
-        for number in count():
-            saddle = cutting.saddle
+        is_short = bool((reach * self.ascent.room < self._full_rise).any())
+        return not self.bracket.done and self._branch(explorer, case._replace(needs=needs), is_short)
+
+    def _radii(self, reach: float) -> Floats:
+        rise = np.minimum(self._full_rise, reach * self.ascent.room)
+        return np.minimum(self.root.multipliers.values + rise, self.ascent.costs.penalty)
+
+    def _cut(self, lp: Tightened, stored: Stored) -> tuple[Explorer, Case]:
+        """Alternate rounds of cuts with searches from the LP's solution, and return the top of the tree."""
+        bracket, states = self.bracket, self.states[self.survivors]
+        duals, openings, balance = self.ascent.iterate
+        cutting = Cutting(lp, states, Iterate(duals, openings[self.survivors], balance), bracket, self.rng)
+        rounds, restarted_at = 0, math.inf
+        while True:
+            saddle, pays, rounds = cutting.saddle, cutting.pays, rounds + 1
             explorer = Explorer(cutting.lp, stored, self.search)
             case = Case(states, (), saddle.iterate, saddle.price, self.root.bound)
-            valuation = explorer.valuation(saddle, case, self.bracket.target)
+            valuation = explorer.valuation(saddle, case, bracket)
             self._offer(valuation.bound, Step(valuation.multipliers), cutting.lp)
-            pays = cutting.pays
-            if not self.bracket.done:
-                self._round(
-                    stored, dive(saddle, self.bracket, self.rng) if number % 4 == 3 or not pays else saddle
-                )
-            if self.bracket.done:
-                return False
-            if cutting.doubt > T.get("pd", 20) and self.bracket.upper < pulled_at:
-                pulled_at = self.bracket.upper
+            if not bracket.done:
+                self._round(stored, saddle if pays and rounds % 4 else dive(saddle, bracket, self.rng))
+            has_news = cutting.doubt > 20 and bracket.upper < restarted_at
+            if bracket.done or not (pays or has_news):
+                return explorer, case
+            if has_news:
+                restarted_at = bracket.upper
                 cutting.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
-            elif not pays:
-                break
             cutting.cut()
-        return self._branch(explorer, case._replace(needs=needs))
 
     def _round(self, stored: Stored, saddle: Saddle) -> None:
-        m = len(stored.candidates)
-        seed = int(self.rng.integers(2**31))
+        m, seed = len(stored.candidates), int(self.rng.integers(2**31))
         centres, cost = self.search.rounded(stored, saddle.openings[:m], saddle.savings[:m], seed)
-        if T.get("v"):
-            print("   round", cost, self.bracket.upper, round(self.bracket.deadline.elapsed, 2))
         if cost < self.bracket.upper:
             self.search.offer(centres)
 
     def _offer(self, bound: float, top: Step, lp: Tightened) -> None:
-        root = Step(self.root.multipliers, self.closed, self.opened, children=(top,))
-        survivors = self.survivors
-        self.bracket.offer_lower(
-            min(bound, self.settled, self.bracket.upper), lambda: tree_evidence(root, lp, survivors), METHOD
-        )
+        root, names = Step(self.root.multipliers, self.closed, self.opened, children=(top,)), self.survivors
+        bound = min(bound, self.settled, self.bracket.upper)
+        self.bracket.offer_lower(bound, lambda: tree_evidence(root, lp, names), "branch and cut on the LP")
 
-    def _branch(self, explorer: Explorer, first: Case) -> bool:
+    def _branch(self, explorer: Explorer, first: Case, is_short: bool) -> bool:
         bracket, top, numbers = self.bracket, Step(), count()
-        waiting: list[tuple[float, float, int, Step, Case]] = [(first.bound, 0.0, next(numbers), top, first)]
-        running: deque[tuple[Step, Case, Future[Outcome]]] = deque()
-        settled, proof_bytes, done, its = math.inf, 0, 0, 0
-        case_bytes = (first.start.duals.nbytes + first.start.openings.nbytes) + first.states.nbytes
-        while waiting or running:
-            has_room = proof_bytes + case_bytes * len(waiting) < _MOST_BYTES
-            while waiting and len(running) < _IN_FLIGHT and has_room and not bracket.done:
-                *_, step, case = heapq.heappop(waiting)
-                if case.bound >= bracket.target:
-                    settled = min(settled, case.bound)
-                else:
-                    running.append(
-                        (step, case, submit(explorer.explore, case, bracket.goal(), done + len(running)))
-                    )
+        waiting = [(first.bound, 0.0, next(numbers), top, first)]
+        running: deque[tuple[Step, float, Future[Outcome]]] = deque()
+        settled, proof_bytes = math.inf, 0
+        case_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
+        while True:
+            is_stuck = is_short and settled < bracket.target
+            goes_on = not (is_stuck or bracket.done) and proof_bytes + case_bytes * len(waiting) < _MOST_BYTES
+            while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < _IN_FLIGHT:
+                bound, _, number, step, case = heapq.heappop(waiting)
+                running.append((step, bound, submit(explorer.explore, case, bracket.goal(), number)))
             if not running:
-                break
+                return is_stuck
             step, _, future = running.popleft()
-            outcome, done = future.result(), done + 1
-            its += outcome.iterations
+            outcome = future.result()
             step.take_over(outcome.step, len(outcome.children))
             for child, case in zip(step.children, outcome.children, strict=True):
-                heapq.heappush(waiting, (case.bound, outcome.estimate, next(numbers), child, case))
+                heapq.heappush(waiting, (case.bound, outcome.value, next(numbers), child, case))
             settled, proof_bytes = min(settled, outcome.settled), proof_bytes + step.size
             if outcome.centres is not None and outcome.cost < bracket.upper:
                 self.search.offer(outcome.centres)
-            unsettled = [case.bound for _, case, _ in running] + [entry[0] for entry in waiting[:1]]
+            unsettled = [bound for _, bound, _ in running] + [entry[0] for entry in waiting[:1]]
             self._offer(min([settled, *unsettled]), top, explorer.lp)
-            if T.get("v") and done & (done - 1) == 0:
-                print(
-                    "node",
-                    done,
-                    len(waiting),
-                    its // done,
-                    bracket.lower,
-                    bracket.upper,
-                    round(bracket.deadline.elapsed, 2),
-                )
-        T["nodes"] = done
-        T["its"] = its
-        return not waiting

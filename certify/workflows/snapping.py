@@ -1,0 +1,57 @@
+"""For very many points: a bound for free centres also holds for centres among the candidates.
+
+Dense candidates lie close to any free centre, so that bound is nearly as good, and it needs no pass over all
+pairs. The free centres, moved to their nearest candidates, give the clustering.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+import numpy as np
+
+from certify.model.reduction import Reduction
+from certify.search.discrete_seeding import seed_centres
+from certify.search.swaps import Solution, solution_at
+from certify.workflows.free import solve_free
+from certify_lp.arrays import Floats
+from certify_lp.bracket import Bracket
+from certify_lp.costs.points import PointCosts
+from certify_lp.evidence import Evidence
+from certify_lp.metrics import Metric
+
+_MANY_PAIRS = 2e9
+
+
+def bound_through_free_centres(
+    reduction: Reduction, k: int, bracket: Bracket[Solution], seed: int, executor: Executor | None
+) -> None:
+    """Does nothing unless the problem is Euclidean and a pass over its near pairs would take long."""
+    costs = reduction.costs
+    is_plain = reduction.instance.metric is Metric.EUCLIDEAN and not len(reduction.fixed)
+    if isinstance(costs, PointCosts) and is_plain and costs.n_clients * costs.n_candidates > _MANY_PAIRS * k:
+        solve_free(reduction, k, _Snapping(bracket, costs, k), seed, executor=executor)
+
+
+class _Snapping(Bracket[Floats]):
+    """Passes on to the bracket of the discrete problem what is found for free centres."""
+
+    def __init__(self, discrete: Bracket[Solution], costs: PointCosts, k: int) -> None:
+        super().__init__(discrete.gap / 2, discrete.deadline.share(0.8))
+        self._discrete, self._costs, self._k = discrete, costs, k
+
+    @property
+    def closed(self) -> bool:
+        return self._discrete.closed or super().closed
+
+    def offer_upper(self, cost: float, solution: Floats) -> bool:
+        if is_kept := super().offer_upper(cost, solution):
+            costs = self._costs
+            towards = PointCosts(solution, costs.sites, np.ones(len(solution)), costs.metric, 2, True)
+            nearest = np.unique(towards.closest_candidates(np.arange(len(solution))))
+            snapped = solution_at(costs, seed_centres(costs, self._k, nearest, np.random.default_rng(0)))
+            self._discrete.offer_upper(snapped.cost, snapped)
+        return is_kept
+
+    def offer_lower(self, bound: float, evidence: Callable[[], Evidence], method: str) -> bool:
+        self._discrete.offer_lower(bound, evidence, method)
+        return super().offer_lower(bound, evidence, method)
