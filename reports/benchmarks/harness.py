@@ -1,12 +1,16 @@
 """What all benchmarks share: the data folder, the stopwatch and the tables."""
 
 import csv
+import multiprocessing
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
+
+import certify
 
 Result = TypeVar("Result")
 
@@ -26,6 +30,26 @@ def timed(call: Callable[..., Result], *args: object, **keywords: object) -> tup
     start = time.perf_counter()
     result = call(*args, **keywords)
     return result, time.perf_counter() - start
+
+
+def timed_check(certificate: "certify.Certificate", data: object) -> tuple[float, int]:
+    """The seconds that `verify` takes to accept the saved proof, and the proof's bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "benchmark.proof"
+        certify.save(certificate, path)
+        verdict, seconds = timed(certify.verify, path, data)
+        assert verdict.valid, verdict.reason
+        return seconds, path.stat().st_size
+
+
+def in_new_process(call: Callable[..., Result], *args: object) -> Result:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(call, args)
+
+
+def peak_megabytes() -> int:
+    """The most memory that this process has held, as Linux reports it."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1000
 
 
 @dataclass

@@ -120,13 +120,19 @@ class Distances:
                 ROUNDED[self.metric][0](length) ** power
             )  # roots of small whole numbers round rightly
         distances = self.from_length(length, side)
-        if self.metric in ROUNDED:
+        if self.metric == "haversine":  # The arcsine is steep for far pairs, so use the opposite point.
+            far = np.nonzero(gauges > 2)
+            points, sites = self._ends(far, clients, candidates)
+            rest = self.from_length(np.linalg.norm(points + sites, axis=1), -side)
+            distances[far] = np.pi * EARTH_RADIUS_KM * (1 + side * 4 * EPSILON) - rest
+        elif self.metric in ROUNDED:
             doubtful = np.nonzero(distances != self.from_length(length, -side))
-            rows, columns = (
-                np.broadcast_to(index, length.shape)[doubtful] for index in (clients, candidates)
-            )
-            distances[doubtful] = self._exactly_rounded(self.points[rows], self.sites[columns])
+            distances[doubtful] = self._exactly_rounded(*self._ends(doubtful, clients, candidates))
         return np.asarray(distances**power)
+
+    def _ends(self, chosen: tuple[Ints, ...], clients: Ints, candidates: Ints) -> tuple[Floats, Floats]:
+        rows, columns = _pairs_at(chosen, clients, candidates)
+        return self.points[rows], self.sites[columns]
 
     def _exactly_rounded(self, points: Floats, sites: Floats) -> Floats:
         # Each difference is split into a rounded part and its error, so that equal offsets are done once.
@@ -143,10 +149,11 @@ class Distances:
         return distances
 
     def _differ(self, gauges: Floats, clients: Ints, candidates: Ints) -> np.typing.NDArray[np.bool_]:
-        """False where the distance is exactly 0. Takes one-dimensional index arrays."""
+        """False where the distance is exactly 0."""
         differ = gauges > 0
-        close = np.flatnonzero(~differ)
-        points, sites = self.raw_points[clients[close]], self.raw_sites[candidates[close]]
+        close = np.nonzero(~differ)
+        rows, columns = _pairs_at(close, clients, candidates)
+        points, sites = self.raw_points[rows], self.raw_sites[columns]
         unequal = (points != sites).any(axis=1)
         if self.metric == "cosine":
             for at in np.flatnonzero(unequal):
@@ -164,6 +171,11 @@ class Distances:
         wanted = clients * matrix.shape[1] + candidates
         at = np.searchsorted(keys, wanted)
         return np.where(np.append(keys, -1)[at] == wanted, np.append(matrix.data, np.inf)[at], np.inf)
+
+
+def _pairs_at(chosen: tuple[Ints, ...], clients: Ints, candidates: Ints) -> tuple[Ints, Ints]:
+    rows, columns = np.broadcast_arrays(clients, candidates)
+    return rows[chosen], columns[chosen]
 
 
 def _direction(vector: Floats) -> list[Fraction]:

@@ -10,10 +10,10 @@ NEGLIGIBLE = 1e-140
 """Covers every underflow in a sum of products, or in its root."""
 
 
-def require_free_kmeans(problem: Problem) -> Floats:
+def require_kmeans(problem: Problem) -> Floats:
     """The points, if the problem is one for which bounds from eigenvalues hold."""
-    fits = problem.free and problem.power == 2 and problem.metric == "euclidean"
-    require(fits, "this evidence needs Euclidean k-means with free centres")
+    fits = problem.power == 2 and problem.metric == "euclidean"
+    require(fits, "this evidence needs Euclidean k-means")
     assert problem.points is not None
     return problem.points
 

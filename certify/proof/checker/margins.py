@@ -14,7 +14,7 @@ from certify.proof.checker.eigenvalues import (
     NEGLIGIBLE,
     norm,
     normalised,
-    require_free_kmeans,
+    require_kmeans,
     scaled_back,
     squared_singular_ceilings,
 )
@@ -22,7 +22,7 @@ from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checke
 
 
 def lower_bound(problem: Problem, k: int, labels: NDArray[Any]) -> float:
-    points = require_free_kmeans(problem)
+    points = require_kmeans(problem)
     labels = checked_indices(labels, "labels", min(k, len(points)), len(points))
     require(len(np.unique(labels)) == k, "the labels don't form k clusters")
     return margin_bound(points, problem.weights, labels)

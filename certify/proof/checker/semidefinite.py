@@ -13,7 +13,7 @@ from certify.proof.checker.eigenvalues import (
     NEGLIGIBLE,
     enclosed_eigenvalues,
     norm,
-    require_free_kmeans,
+    require_kmeans,
     scaled_back,
 )
 from certify.proof.checker.problem import (
@@ -40,7 +40,7 @@ def lower_bound(
     cuts: NDArray[Any],
     multipliers: NDArray[Any],
 ) -> float:
-    points = require_free_kmeans(problem)
+    points = require_kmeans(problem)
     sizes = checked_indices(sizes, "sizes", LARGEST_GROUP + 1)
     require((sizes > k).all(), "a group has no more than k points")
     members = checked_indices(members, "members", len(points), int(sizes.sum()))

@@ -13,7 +13,7 @@ from certify.proof.checker.eigenvalues import (
     NEGLIGIBLE,
     norm,
     normalised,
-    require_free_kmeans,
+    require_kmeans,
     scaled_back,
     squared_singular_ceilings,
 )
@@ -23,7 +23,7 @@ LARGEST_SIDE = 4096
 
 
 def lower_bound(problem: Problem, k: int, width: NDArray[Any]) -> float:
-    points = require_free_kmeans(problem)
+    points = require_kmeans(problem)
     columns = int(checked_array(width, "width", "i", 1)[0])
     require(columns > 0 and min(columns, *points.shape) <= LARGEST_SIDE, "width is out of range")
     return spectral_bound(points, problem.weights, k, columns)

@@ -41,10 +41,8 @@ class PointCosts(Costs):
         widest = float(extent.sum() if self.metric is Metric.MANHATTAN else np.sqrt(extent @ extent))
         whole = all(np.array_equal(array, np.floor(array)) for array in (self.points, self.sites))
         self._doubt = 0.0 if whole and widest < 2.0**24 else (dimensions + 8) * EPSILON
-        has_whole_values = self.metric is Metric.MANHATTAN or (self.metric, self.power) == (
-            Metric.EUCLIDEAN,
-            2,
-        )
+        is_squared = self.metric is Metric.EUCLIDEAN and self.power == 2
+        has_whole_values = is_squared or self.metric is Metric.MANHATTAN
         heaviest = float(self.weights.max())
         self.integral = (
             self.whole_weights
@@ -62,9 +60,8 @@ class PointCosts(Costs):
             if self.metric is Metric.COSINE:
                 longest, error = chord**2 / 2, 2 * chord * moved
             else:
-                # Near opposite points the arc is at worst a square root of the chord.
                 longest = np.pi / 2 * chord * EARTH_RADIUS_KM
-                error = 4 * EARTH_RADIUS_KM * moved / np.sqrt(max(2 - chord, moved))
+                error = 4 * EARTH_RADIUS_KM * moved
             self.absolute_error += heaviest * self.power * error * (longest + error) ** (self.power - 1)
 
     @property
@@ -98,7 +95,7 @@ class PointCosts(Costs):
                 if rounding := ROUNDINGS.get(self.metric):
                     round_distances(*columns, self.points, self.sites[part], *rounding, self._doubt)
                 elif self.metric is Metric.HAVERSINE:
-                    point_kernels.chords_to_arcs(columns.start, columns.end, columns.cost, EARTH_RADIUS_KM)
+                    point_kernels.chords_to_arcs(*columns, self.points, self.sites[part], EARTH_RADIUS_KM)
                 point_kernels.weigh(*columns, self._factors, self._exponent, self._weighted)
                 yield columns
 
