@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from certify.model.results import Clustering as Clustering
     from certify.model.results import Relaxation as Relaxation
     from certify.model.results import Status as Status
+    from certify.model.sweeps import Sweep as Sweep
     from certify.proof.saving import save as save
     from certify.proof.verdict import Verification as Verification
     from certify.proof.verification import load as load
@@ -24,14 +25,19 @@ if TYPE_CHECKING:
     from certify.stability.resilience import resilience as resilience
     from certify.stability.results import Analysis as Analysis
     from certify.stability.separation import separation as separation
+    from certify.workflows.audit import audit as audit
     from certify.workflows.export import export as export
     from certify.workflows.local_search import local_search as local_search
     from certify.workflows.relaxation import relaxation as relaxation
     from certify.workflows.solve import solve as solve
+    from certify.workflows.sweep import sweep as sweep
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
     "resilience": "stability.resilience",
+    "audit": "workflows.audit",
+    "sweep": "workflows.sweep",
+    "Sweep": "model.sweeps",
     "pairing": "stability.pairing",
     "separation": "stability.separation",
     "Analysis": "stability.results",

@@ -10,15 +10,16 @@ from certify.cli.options import output_options, problem_options, search_options
 @click.command("audit")
 @click.option("--labels", required=True, metavar="COLUMN_OR_FILE", help="Your clustering: a label a row.")
 @click.option("-k", "--k", type=int, help="The number of centres allowed, if more than the labels use.")
+@click.option("--noise", metavar="RULE", help="For rows labelled -1: ignore, nearest or cluster.")
 @problem_options
 @search_options
 @output_options
-def command(labels: str, k: int | None, **options: Any) -> None:
+def command(labels: str, k: int | None, noise: str | None, **options: Any) -> None:
     """Say how far from the best possible your own clustering is."""
     from certify.cli.job import Job
     from certify.workflows.audit import audit
 
     job = Job.from_options(options)
     with job.running(labels) as search:
-        certificate = audit(job.file, labels, k=k, **search, **job.problem)
+        certificate = audit(job.file, labels, k=k, noise=noise, **search, **job.problem)
     job.finish(certificate, {"": certificate})

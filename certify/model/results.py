@@ -1,10 +1,15 @@
 """What the calls return."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from certify.model import wording
+from certify.model.comparison import Interval, matched_clusters, proved_saving, quotient
 from certify.model.display import Readable, Section
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
@@ -30,7 +35,7 @@ class Clustering(Readable):
     centers: Floats | None
     """None for a matrix."""
     center_indices: Ints | None
-    """Rows of the candidates, ascending; None for free centres."""
+    """Rows of the candidates: ascending, but in the order of its groups if audited. None for free centres."""
 
     _brief = ("k", "cost")
 
@@ -127,3 +132,36 @@ class Certificate(Readable):
     @property
     def center_names(self) -> list[Any] | None:
         return self.clustering.center_names if self.clustering else None
+
+    @property
+    def optimum(self) -> Interval:
+        """Contains the optimal cost. In an audit it ends at the cost of `better`."""
+        return Interval(self.lower_bound, self.better.cost if self.better else self.upper_bound)
+
+    @property
+    def excess(self) -> Interval:
+        """Contains the amount by which the clustering costs more than the optimum."""
+        low = proved_saving(self.upper_bound, self.better.cost) if self.better else 0.0
+        high = self.upper_bound - self.lower_bound
+        is_exact = self.upper_bound - high == self.lower_bound
+        return Interval(low, high if is_exact else math.nextafter(high, math.inf))
+
+    @property
+    def relative_excess(self) -> Interval:
+        """The excess as a part of the optimal cost."""
+        return quotient(self.excess, self.optimum)
+
+    @cached_property
+    def counterparts(self) -> Ints:
+        """For each cluster of `better`, that of `clustering` under the matching that moves fewest rows."""
+        if self.clustering is None or self.better is None:
+            return np.arange(self.k)
+        return matched_clusters(self.clustering.labels, self.better.labels, self.k)
+
+    @property
+    def moved(self) -> Ints:
+        """The rows that `better` puts in another cluster."""
+        if self.clustering is None or self.better is None:
+            return np.empty(0, np.int64)
+        before, after = self.clustering.labels, self.better.labels
+        return np.flatnonzero((before >= 0) & (after >= 0) & (self.counterparts[after] != before))

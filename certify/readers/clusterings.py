@@ -1,0 +1,213 @@
+"""The clustering that a user brings to an audit, and the problem that it and the keywords state."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from certify.model.errors import InputError, shown
+from certify.model.instance import Centers, Instance, ProblemKeywords, Source
+from certify.model.options import choice
+from certify.model.validation import checked_indices, checked_points
+from certify.readers import read_instance
+from certify.readers.models import Fitted, fitted, is_model
+from certify.readers.names import is_frame, is_path, positions
+from certify_lp.arrays import Floats, Ints
+from certify_lp.metrics import Metric
+
+FORMS = ("labels", "centers", "indices")
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Has labels, centres or both."""
+
+    instance: Instance
+    labels: Any = None
+    """As the user has them."""
+    centres: Ints | Floats | None = None
+    """Indices of candidates, or coordinates if centres are free."""
+    remembered: Any = None
+    """The labels that a model gave the rows that it was fitted to."""
+
+
+def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[ProblemKeywords]) -> Given:
+    form = None if form is None else choice("given", form, FORMS)
+    if is_model(clustering):
+        return _from_model(data, fitted(clustering), keywords)
+    if isinstance(clustering, str | os.PathLike | int | np.integer) and not isinstance(clustering, bool):
+        if form not in (None, "labels"):
+            raise InputError(f"a column or file can only hold labels; pass the {form} as an array")
+        return _from_text(data, clustering, keywords)
+    if not np.iterable(clustering):
+        raise InputError(f"clustering must be labels, centres or a fitted model, not {shown(clustering)}")
+    if not isinstance(clustering, Mapping) and not hasattr(clustering, "shape"):
+        form = form or ("indices" if isinstance(clustering, set | frozenset) else None)
+        clustering = list(clustering)
+    instance = read_instance(data, **keywords)
+    form = form or _form_of(clustering, instance)
+    if form == "labels":
+        return Given(instance, np.asarray(clustering)[:, 0] if _is_column(clustering) else clustering)
+    if form == "indices":
+        return _at_indices(instance, clustering, keywords)
+    return _at_coordinates(instance, clustering, keywords)
+
+
+def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:
+    """Labels in a column, a file, or an attribute of a graph's nodes."""
+    from certify.readers.labels import read_labelled
+
+    if hasattr(data, "is_directed") and not is_path(where):
+        return Given(read_instance(data, **keywords), dict(data.nodes(data=where)))
+    instance, labels = read_labelled(data, where, **keywords)
+    if labels.dtype == object and (is_path(data) or is_path(where)):
+        labels = np.where(labels == "NA", "N/A", labels)  # as R writes a missing value
+    files = (*instance.source.files, *([os.path.abspath(where)] if is_path(where) else []))
+    return Given(replace(instance, source=replace(instance.source, files=files)), labels)
+
+
+def _is_column(values: Any) -> bool:
+    return getattr(values, "shape", ())[1:] == (1,) and not hasattr(values, "reindex")
+
+
+def _form_of(values: Any, instance: Instance) -> str:
+    """Labels have one entry a row; indices are distinct; centres have the points' columns."""
+    if isinstance(values, Mapping):
+        return "labels"
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError("clustering is ragged: it needs one label a row, or one row a centre") from None
+    n, is_whole = instance.n_clients, array.dtype.kind in "iu"
+    if array.size == 0:
+        raise InputError("clustering is empty")
+    if array.shape == (n, 1) or (array.ndim == 2 and len(array) == n and array.dtype.kind in "US"):
+        return "labels"
+    if array.ndim != 1:
+        return "centers"
+    is_distinct = len(array) <= instance.n_candidates and len(set(map(str, array))) == len(array)
+    are_indices = is_whole and is_distinct and array.min() >= 0 and array.max() < instance.n_candidates
+    if len(array) == n:
+        if are_indices and array.max() >= n:
+            raise InputError("clustering may be labels or indices of candidates; say which with given=")
+        return "labels"
+    if instance.dimensions == 1 and is_distinct and array.dtype.kind in "iuf":
+        if are_indices:
+            raise InputError("clustering may be indices or coordinates of centres; say which with given=")
+        return "centers"
+    has_names = array.dtype.kind in "OU" and instance.source.candidate_names is not None
+    return "indices" if is_distinct and (is_whole or has_names) else "labels"
+
+
+def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
+    stated: Any = {name: value for name, value in keywords.items() if value is not None}
+    chooses = "columns" in stated or "ignore" in stated or model.defaults.get("metric") == "precomputed"
+    if model.columns and not chooses and is_frame(data):
+        stated["columns"] = model.columns
+    instance = read_instance(data, **(model.defaults | stated))
+    labels = model.labels
+    if model.predict is not None:
+        labels = _predicted(model, instance)
+    if model.centres is not None and instance.points is not None:
+        centres = np.asarray(model.centres)
+        if (order := _column_order(model.columns, instance)) is not None:
+            centres = centres[:, order]
+        given = _at_coordinates(instance, centres, model.defaults | stated)
+    elif model.indices is not None:
+        given = _at_indices(instance, model.indices, stated)
+    elif labels is None:
+        raise InputError("the model has coordinates of centres, but the data has none")
+    else:
+        return Given(instance, labels)
+    return replace(given, labels=labels) if model.predict else replace(given, remembered=labels)
+
+
+def _column_order(columns: list[str] | None, instance: Instance) -> list[int] | None:
+    """For each column of the points, its position in the model, if both have titles."""
+    source = instance.source
+    if columns is None or source.table is None or source.table.header is None:
+        return None
+    if sorted(columns) != sorted(source.columns):
+        raise InputError(
+            f"the model was fitted to the columns {shown(columns)}, but {shown(list(source.columns))} "
+            "are clustered; choose with columns="
+        )
+    return [columns.index(title) for title in source.columns]
+
+
+def _predicted(model: Fitted, instance: Instance) -> Any:
+    import warnings
+
+    if instance.points is None:
+        raise InputError("the model labels points, but the data has no coordinates")
+    points, scaling = instance.points, instance.source.scaling
+    points = points * scaling[1] + scaling[0] if scaling else points
+    if (order := _column_order(model.columns, instance)) is not None:
+        points = points[:, np.argsort(order)]
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the titles that arrays lack
+            return model.predict(points.astype(getattr(model.centres, "dtype", np.float64)))
+    except ValueError as error:
+        raise InputError(f"the model can't label the data: {error}") from None
+
+
+def _at_indices(instance: Instance, values: Any, keywords: ProblemKeywords) -> Given:
+    items, names = list(values), instance.source.candidate_names
+    if names is not None and all(isinstance(item, str) for item in items):
+        items = positions("clustering", items, names)
+    indices = checked_indices("clustering", items, instance.n_candidates)
+    if not len(indices):
+        raise InputError("clustering is empty")
+    if keywords.get("centers") is None or instance.centers is Centers.DATA:
+        return Given(replace(instance, centers=Centers.DATA), centres=indices)
+    assert instance.sites is not None
+    return Given(instance, centres=instance.sites[indices])
+
+
+def _at_coordinates(instance: Instance, values: Any, keywords: ProblemKeywords) -> Given:
+    if instance.sites is None:
+        raise InputError("the data has no coordinates, so centres must be given as indices of candidates")
+    if is_frame(values) and instance.source.table is not None and not hasattr(values, "to_frame"):
+        from certify.readers.frames import table_from_frame
+        from certify.readers.points import read_sites
+
+        values = read_sites(table_from_frame(values, "centers"), instance.source, instance.metric)[0]
+    centres = checked_points(values, Source("centers"), instance.metric)
+    if centres.shape[1] != instance.dimensions:
+        raise InputError(
+            f"the centres have {centres.shape[1]} columns, but the points have {instance.dimensions}"
+        )
+    if scaling := instance.source.scaling:
+        centres = checked_points((centres - scaling[0]) / scaling[1], Source("centers"), instance.metric)
+    if instance.centers is Centers.ANYWHERE:
+        return Given(instance, centres=centres)
+    indices = _candidates_at(instance, centres)
+    if indices.min() >= 0:
+        return Given(instance, centres=indices)
+    obstacles = {
+        "centers='data' was asked for": keywords.get("centers") is not None,
+        f"free centres need the metric 'euclidean', not '{instance.metric}'": instance.metric
+        is not Metric.EUCLIDEAN,
+        "candidates or fixed centres are stated": instance.candidates is not None or len(instance.fixed) > 0,
+    }
+    for obstacle, stands in obstacles.items():
+        if stands:
+            raise InputError(
+                f"centre {indices.argmin()} is not one of the candidates, and {obstacle}; "
+                "to judge the grouping alone, pass its labels"
+            )
+    return Given(replace(instance, centers=Centers.ANYWHERE), centres=centres)
+
+
+def _candidates_at(instance: Instance, centres: Floats) -> Ints:
+    """For each centre a candidate in the same place, a fixed or an unused one if possible; else -1."""
+    sites = instance.sites
+    assert sites is not None
+    near = np.flatnonzero(np.isin(sites[:, 0], centres[:, 0]))
+    found: dict[tuple[float, ...], list[int]] = {}
+    for index in [*instance.fixed, *np.setdiff1d(near, instance.fixed)]:
+        found.setdefault(tuple(sites[index].tolist()), []).append(index)
+    options = (found.get(tuple(centre), [-1]) for centre in centres.tolist())
+    return np.array([same.pop(0) if len(same) > 1 else same[0] for same in options], np.int64)

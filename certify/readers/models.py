@@ -1,0 +1,96 @@
+"""What a fitted model, or one of our own results, says about its clustering. Imports no library of models."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from certify.model.errors import InputError
+from certify.model.instance import ProblemKeywords
+from certify.model.results import Certificate, Clustering
+
+_METRICS = {
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "cosine": "cosine",
+    "precomputed": "precomputed",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    defaults: ProblemKeywords = field(default_factory=lambda: ProblemKeywords())
+    """The problem that the model was made for, as far as it tells."""
+    centres: Any = None
+    indices: Any = None
+    labels: Any = None
+    """Of the rows that it was fitted to."""
+    predict: Any = None
+    """Labels rows, where that isn't by their nearest centre."""
+    columns: list[str] | None = None
+
+
+def is_model(value: Any) -> bool:
+    marks = ("fit", "cluster_centers_", "labels_", "medoids")
+    # Asking the type keeps a DataFrame's columns from passing for attributes.
+    return isinstance(value, Certificate | Clustering) or (
+        not hasattr(type(value), "to_numpy") and any(hasattr(value, mark) for mark in marks)
+    )
+
+
+def fitted(model: Any) -> Fitted:
+    model = _unwrapped(model)
+    if isinstance(model, Certificate | Clustering):
+        return _own(model)
+    kinds = " ".join(kind.__name__ for kind in type(model).__mro__)
+    defaults = ProblemKeywords()
+    if "KMeans" in kinds:
+        defaults["objective"] = "kmeans"
+    if isinstance(metric := getattr(model, "metric", None), str) and metric in _METRICS:
+        defaults["metric"] = _METRICS[metric]
+    labels, centres = getattr(model, "labels_", None), getattr(model, "cluster_centers_", None)
+    indices = _first(model, "medoid_indices_", "cluster_centers_indices_", "medoids")
+    if indices is not None:
+        defaults["centers"] = "data"
+    if labels is not None and np.any(np.asarray(labels) == -1):
+        centres = indices = None  # going by the centres would quietly give the noise a cluster
+    is_mixture = hasattr(model, "means_") and hasattr(model, "weights_")
+    predict = model.predict if is_mixture or (labels is not None and "Bisecting" in kinds) else None
+    if all(part is None for part in (labels, centres, indices, predict)):
+        name = model.__name__ if isinstance(model, type) else type(model).__name__
+        raise InputError(f"the {name} is not fitted, or is no clustering: it has no labels_ or centres")
+    columns = getattr(model, "feature_names_in_", None)
+    return Fitted(defaults, centres, indices, labels, predict, None if columns is None else list(columns))
+
+
+def _first(model: Any, *names: str) -> Any:
+    return next((value for name in names if (value := getattr(model, name, None)) is not None), None)
+
+
+def _unwrapped(model: Any) -> Any:
+    if (inner := _first(model, "best_estimator_", "certificate_")) is not None:
+        return _unwrapped(inner)
+    if not hasattr(model, "named_steps"):
+        return model
+    *earlier, (_, last) = model.steps
+    if changes := [name for name, step in earlier if step is not None and step != "passthrough"]:
+        raise InputError(
+            f"the Pipeline clusters the output of {changes[-1]!r}, not the data itself. Use "
+            "audit(pipeline[:-1].transform(data), pipeline[-1]), "
+            "or pass its labels to judge them on the raw data"
+        )
+    return _unwrapped(last)
+
+
+def _own(result: Certificate | Clustering) -> Fitted:
+    if result.labels is None:
+        raise InputError("the certificate has no clustering")
+    instance, centres = result.instance, result.centers
+    defaults = ProblemKeywords(objective=instance.objective, centers=instance.centers, metric=instance.metric)
+    if instance.source.scaling:
+        defaults["standardize"] = True
+        if centres is not None:
+            centres = centres * instance.source.scaling[1] + instance.source.scaling[0]
+    has_rows = result.center_indices is not None and (centres is None or instance.source.scaling)
+    return Fitted(defaults, None if has_rows else centres, result.center_indices)

@@ -1,0 +1,155 @@
+"""Bounds for many values of k, and an elbow with proved error bars.
+
+A quick pass carries the centres from each k to the next. The solves that start from them are then
+independent, so their results don't depend on where or in what order they run.
+"""
+
+import math
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from certify.model.errors import InputError, shown
+from certify.model.instance import Instance, ProblemKeywords, Source
+from certify.model.reduction import Reduction, reduce_instance
+from certify.model.results import Certificate, Status
+from certify.model.sweeps import Sweep, SweepRow, orss_interval
+from certify.model.validation import check_search_options, checked_k
+from certify.readers import read_instance
+from certify.workflows.revision import with_clustering
+from certify.workflows.solve import solve_reduced
+from certify_lp.arrays import Floats, Ints
+from certify_lp.bracket import Progress
+from certify_lp.deadline import Deadline
+from certify_lp.executors import TravellingDeadline, spread
+
+_QUICK_SHARE = 0.25
+_STARTUP_SECONDS = 120
+"""Allowed to an executor's workers beyond all time limits, after which the sweep does without them."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    reduction: Reduction
+    k: int
+    gap: float
+    seconds: float
+    seed: int
+    start: Ints | Floats | None
+    needs_fewer: bool
+    """Whether k − 1, which the ratio needs, is no row of its own."""
+    deadline: Deadline
+    progress: Progress | None
+
+
+def sweep(
+    data: Any,
+    ks: Any,
+    gap: float = 1e-4,
+    time_limit: float | None = 60,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+    **keywords: Unpack[ProblemKeywords],
+) -> Sweep:
+    """Solve for each k, and bracket the ratio of its optimal cost to that for k − 1.
+
+    `time_limit` is for each k. `executor` spreads the values of k over processes or machines.
+    """
+    check_search_options(gap, time_limit, seed)
+    deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
+    instance = read_instance(data, **keywords)
+    wanted = _checked_ks(instance, ks)
+    with deadline.catching_ctrl_c():
+        # The user's table stays here, as the workers need only the numbers.
+        reduction = reduce_instance(
+            replace(instance, source=Source(client_names=instance.source.client_names))
+        )
+        found = _quick_pass(reduction, wanted, seconds * _QUICK_SHARE, seed, deadline)
+        waiting = Deadline(seconds * len(wanted) + _STARTUP_SECONDS, deadline)
+        shared, live = TravellingDeadline(deadline), progress if executor is None else None
+        tasks = [
+            _Task(
+                reduction,
+                k,
+                gap,
+                seconds - quick.seconds,
+                seed,
+                _centres(quick),
+                k - 1 not in found,
+                shared,
+                live,
+            )
+            for k, quick in found.items()
+        ]
+        finished: dict[int, Certificate] = {}
+        for results in spread(_solve, tasks, executor, waiting):
+            finished |= {result.k: result for result in results}
+            if progress and not live:
+                progress(results[-1].history[-1])
+        left = Status.INTERRUPTED if deadline.interrupted else Status.TIME_LIMIT
+        unfinished = {k: replace(quick, status=left) for k, quick in found.items()}
+        best = _never_rising(reduction, unfinished | finished, gap, seed)
+    rows = (SweepRow(k, _of(instance, best[k]), orss_interval(best[k], best.get(k - 1))) for k in found)
+    return Sweep(tuple(rows), deadline.elapsed, deadline.interrupted)
+
+
+def _checked_ks(instance: Instance, ks: Any) -> list[int]:
+    if isinstance(ks, str) or not np.iterable(ks):
+        raise InputError(f"ks must list the values of k, such as range(2, 11), not {shown(ks)}")
+    wanted = sorted({checked_k(instance, k) for k in ks})
+    if not wanted:
+        raise InputError("ks is empty")
+    return wanted
+
+
+def _centres(certificate: Certificate) -> Ints | Floats | None:
+    return certificate.centers if certificate.center_indices is None else certificate.center_indices
+
+
+def _quick_pass(
+    reduction: Reduction, ks: list[int], seconds: float, seed: int, deadline: Deadline
+) -> dict[int, Certificate]:
+    found, start = {}, None
+    for k in ks:
+        found[k] = solve_reduced(reduction, k, 1.0, Deadline(seconds, deadline), seed, start=start)
+        start = _centres(found[k])
+        if deadline.interrupted:
+            break
+    return found
+
+
+def _solve(task: _Task) -> list[Certificate]:
+    """The certificate for k, after that for k − 1 if it is needed."""
+    reduction, deadline = task.reduction, Deadline(max(task.seconds, 0), task.deadline)
+    results = []
+    if task.needs_fewer and task.k > max(1, len(reduction.fixed)):
+        with suppress(InputError):  # k − 1 centres may be too few to serve everyone
+            share = deadline.share(1 / 3)
+            results.append(solve_reduced(reduction, task.k - 1, task.gap, share, task.seed, start=task.start))
+    return [
+        *results,
+        solve_reduced(reduction, task.k, task.gap, deadline, task.seed, task.progress, task.start),
+    ]
+
+
+def _never_rising(
+    reduction: Reduction, found: dict[int, Certificate], gap: float, seed: int
+) -> dict[int, Certificate]:
+    """Where fewer centres came out cheaper, add to those instead."""
+    previous = None
+    for k in sorted(found):
+        if previous is not None and previous.upper_bound < found[k].upper_bound:
+            grown = solve_reduced(reduction, k, 1.0, Deadline(0), seed, start=_centres(previous))
+            if grown.clustering is not None and grown.upper_bound < found[k].upper_bound:
+                found[k] = with_clustering(found[k], grown.clustering, gap, reduction)
+        previous = found[k]
+    return found
+
+
+def _of(instance: Instance, certificate: Certificate) -> Certificate:
+    clustering = certificate.clustering and replace(certificate.clustering, instance=instance)
+    return replace(certificate, instance=instance, clustering=clustering)
