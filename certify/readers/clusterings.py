@@ -49,7 +49,7 @@ def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[
     instance = read_instance(data, **keywords)
     form = form or _form_of(clustering, instance)
     if form == "labels":
-        return Given(instance, np.asarray(clustering)[:, 0] if _is_column(clustering) else clustering)
+        return Given(instance, _flat(clustering))
     if form == "indices":
         return _at_indices(instance, clustering, keywords)
     return _at_coordinates(instance, clustering, keywords)
@@ -68,8 +68,13 @@ def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:
     return Given(replace(instance, source=replace(instance.source, files=files)), labels)
 
 
-def _is_column(values: Any) -> bool:
-    return getattr(values, "shape", ())[1:] == (1,) and not hasattr(values, "reindex")
+def _flat(labels: Any) -> Any:
+    """A table of one column as that column."""
+    if isinstance(labels, list) and all(isinstance(item, list) and len(item) == 1 for item in labels):
+        return [item[0] for item in labels]
+    if getattr(labels, "shape", ())[1:] != (1,):
+        return labels
+    return labels.iloc[:, 0] if hasattr(labels, "iloc") else np.asanyarray(labels)[:, 0]
 
 
 def _form_of(values: Any, instance: Instance) -> str:

@@ -22,14 +22,14 @@ def numbered(labels: Any, instance: Instance) -> tuple[Ints, list[Any]]:
     if np.ma.is_masked(labels):
         raise InputError(f"labels, row {np.ma.getmaskarray(labels).argmax()}: the label is missing")
     array = np.asarray(labels) if hasattr(labels, "dtype") else np.fromiter(labels, object)
-    if array.shape not in ((instance.n_clients,), (instance.n_clients, 1)):
+    if array.shape != (instance.n_clients,):
         found = f"{len(array):,} labels" if array.ndim == 1 else f"labels of the shape {array.shape}"
         raise InputError(f"there are {found}, but the data has {instance.n_clients:,} rows")
     if array.dtype.kind in "biuf":
-        distinct, groups = np.unique(array.ravel(), return_inverse=True)
+        distinct, groups = np.unique(array, return_inverse=True)
         names = distinct.tolist()
     else:
-        items = array.ravel().tolist()
+        items = array.tolist()
         if not all(isinstance(item, Hashable) for item in items):
             raise InputError("labels must be single values, such as numbers or text")
         names = list(dict.fromkeys(items))

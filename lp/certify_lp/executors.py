@@ -1,7 +1,7 @@
 """Spreads independent tasks over the user's executor, or else over this process's threads."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import BrokenExecutor, Future, wait
 from typing import Any, TypeVar
 
 from certify_lp.deadline import Deadline
@@ -50,7 +50,7 @@ def spread(
     try:
         for item in items:
             if not deadline.expired:
-                futures.append(executor.submit(function, item))
+                futures.append(_submitted(executor, function, item))
         for future, item in zip(futures, items, strict=False):
             while not future.done() and not deadline.expired:
                 wait([future], 0.05)
@@ -61,6 +61,15 @@ def spread(
     finally:
         for future in futures:
             future.cancel()
+
+
+def _submitted(executor: Any, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    future: Future[Result] = Future()
+    try:
+        future = executor.submit(function, item)
+    except BrokenExecutor as error:
+        future.set_exception(error)
+    return future
 
 
 def _was_lost(future: Future[Any]) -> bool:
