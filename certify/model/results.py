@@ -36,6 +36,8 @@ class Clustering(Readable):
     """None for a matrix."""
     center_indices: Ints | None
     """Rows of the candidates: ascending, but in the order of its groups if audited. None for free centres."""
+    group_names: tuple[Any, ...] | None = None
+    """In an audit of labels, the user's label of each cluster."""
 
     _brief = ("k", "cost")
 

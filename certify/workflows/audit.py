@@ -69,15 +69,21 @@ def audit(
     return replace(result, audited=True, better=found.clustering if is_cheaper else None)
 
 
+def _at_best_centres(instance: Instance, given_labels: Any, noise: str | None) -> Clustering:
+    groups, names = numbered(given_labels, instance)
+    instance, labels = _without_noise(instance, groups, names, noise)
+    kept = tuple(names[group] for group in np.unique(groups[labels >= 0]))
+    centres = best_centres(instance, labels, checked_k(instance, len(kept)))
+    if noise == "nearest" and labels.min() < 0:
+        labels = np.where(labels < 0, _nearest(instance, centres), labels)
+        centres = best_centres(instance, labels, len(centres))
+    return replace(clustering_at(instance, centres, labels), group_names=kept)
+
+
 def _costed(given: Given, noise: str | None) -> Clustering:
     instance, centres = given.instance, given.centres
     if centres is None:
-        instance, labels = _without_noise(instance, *numbered(given.labels, instance), noise)
-        centres = best_centres(instance, labels, checked_k(instance, int(labels.max()) + 1))
-        if noise == "nearest" and labels.min() < 0:
-            labels = np.where(labels < 0, _nearest(instance, centres), labels)
-            centres = best_centres(instance, labels, len(centres))
-        return clustering_at(instance, centres, labels)
+        return _at_best_centres(instance, given.labels, noise)
     checked_k(instance, len(centres))
     if len(missing := np.setdiff1d(instance.fixed, centres)):
         raise InputError(f"the clustering lacks the fixed centre {missing[0]}")

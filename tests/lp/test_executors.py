@@ -31,7 +31,9 @@ def test_a_task_that_the_executor_lost_is_done_here():
 def test_the_deadline_ends_the_wait_and_cancels_what_has_not_started():
     release, started = threading.Event(), []
     with ThreadPoolExecutor(1) as executor:
-        results = spread(lambda item: (started.append(item), release.wait()), [1, 2], executor, Deadline(0.05))
+        results = spread(
+            lambda item: (started.append(item), release.wait()), [1, 2], executor, Deadline(0.05)
+        )
         assert list(results) == []
         release.set()
     assert 2 not in started

@@ -72,6 +72,7 @@ def test_a_poor_clustering_gets_a_better_one_and_no_flattering_status():
     assert (result.upper_bound, result.better.cost, result.lower_bound) == pytest.approx((12, 4, 4), rel=1e-4)
     assert result.status == "stalled"
     assert result.moved.tolist() == [2]
+    assert result.clustering.group_names[result.counterparts[result.better.labels[2]]] == "b"
     assert result.excess == pytest.approx((8, 8), rel=1e-4)
     assert result.relative_excess == pytest.approx((2, 2), rel=1e-3)
     assert "cheaper than yours exists" in str(result)
