@@ -70,7 +70,7 @@ def sweep(
         )
         found = _quick_pass(reduction, wanted, seconds * _QUICK_SHARE, seed, deadline)
         waiting = Deadline(seconds * len(wanted) + _STARTUP_SECONDS, deadline)
-        shared, live = TravellingDeadline(deadline), progress if executor is None else None
+        shared, live = TravellingDeadline(parent=deadline), progress if executor is None else None
         tasks = [
             _Task(
                 reduction,

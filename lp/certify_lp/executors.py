@@ -15,15 +15,12 @@ _GRACE_SECONDS = 0.3
 class TravellingDeadline(Deadline):
     """Arrives in another process as the time that was left when it set out."""
 
-    def __init__(self, parent: Deadline) -> None:
-        super().__init__(parent=parent)
-
     def end(self) -> None:
         """Stop the tasks in this process that hold it, but not the parent."""
         self._end = self._start
 
     def __reduce__(self) -> tuple[type[Deadline], tuple[float]]:
-        return Deadline, (self.remaining,)
+        return TravellingDeadline, (self.remaining,)
 
 
 def spread(

@@ -41,8 +41,9 @@ def test_the_deadline_ends_the_wait_and_cancels_what_has_not_started():
 
 def test_a_deadline_travels_as_the_time_that_is_left():
     parent = Deadline(1000)
-    deadline = TravellingDeadline(parent)
-    assert 900 < pickle.loads(pickle.dumps(deadline)).remaining <= 1000
+    deadline = TravellingDeadline(parent=parent)
+    at_scheduler = pickle.loads(pickle.dumps(deadline))
+    assert 900 < pickle.loads(pickle.dumps(at_scheduler)).remaining <= 1000
     deadline.end()
     assert deadline.expired
     assert not parent.expired

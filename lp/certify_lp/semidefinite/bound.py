@@ -69,7 +69,7 @@ def offer_semidefinite(
     depth = _first_depth(len(points), k)
     with single_threaded_blas(), suppress(OutOfTime):
         cover = _Cover(matched_groups(points, weights, labels, depth, bracket.deadline), bracket)
-        deadline = TravellingDeadline(bracket.deadline)
+        deadline = TravellingDeadline(parent=bracket.deadline)
         try:
             for groups, with_cuts in _passes(len(points), depth, bracket):
                 # The groups' own costs add up to less than the whole's, so each has to get closer.
