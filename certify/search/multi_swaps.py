@@ -18,8 +18,10 @@ from certify.search.swaps import Solution, rated_swaps, solution_at, swap_search
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
-from certify_lp.dual.ascent import MOST_PAIRS, Ascent, first_iterate
-from certify_lp.dual.valuation import FREE, Valuation, root_states, safe_rows
+from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.rows import safe_rows
+from certify_lp.dual.valuation import FREE, Valuation, root_states
+from certify_lp.dual.working_set import MOST_PAIRS
 from certify_lp.threads import submit
 
 _ROUNDING = 1e-12

@@ -57,7 +57,7 @@ def _advance(
     ascent: Ascent, bracket: Bracket[Solution], search: GuidedSearch, rng: np.random.Generator
 ) -> None:
     # Each round aims at optimality, which often costs no more than the requested gap.
-    valuation = ascent.advance(bracket.upper - 0.999 * bracket.integral, bracket.deadline)
+    valuation = ascent.advance(bracket.upper - 0.999 * bracket.integral, bracket.deadline, bracket.gap / 100)
     bracket.offer_lower(
         valuation.bound, lambda: tree_evidence(Step(valuation.multipliers)), "the LP relaxation"
     )

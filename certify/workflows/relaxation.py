@@ -18,7 +18,8 @@ from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
 from certify_lp.dual.ascent import Ascent, first_iterate
 from certify_lp.dual.highs import solve_with_highs
-from certify_lp.dual.valuation import States, root_states, safe_rows, value_multipliers
+from certify_lp.dual.rows import safe_rows
+from certify_lp.dual.valuation import States, root_states, value_multipliers
 
 _PRECISION = 9e-6
 _MOST_PAIRS_IN_FULL = 10_000_000

@@ -27,8 +27,12 @@ def bound_through_free_centres(
 ) -> None:
     """Does nothing unless the problem is Euclidean and a pass over its near pairs would take long."""
     costs = reduction.costs
-    is_plain = reduction.instance.metric is Metric.EUCLIDEAN and not len(reduction.fixed)
-    if isinstance(costs, PointCosts) and is_plain and costs.n_clients * costs.n_candidates > _MANY_PAIRS * k:
+    if not isinstance(costs, PointCosts) or costs.metric is not Metric.EUCLIDEAN or len(reduction.fixed):
+        return
+    # In many dimensions the free bound is weak, and only serves where no pass would end in useful time.
+    if costs.n_clients * costs.n_candidates > (
+        _MANY_PAIRS * k if len(costs.points.T) <= 6 else 30 * _MANY_PAIRS
+    ):
         solve_free(reduction, k, _Snapping(bracket, costs, k), seed, executor=executor)
 
 

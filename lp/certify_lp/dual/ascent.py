@@ -9,14 +9,15 @@ import math
 import numpy as np
 
 from certify_lp.arrays import Floats, Ints
-from certify_lp.costs.base import Columns, Costs, Nearest
+from certify_lp.costs.base import Costs, Nearest
 from certify_lp.deadline import Deadline
 from certify_lp.dual.highs import solve_with_highs
+from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle
-from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation, safe_rows, value_multipliers
+from certify_lp.dual.valuation import CLOSED, States, Valuation, value_multipliers
+from certify_lp.dual.working_set import FEW_PAIRS, most_saving, working_set
 
-_FEW_PAIRS = 300_000
-MOST_PAIRS = 30_000_000
+_DEAR_PASS = 20_000_000
 
 
 def first_iterate(costs: Costs, centres: Ints, nearest: Nearest) -> Iterate:
@@ -45,9 +46,9 @@ class Ascent:
         self.openings = start.openings
         self.iterations = 0
         self.working = np.empty(0, np.int64)
-        self.columns: Columns | None = None
         self.radii = np.zeros(costs.n_clients)
-        """The candidates that are stored, and their pairs below `radii`."""
+        """The candidates in `working` are stored with their pairs below these."""
+        self._length = 2 * costs.n_clients / k
         self._saddle: Saddle | None = None
         self._is_whole = False
 
@@ -57,20 +58,22 @@ class Ascent:
 
     def advance(self, enough: float, deadline: Deadline, precision: float = 0.0) -> Valuation:
         """Run one round, ending it early if the LP's value seems to reach `enough`. Raises OutOfTime."""
-        if self.latest is None and self.costs.n_clients * self.costs.n_candidates > _FEW_PAIRS:
+        pairs = self.costs.n_clients * self.costs.n_candidates
+        if self.latest is None and pairs > FEW_PAIRS:
             return self._value(self.iterate.duals, deadline)
-        saddle = self._stored(deadline)
-        first = saddle.iterations
-        budget = max(100, first // 2)
-        while not deadline.expired and saddle.iterations < first + budget and saddle.best < enough:
-            saddle.restart()
-            # Precision on the working set is wasted while other candidates have much more to add.
-            wasted = 0.0 if self._is_whole or not self.best else 0.05 * (saddle.best - self.value)
-            if saddle.primal - saddle.best < max(wasted, precision * saddle.primal):
-                break
-        # A round without a step still counts, so that loops over the iterations end.
-        self.iterations = saddle.iterations = max(saddle.iterations, first + 1 + first // 10)
-        return self._take_over(saddle, saddle.best >= enough or self._is_whole, deadline)
+        multipliers, inside = self._improve(enough, deadline, precision)
+        if self.latest and pairs > _DEAR_PASS * self.k and self.costs.n_candidates > 30 * len(self.working):
+            # A pass over all candidates is dear, so first settle with those that the last one favoured.
+            live = np.flatnonzero(self.states != CLOSED)
+            focus = np.union1d(most_saving(live, self.latest.savings, 1 + len(live) // 12), self.working)
+            states = np.full(len(self.states), CLOSED, np.int8)
+            states[focus] = self.states[focus]
+            for _ in range(5):
+                self.latest = value_multipliers(self.costs, self.k, multipliers, states, deadline)
+                if min(inside, enough) - self.latest.value < 0.01 * (inside - self.value):
+                    break
+                multipliers, inside = self._improve(enough, deadline, precision)
+        return self._value(multipliers, deadline)
 
     def finish_with_highs(self) -> Valuation:
         """Run one round in which the simplex method solves the stored problem exactly."""
@@ -78,16 +81,33 @@ class Ascent:
         solved = solve_with_highs(saddle.model.rows, saddle.states, self.k, float(self.scale.mean()))
         self._saddle = Saddle(saddle.model, saddle.states, solved, self.iterations)
         self._saddle.appraise()
-        return self._take_over(self._saddle, False, Deadline())
+        self._take_over(self._saddle)
+        return self._value(solved.duals, Deadline())
 
-    def _take_over(self, saddle: Saddle, from_best: bool, deadline: Deadline) -> Valuation:
+    def _improve(self, enough: float, deadline: Deadline, precision: float) -> tuple[Floats, float]:
+        """Better multipliers, and their value on the working set."""
+        saddle = self._stored(deadline)
+        first = saddle.iterations
+        while (
+            not deadline.expired and saddle.iterations < first + max(100, first // 2) and saddle.best < enough
+        ):
+            saddle.restart()
+            # Precision on the working set is wasted while other candidates have much more to add.
+            wasted = 0.0 if self._is_whole or not self.latest else 0.05 * (saddle.best - self.latest.value)
+            if saddle.primal - saddle.best < max(wasted, precision * saddle.primal):
+                break
+        # A round without a step still counts, so that loops over the iterations end.
+        self.iterations = saddle.iterations = max(saddle.iterations, first + 1 + first // 10)
+        self._take_over(saddle)
+        is_final = saddle.best >= enough or self._is_whole
+        return (saddle.best_duals, saddle.best) if is_final else (saddle.duals, saddle.dual)
+
+    def _take_over(self, saddle: Saddle) -> None:
         openings = np.zeros(self.costs.n_candidates)
         openings[self.working] = saddle.openings
         self.iterate = Iterate(saddle.duals, openings, saddle.balance)
-        cost = self._cost_of(saddle)
-        if cost < self.primal:
+        if saddle.primal < self.primal and (cost := self._cost_of(saddle)) < self.primal:
             self.primal, self.openings = cost, openings
-        return self._value(saddle.best_duals if from_best else saddle.duals, deadline)
 
     def _value(self, multipliers: Floats, deadline: Deadline) -> Valuation:
         self.latest = value_multipliers(self.costs, self.k, multipliers, self.states, deadline)
@@ -96,14 +116,14 @@ class Ascent:
         return self.best
 
     def _cost_of(self, saddle: Saddle) -> float:
-        """The saddle's primal value, with the shares that it serves at a cap served at their true cost."""
+        """The saddle's primal value, with the shares that it serves at a cap at their true cost."""
         start, site, _, cap = saddle.model.rows
         served = np.add.reduceat(np.append(saddle.openings[site], 0), start[:-1]) * (start[1:] > start[:-1])
         short = np.flatnonzero((served < 1 - 1e-11) & (self.radii < self.costs.penalty))
         if not len(short):
             return saddle.primal
         used = self.working[saddle.openings > 0]
-        if len(short) * len(used) > _FEW_PAIRS or not len(used):
+        if len(short) * len(used) > FEW_PAIRS or not len(used):
             return math.inf
         block = self.costs.of_clients(short).dense(used)
         order = np.argsort(block, axis=0)
@@ -121,40 +141,22 @@ class Ascent:
         if self._saddle:
             self.room[pressed] *= 2
         self.radii = np.minimum(duals + self.room, self.costs.penalty)
-        self.working = self._working_set()
-        self._is_whole = len(self.working) == np.count_nonzero(self.states != CLOSED)
-        self.columns = self.costs.gather(self.radii, self.working, deadline)
-        model = Model(
-            safe_rows(self.costs, self.columns, self.radii), NO_LINES, self.scale, len(self.working), self.k
+        live = np.flatnonzero(self.states != CLOSED)
+        if self.latest:
+            self.working = working_set(
+                self.states, self.iterate.openings, self.latest.savings, self.working, self._length
+            )
+        else:
+            self.working = live
+        self._is_whole = len(self.working) == len(live)
+        rows = safe_rows(
+            self.costs, self.costs.gather(self.radii, self.working, deadline), self.radii, deadline
         )
+        self._length = len(rows.cost) / len(self.working)
+        model = Model(rows, NO_LINES, self.scale, len(self.working), self.k)
         start = Iterate(duals, self.iterate.openings[self.working], self.iterate.balance)
         self._saddle = Saddle(model, self.states[self.working], start, self.iterations)
         return self._saddle
-
-    def _working_set(self) -> Ints:
-        live = np.flatnonzero(self.states != CLOSED)
-        if self.latest is None:
-            return live
-        length = (
-            len(self.columns.cost) / len(self.working) if self.columns else 2 * self.costs.n_clients / self.k
-        )
-        used = np.flatnonzero((self.iterate.openings > 0) & (self.states == FREE) | (self.states == OPEN))
-        quota = int(
-            max(
-                _FEW_PAIRS / (length + 1),
-                min(6 * len(used) + 20, MOST_PAIRS / 3 / (length + 1)),
-                8,
-            )
-        )
-        if 3 * quota >= len(live):
-            return live
-        savings = np.where(self.states == CLOSED, -1, self.latest.savings)
-        # Candidates are in spatial order, so the best of each run of them is a well spread choice.
-        run = -(-len(live) // quota)
-        padded = np.append(live, np.full(-len(live) % run, live[-1])).reshape(-1, run)
-        spread = padded[np.arange(len(padded)), savings[padded].argmax(axis=1)]
-        kept = self.working[np.argsort(-savings[self.working])[:quota]]
-        return np.unique(np.concatenate([used, kept, spread, np.argpartition(-savings, quota)[: quota // 2]]))
 
 
 def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:

@@ -18,23 +18,33 @@ class Rows(NamedTuple):
 
 
 @kernel
-def transpose(start: Ints, end: Ints, client: Indices, cost: Floats, rows: Rows) -> None:
-    """Fill `rows`, whose `start` is ready, from packed columns."""
-    filled = np.empty(len(rows.cap), np.uint32)
-    for i in range(len(filled)):
-        filled[i] = rows.start[i]
+def count_by_client(client: Indices, start: Indices) -> None:
+    for at in range(len(client)):
+        start[client[at] + 1] += 1
+    for i in range(1, len(start)):
+        start[i] += start[i - 1]
+
+
+@kernel
+def deal(
+    start: Ints, end: Ints, client: Indices, cost: Floats, offset: int, filled: Indices, rows: Rows
+) -> None:
+    """Append the pairs of some columns, the first of which has the number `offset`, to their clients' rows."""
     for column in range(len(start)):
         for at in range(np.uint64(start[column]), np.uint64(end[column])):
             i = client[at]
-            rows.site[filled[i]], rows.cost[filled[i]] = column, cost[at]
+            rows.site[filled[i]], rows.cost[filled[i]] = offset + column, cost[at]
             filled[i] += 1
-    sites, costs, offsets = (
-        np.empty(len(start), np.uint32),
-        np.empty(len(start)),
-        np.empty(len(start) + 2, np.uint32),
-    )
-    for i in range(len(filled)):
-        site, value = rows.site[rows.start[i] : filled[i]], rows.cost[rows.start[i] : filled[i]]
+
+
+@kernel
+def sort_rows(rows: Rows, first: int, last: int, longest: int) -> None:
+    sites, costs, offsets = np.empty(longest, np.uint32), np.empty(longest), np.empty(longest + 2, np.uint32)
+    for i in range(first, last):
+        site, value = (
+            rows.site[rows.start[i] : rows.start[i + 1]],
+            rows.cost[rows.start[i] : rows.start[i + 1]],
+        )
         # Dealing the row into as many buckets as it has pairs leaves little for the insertion sort.
         least, most = np.inf, 0.0
         for at in range(len(site)):

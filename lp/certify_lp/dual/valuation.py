@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certify_lp.arrays import EPSILON, Floats, Ints
-from certify_lp.costs.base import Columns, Costs
+from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
 from certify_lp.dual import row_kernels
-from certify_lp.dual.row_kernels import Rows
 
 CLOSED, FREE, OPEN = -1, 0, 1
 States = NDArray[np.int8]
@@ -92,7 +91,11 @@ class Valuation:
     def if_opened(self) -> Floats:
         """For each free candidate, a bound on the solutions that use it."""
         least = self._choice[1]
-        return self._raised(int(least) - self.savings) if least < math.inf else np.full(len(self.savings), np.inf)
+        return (
+            self._raised(int(least) - self.savings)
+            if least < math.inf
+            else np.full(len(self.savings), np.inf)
+        )
 
     def if_closed(self) -> Floats:
         """For each free candidate, a bound on the solutions that don't use it."""
@@ -129,19 +132,3 @@ def value_multipliers(
             )
         )
     return Valuation(exact, int(whole.sum()), savings, states, k, costs.integral)
-
-
-def safe_rows(costs: Costs, columns: Columns, radii: Floats) -> Rows:
-    """The pairs that `costs.gather` found below `radii`, by client and safely rounded down."""
-    start = np.zeros(costs.n_clients + 1, np.uint32)
-    start[1:] = np.bincount(columns.client, minlength=costs.n_clients).cumsum()
-    size = len(columns.cost)
-    rows = Rows(start, np.empty(size, np.uint32), np.empty(size), np.minimum(radii, costs.penalty))
-    row_kernels.transpose(*columns, rows)
-    if not costs.integral:
-        factor, slack = shrinking(costs)
-        for values in (rows.cost, rows.cap):
-            values *= factor
-            values -= slack
-            np.maximum(values, 0, out=values)
-    return rows

@@ -8,8 +8,8 @@ import numpy as np
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import Deadline
+from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle
-from certify_lp.dual.valuation import safe_rows
 from certify_lp.free.savings import Terrain
 from certify_lp.metrics import Metric
 

@@ -11,10 +11,12 @@ import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
-from certify_lp.dual.ascent import MOST_PAIRS, Ascent
+from certify_lp.dual.ascent import Ascent
+from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.saddle import Iterate, Saddle
 from certify_lp.dual.search import Search, Stored
-from certify_lp.dual.valuation import CLOSED, Valuation, safe_rows
+from certify_lp.dual.valuation import CLOSED, Valuation
+from certify_lp.dual.working_set import MOST_PAIRS
 from certify_lp.threads import submit
 from certify_lp.tree.cutting import Cutting
 from certify_lp.tree.diving import dive
@@ -71,7 +73,7 @@ class _Tree:
             return False
         costs, radii = self.ascent.costs, self._radii(reach)
         stored = Stored(self.survivors, costs.gather(radii, self.survivors, self.bracket.deadline), radii)
-        rows = safe_rows(costs, stored.columns, radii)
+        rows = safe_rows(costs, stored.columns, radii, self.bracket.deadline)
         lp = Tightened(rows, self.ascent.scale, len(self.survivors), self.root.k, costs.integral, [])
         explorer, case = self._cut(lp, stored)
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
@@ -87,16 +89,16 @@ class _Tree:
         bracket, states = self.bracket, self.states[self.survivors]
         duals, openings, balance = self.ascent.iterate
         cutting = Cutting(lp, states, Iterate(duals, openings[self.survivors], balance), bracket, self.rng)
-        rounds, restarted_at = 0, math.inf
+        rounds, restarted_at, is_small = 0, math.inf, len(lp.rows.cost) < 2 * _EASY_PAIRS
         while True:
-            saddle, pays, rounds = cutting.saddle, cutting.pays, rounds + 1
+            saddle, pays, rounds = cutting.saddle, cutting.pays and is_small, rounds + 1
             explorer = Explorer(cutting.lp, stored, self.search)
             case = Case(states, (), saddle.iterate, saddle.price, self.root.bound)
             valuation = explorer.valuation(saddle, case, bracket)
             self._offer(valuation.bound, Step(valuation.multipliers), cutting.lp)
             if not bracket.done:
                 self._round(stored, saddle if pays and rounds % 4 else dive(saddle, bracket, self.rng))
-            has_news = cutting.doubt > 20 and bracket.upper < restarted_at
+            has_news = is_small and cutting.doubt > 20 and bracket.upper < restarted_at
             if bracket.done or not (pays or has_news):
                 return explorer, case
             if has_news:
