@@ -16,9 +16,20 @@ if TYPE_CHECKING:
     from certify.proof.verification import load as load
     from certify.proof.verification import verify as verify
     from certify.reporting.document import report as report
+    from certify.reporting.plots.audit import plot_better as plot_better
+    from certify.reporting.plots.audit import plot_given as plot_given
+    from certify.reporting.plots.beta import plot_beta as plot_beta
     from certify.reporting.plots.bounds import plot_bounds as plot_bounds
     from certify.reporting.plots.bounds import plot_gap as plot_gap
     from certify.reporting.plots.clusters import plot_clusters as plot_clusters
+    from certify.reporting.plots.core import plot_core as plot_core
+    from certify.reporting.plots.core import plot_core_shares as plot_core_shares
+    from certify.reporting.plots.pairing import plot_pairing as plot_pairing
+    from certify.reporting.plots.pairing import plot_swaps as plot_swaps
+    from certify.reporting.plots.sweep import plot_orss as plot_orss
+    from certify.reporting.plots.sweep import plot_sweep as plot_sweep
+    from certify.reporting.plots.thresholds import plot_resilience as plot_resilience
+    from certify.reporting.plots.thresholds import plot_separation as plot_separation
     from certify.reporting.rows import assignments as assignments
     from certify.stability.beta import beta as beta
     from certify.stability.pairing import pairing as pairing
@@ -61,6 +72,17 @@ _HOMES = {
     "plot_bounds": "reporting.plots.bounds",
     "plot_gap": "reporting.plots.bounds",
     "plot_clusters": "reporting.plots.clusters",
+    "plot_given": "reporting.plots.audit",
+    "plot_better": "reporting.plots.audit",
+    "plot_sweep": "reporting.plots.sweep",
+    "plot_orss": "reporting.plots.sweep",
+    "plot_core": "reporting.plots.core",
+    "plot_core_shares": "reporting.plots.core",
+    "plot_beta": "reporting.plots.beta",
+    "plot_resilience": "reporting.plots.thresholds",
+    "plot_separation": "reporting.plots.thresholds",
+    "plot_pairing": "reporting.plots.pairing",
+    "plot_swaps": "reporting.plots.pairing",
 }
 __all__ = list(_HOMES)
 

@@ -34,8 +34,13 @@ def percent(share: float, digits: int = 3) -> str:
 def interval(low: float, high: float, digits: int = 4) -> str:
     if high == math.inf and low < high:
         return f"at least {down(low, digits)}"
-    start, end = down(low, digits), up(high, digits)
-    return start if start == end else f"between {start} and {end}"
+    text = span(low, high, digits)
+    return "between " + text.replace(" to ", " and ") if " to " in text else text
+
+
+def span(low: float, high: float, digits: int = 4) -> str:
+    """An interval, for a table."""
+    return " to ".join(dict.fromkeys([down(low, digits), up(high, digits)]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -52,6 +57,6 @@ def _written(value: Decimal, digits: int, rounding: str) -> str:
         return "unknown" if value.is_nan() else "infinite"
     if not value:
         return "0"
-    plain = -5 <= value.adjusted() < 12
+    plain = -5 <= value.adjusted() < 15
     context = Context(max(digits, value.adjusted() + 1) if plain else digits, rounding)
     return format(context.normalize(value), ",f" if plain else "e")

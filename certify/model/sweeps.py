@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from certify.model.comparison import quotient
+from certify.model.display import Readable, Section
 from certify.model.results import Certificate
+from certify.model.sweep_wording import sweep_problem, sweep_table, sweep_verdict
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,22 @@ class SweepRow:
     orss: Orss
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep(Sequence[SweepRow]):
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Readable, Sequence[SweepRow]):
     """One row for each k, ascending. Ctrl-C leaves out those that hadn't been started."""
 
     rows: tuple[SweepRow, ...]
     seconds: float
     interrupted: bool
+
+    _brief = ("ks", "seconds", "interrupted")
+
+    @property
+    def ks(self) -> list[int]:
+        return [row.k for row in self.rows]
+
+    def sections(self) -> list[Section]:
+        return [sweep_verdict(self), sweep_table(self), sweep_problem(self)]
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,5 +1,6 @@
 """What a problem, a clustering and a certificate say, in words for someone who has never heard of an LP."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import numpy as np
 from certify.model.digits import about, counted, down, percent_down, percent_up, up
 from certify.model.display import Section
 from certify.model.instance import Centers, Instance, Objective
-from certify_lp.bracket import ROUNDING_ALLOWANCE
+from certify_lp.bracket import ROUNDING_ALLOWANCE, relative_gap
 from certify_lp.metrics import Metric
 
 if TYPE_CHECKING:
@@ -56,6 +57,12 @@ def client_name(instance: Instance, index: int) -> str:
     return f"row {index}" if names is None else str(names[index])
 
 
+def cluster_name(clustering: "Clustering", position: int) -> str:
+    """Its number, and in an audit the user's label for it."""
+    label = position if clustering.group_names is None else clustering.group_names[position]
+    return str(position) if str(label) == str(position) else f"{position} ({label})"
+
+
 def centre_name(clustering: "Clustering", position: int) -> str:
     """The centre's name, or its coordinates if it is free."""
     instance = clustering.instance
@@ -66,7 +73,7 @@ def centre_name(clustering: "Clustering", position: int) -> str:
     place = clustering.centers[position]
     if instance.source.scaling:
         place = place * instance.source.scaling[1] + instance.source.scaling[0]
-    return "(" + ", ".join(f"{x:.5g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
+    return "(" + ", ".join(f"{x:.6g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
 
 
 def where(instance: Instance) -> str:
@@ -83,10 +90,11 @@ def centres_phrase(instance: Instance, k: int) -> str:
 def file_name(instance: Instance) -> str | None:
     """Without its folders, which are nothing to show to others."""
     source = instance.source
-    return Path(source.name).name if source.name and source.name in source.files else None
+    name = Path(source.files[0]).name if source.files else None
+    return name if name and name in (source.name or "") else None
 
 
-def problem_section(instance: Instance, k: int | None) -> Section:
+def problem_section(instance: Instance, k: int | str) -> Section:
     source, squared = instance.source, instance.objective is Objective.KMEANS
     size = counted(instance.n_clients, "row")
     if instance.dimensions is not None:
@@ -105,7 +113,7 @@ def problem_section(instance: Instance, k: int | None) -> Section:
         idle = int((instance.weights == 0).sum())
         zeros = f"; 0 for {counted(idle, 'row')}" if idle else ""
         facts.append(("weights", f"{about(instance.weights.sum(), 7)} in all{zeros}"))
-    facts.append(("centres", where(instance) if k is None else f"{k:,}, {where(instance)}"))
+    facts.append(("centres", f"{k}, {where(instance)}"))
     if len(instance.fixed):
         facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))
     return Section("The problem", facts=facts)
@@ -128,25 +136,35 @@ def verdict_section(certificate: "Certificate", with_doubt: bool = True) -> Sect
         return _improved_audit(certificate, certificate.better, floor)
     if certificate.lower_bound <= 0:
         unknown = f"No lower bound above 0 was proved for a {kind.rstrip(',')}."
-        return Section("How good this clustering is remains unknown", [f"{subject} costs {cost}.", unknown])
+        return Section("How good this clustering is remains unknown", [f"It costs {cost}.", unknown])
     within = f"{subject} costs {cost}, so the best possible is within {gap} of it."
     title = f"No clustering is more than {gap} cheaper than {'yours' if certificate.audited else 'this one'}"
     return Section(title, [floor, within, *["Whether a cheaper one exists is unknown."] * with_doubt])
 
 
 def is_proved_optimal(certificate: "Certificate") -> bool:
-    """An audit's status speaks of the best clustering found, which need not be the user's."""
     return certificate.status == "optimal" and certificate.gap <= ROUNDING_ALLOWANCE
 
 
+def is_settled(certificate: "Certificate") -> bool:
+    """Whether the cheapest clustering known, which in an audit may be `better`, is optimal up to rounding."""
+    if certificate.better is None:
+        return is_proved_optimal(certificate)
+    return relative_gap(*certificate.optimum) <= ROUNDING_ALLOWANCE
+
+
 def _improved_audit(certificate: "Certificate", better: "Clustering", floor: str) -> Section:
-    saving = percent_down(1 - better.cost / certificate.upper_bound, 2)
-    found = f"Yours costs {up(certificate.upper_bound)}, and one that costs {up(better.cost)} was found."
-    if certificate.status == "optimal":
-        rest = "That one is proved optimal."
-    else:
-        rest = f"No clustering is more than {percent_up(certificate.gap)} cheaper than yours."
-    return Section(f"A clustering {saving} cheaper than yours exists", [found, floor, rest])
+    saving = percent_down(certificate.excess.low / certificate.upper_bound, 2)
+    found = f"Yours costs {up(certificate.upper_bound)}, and one that costs {up(better.cost)} was found"
+    found += ", which is optimal up to rounding." if is_settled(certificate) else "."
+    low, high = certificate.relative_excess
+    sentences = [found, floor]
+    if better.cost > 0:
+        excess = f"at least {percent_down(low)}"
+        if high < math.inf:
+            excess = f"between {percent_down(low)} and {percent_up(high, 3)}"
+        sentences.append(f"So yours costs {excess} more than the best possible.")
+    return Section(f"A clustering {saving} cheaper than yours exists", sentences)
 
 
 def gap_words(gap: float) -> str:
@@ -154,8 +172,10 @@ def gap_words(gap: float) -> str:
 
 
 def stop_words(certificate: "Certificate") -> str:
-    subject = " (this speaks of the best clustering found)" if certificate.better else ""
-    return f"after {about(certificate.seconds, 2)} s, as {_STOPS[certificate.status]}{subject}"
+    reason = _STOPS[certificate.status]
+    if certificate.better and certificate.status == "stalled":
+        reason = f"the search had finished; the best found has a gap of {gap_words(relative_gap(*certificate.optimum))}"
+    return f"after {about(certificate.seconds, 2)} s, as {reason}"
 
 
 def bounds_section(certificate: "Certificate") -> Section:
@@ -165,7 +185,11 @@ def bounds_section(certificate: "Certificate") -> Section:
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
         facts.append(("gap", gap_words(certificate.gap)))
-    facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]
+    is_beaten = certificate.better and certificate.status == "stalled"
+    status = (
+        "stalled: no bound can reach your cost, as it isn't the least" if is_beaten else certificate.status
+    )
+    facts += [("status", str(status)), ("stopped", stop_words(certificate))]
     return Section("The bounds", facts=facts)
 
 

@@ -14,7 +14,7 @@ BODY, LABEL, CAPTION = Type(), Type(color=FAINT), Type(7.5, color=FAINT)
 CODE = Type(8, family="DejaVu Sans Mono")
 _TITLE, _HEADING = Type(15, "bold"), Type(10, "bold")
 _TINT, _RULE = "#f1f4f8", "#c9d1d9"
-INDENT, _GUTTER = 1.0, 0.25
+INDENT, _GUTTER, _PADDING = 1.0, 0.25, 0.11
 
 
 def space(height: float) -> Block:
@@ -99,14 +99,16 @@ def table(rows: Sequence[Sequence[str]]) -> list[Block]:
     header, *body = rows
     style = Type(8 if len(body) <= 30 else 7)
     widths = _fitted([max(map(style.width, column)) for column in zip(*rows, strict=True)])
-    span = sum(widths) + 0.14 * len(widths)
-    across = max(1, min(int(WIDTH / span), 1 + len(body) // 13))
-    spare = min((WIDTH / across - span) / len(widths), 0.25)
-    offsets = [sum(widths[:at]) + at * (0.14 + max(spare, 0)) for at in range(len(widths))]
-    starts = [part * WIDTH / across + offset for part in range(across) for offset in offsets]
+    span = sum(widths) + _PADDING * len(widths)
+    across = max(1, min(int((WIDTH + _GUTTER) / (span + _GUTTER)), 1 + len(body) // 8))
+    step = (WIDTH + _GUTTER) / across
+    spare = max(0, min((step - _GUTTER - span) / len(widths), 0.25))
+    offsets = [sum(widths[:at]) + at * (_PADDING + spare) for at in range(len(widths))]
+    starts = [part * step + offset for part in range(across) for offset in offsets]
+    stripes = [(part * step, step - _GUTTER) for part in range(across)]
 
     def line(cells: Sequence[str], style: Type, tint: bool = False) -> Block:
-        return _row(cells, starts, widths * across, [style] * len(cells), 0.015, 8, tint)
+        return _row(cells, starts, widths * across, [style] * len(cells), 0.015, 8, stripes * tint)
 
     top = replace(line(list(header) * across, style._replace(color=FAINT)), holds_next=True)
     joined = [[cell for row in body[at : at + across] for cell in row] for at in range(0, len(body), across)]
@@ -115,7 +117,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[Block]:
 
 def _fitted(widths: list[float]) -> list[float]:
     """Narrows the widest columns until all fit."""
-    room, cap = WIDTH - 0.14 * len(widths), WIDTH
+    room, cap = WIDTH - _PADDING * len(widths), WIDTH
     while sum(min(width, cap) for width in widths) > room:
         cap *= 0.98
     return [min(width, cap) for width in widths]
@@ -128,14 +130,14 @@ def _row(
     styles: Sequence[Type],
     padding: float,
     most_lines: int,
-    tint: bool = False,
+    stripes: Sequence[tuple[float, float]] = (),
 ) -> Block:
     texts = [styles[at].wrapped(cell, widths[at], most_lines) for at, cell in enumerate(cells)]
     height = max(map(len, texts)) * styles[0].leading + padding
 
     def draw(sheet: Sheet) -> None:
-        if tint:
-            sheet.fill(-0.04, 0, WIDTH + 0.08, height, _TINT)
+        for x, width in stripes:
+            sheet.fill(x - 0.04, 0, width + 0.04, height, _TINT)
         for x, style, lines in zip(starts, styles, texts, strict=False):
             for at, line in enumerate(lines):
                 sheet.write(x, at * style.leading, line, style)

@@ -7,7 +7,7 @@ import numpy as np
 from certify.model.digits import about, percent
 from certify.model.display import Section
 from certify.model.results import Clustering
-from certify.model.wording import centre_name, client_noun
+from certify.model.wording import centre_name, client_noun, cluster_name
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
 from certify_lp.arrays import Floats
@@ -36,7 +36,7 @@ def cluster_section(clustering: Clustering, most: int, title: str = "The cluster
     )
     shown = np.arange(k) if k <= most else np.argsort(-costs, kind="stable")[:most]
     columns = {
-        "cluster": [str(at) for at in shown],
+        "cluster": [cluster_name(clustering, at) for at in shown],
         f"{client_noun(instance)}s": [f"{size:,}" for size in sizes[shown]],
         "weight": [about(weight) for weight in weights[shown]],
         "cost": [about(cost) for cost in costs[shown]],

@@ -8,7 +8,14 @@ from certify.model.digits import about, down, percent_up, up
 from certify.model.display import Section
 from certify.model.output import FilePath
 from certify.model.results import Certificate
-from certify.model.wording import file_name, is_proved_optimal, problem_section, stop_words, verdict_section
+from certify.model.wording import (
+    file_name,
+    is_proved_optimal,
+    is_settled,
+    problem_section,
+    stop_words,
+    verdict_section,
+)
 from certify.reporting import blocks
 from certify.reporting.clusters import cluster_section
 from certify.reporting.page import Block
@@ -30,7 +37,7 @@ def certificate_report(certificate: Certificate, proof: FilePath | None) -> list
     more = "how far the grouping survives changes to the data; a stability analysis measures that"
     answers = [
         ("How stable", " ".join(beta_section(measured).sentences)),
-        ("Unknown", unknowns([*open_questions(certificate), more])),
+        ("Unknown", unknowns([*open_questions(certificate), *[more] * measured.applies])),
     ]
     return [
         *blocks.opening(kind, certificate.instance, verdict_section(certificate, with_doubt=False)),
@@ -48,13 +55,12 @@ def at_a_glance(answers: list[tuple[str, str]]) -> list[Block]:
 def open_questions(certificate: Certificate) -> list[str]:
     if certificate.clustering is None:
         return ["whether any centres serve everyone"]
-    if certificate.better:
-        return [] if certificate.status == "optimal" else ["whether a still cheaper clustering exists"]
-    return [] if is_proved_optimal(certificate) else ["whether a cheaper clustering exists"]
+    cheaper = "still cheaper" if certificate.better else "cheaper"
+    return [] if is_settled(certificate) else [f"whether a {cheaper} clustering exists"]
 
 
 def unknowns(questions: list[str]) -> str:
-    return " ".join(f"{each[0].upper()}{each[1:]}." for each in questions) or "Nothing that was asked."
+    return " ".join(f"{each[0].upper()}{each[1:]}." for each in questions) or "None of the above is in doubt."
 
 
 def bound_tiles(certificate: Certificate) -> list[tuple[str, str]]:
@@ -115,7 +121,7 @@ def _grounds(certificate: Certificate, proof: FilePath | None) -> list[Block]:
         saving, command = f"--save {name}", shlex.join(["certify", "verify", name, data])
     checking = "A small, separate checker derives both bounds again from the data and the proof file"
     rows = [
-        ("lower bound", certificate.method),
+        ("method", f"for the lower bound: {certificate.method}"),
         ("stopped", stop_words(certificate)),
         ("to check it", checking + (f", which {saving} writes:" if proof is None else ":")),
     ]

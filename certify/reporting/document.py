@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 import matplotlib.style
 from matplotlib.backends.backend_pdf import PdfPages
@@ -10,16 +9,19 @@ from matplotlib.backends.backend_pdf import PdfPages
 from certify.model.errors import InputError
 from certify.model.output import FilePath, writing
 from certify.model.results import Certificate
+from certify.model.sweeps import Sweep
 from certify.reporting.contents import certificate_report
 from certify.reporting.formats import report_format
 from certify.reporting.lettering import placeholders_allowed
 from certify.reporting.page import Block, long_sheet, pages
 from certify.reporting.plots.style import STYLE
+from certify.reporting.sweep_contents import sweep_report
+from certify.stability.results import Analysis
 
 _settings = Lock()  # matplotlib's settings are global.
 
 
-def report(result: Any, path: FilePath, *, proof: FilePath | None = None) -> None:
+def report(result: Certificate | Analysis | Sweep, path: FilePath, *, proof: FilePath | None = None) -> None:
     """Write a PDF, PNG or SVG for a certificate, an audit, an analysis or a sweep.
 
     A PDF has A4 pages; a PNG or SVG holds the same on one long sheet. `proof` is where the proof was saved,
@@ -29,6 +31,12 @@ def report(result: Any, path: FilePath, *, proof: FilePath | None = None) -> Non
     with _settings, matplotlib.style.context(["default", STYLE]), placeholders_allowed():
         if isinstance(result, Certificate):
             instance, blocks = result.instance, certificate_report(result, proof)
+        elif isinstance(result, Analysis):
+            from certify.reporting.stability_contents import analysis_report
+
+            instance, blocks = result.certificate.instance, analysis_report(result, proof)
+        elif isinstance(result, Sweep):
+            instance, blocks = result[0].certificate.instance, sweep_report(result)
         else:
             raise InputError(
                 f"report takes a certificate, an analysis or a sweep, not {type(result).__name__}"

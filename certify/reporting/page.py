@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -47,7 +48,9 @@ class Sheet:
         for _ in range(3):
             outer = ax.get_tightbbox(bbox_extra_artists=[*filter(None, [ax.get_legend()]), *ax.texts])
             assert outer is not None
-            overhang = outer.transformed(self.figure.transFigure.inverted()).extents - cell.extents
+            overhang = np.subtract(
+                outer.transformed(self.figure.transFigure.inverted()).extents, cell.extents
+            )
             fitted = Bbox.from_extents(*(ax.get_position().extents - overhang))
             if min(fitted.width / cell.width, fitted.height / cell.height) > 0.15:
                 ax.set_position(fitted)

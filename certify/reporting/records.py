@@ -5,53 +5,94 @@ import math
 from typing import Any
 
 from certify.model.results import Certificate
+from certify.model.sweep_wording import elbow
+from certify.model.sweeps import Sweep
 from certify.stability.beta import beta
-from certify.stability.results import Beta, Subject
+from certify.stability.results import Analysis, Beta, Subject
 
 Record = dict[str, Any]
 
 
-def as_json(result: Any) -> str:
+def as_json(result: Certificate | Sweep | Analysis) -> str:
     return json.dumps(as_record(result), allow_nan=False)
 
 
-def as_record(result: Any) -> Record:
+def as_record(result: Certificate | Sweep | Analysis) -> Record:
     """Plain lists, dicts, text and finite numbers."""
-    record: Record = _plain(_certificate(result))
-    return record
+    if isinstance(result, Sweep):
+        record = _sweep(result)
+    elif isinstance(result, Analysis):
+        record = _certificate(result.certificate, result.beta) | _analysis(result)
+    else:
+        record = _certificate(result, beta(result))
+    return dict(_plain(record))
 
 
-def _certificate(certificate: Certificate, measured: Beta | None = None) -> Record:
+def _problem(certificate: Certificate) -> Record:
     instance = certificate.instance
     return {
         "n": instance.n_clients,
         "d": instance.dimensions,
-        "k": certificate.k,
-        "objective": instance.objective,
-        "centers": instance.centers,
-        "metric": instance.metric,
-        "columns": instance.source.columns,
+        **_fields(instance, "objective centers metric"),
+        **_fields(instance.source, "columns notes"),
         "standardized": instance.source.scaling is not None,
-        "notes": instance.source.notes,
-        "lower_bound": certificate.lower_bound,
-        "upper_bound": certificate.upper_bound,
-        "gap": certificate.gap,
-        "status": certificate.status,
-        "method": certificate.method,
-        **_beta(measured or beta(certificate)),
-        "center_indices": certificate.center_indices,
-        "center_names": certificate.center_names,
-        "seconds": certificate.seconds,
     }
 
 
-def _beta(measured: Beta) -> Record:
-    return {
+def _certificate(certificate: Certificate, measured: Beta) -> Record:
+    record = {
+        **_problem(certificate),
+        **_fields(
+            certificate, "k lower_bound upper_bound gap status method center_indices center_names seconds"
+        ),
         "beta": measured.value if measured.applies else None,
         "beta_low": measured.low if measured.applies else None,
         "beta_high": measured.high if measured.applies else None,
         "beta_describes_optimum": measured.subject is Subject.OPTIMUM,
     }
+    if certificate.audited:
+        record["excess"] = certificate.excess._asdict()
+        record["relative_excess"] = certificate.relative_excess._asdict()
+        record["better"] = _fields(certificate.better, "cost center_indices center_names")
+        record["moved"] = certificate.moved
+    return record
+
+
+def _sweep(sweep: Sweep) -> Record:
+    rows = [
+        _certificate(row.certificate, beta(row.certificate)) | {"orss": _fields(row.orss, "low high applies")}
+        for row in sweep
+    ]
+    found = elbow(sweep)
+    summary = {"elbow": found[0].k if found else None, **_fields(sweep, "seconds interrupted")}
+    return {**_problem(sweep[0].certificate), "rows": rows, **summary}
+
+
+def _analysis(analysis: Analysis) -> Record:
+    resilience = _fields(analysis.resilience, "low high applies unique statement")
+    resilience["witness"] = _fields(analysis.resilience.witness, "alpha centers leaving entering")
+    pairing = _fields(
+        analysis.pairing, "local reference local_cost reference_cost lhs rhs slack holds statement"
+    )
+    if analysis.pairing:
+        pairing["swaps"] = [
+            _fields(swap, "leaving entering bound change holds") for swap in analysis.pairing.swaps
+        ]
+    return {
+        "delta": analysis.beta.delta,
+        "separation": _fields(analysis.separation, "gamma threshold applies statement"),
+        "orss": _fields(analysis.orss, "low high applies statement"),
+        "resilience": resilience,
+        "cores": [_fields(core, "eps fraction applies finished statement") for core in analysis.cores],
+        "pairing": pairing,
+        "theorems": [_fields(theorem, "name verdict swap_size statement") for theorem in analysis.theorems],
+        **_fields(analysis, "discrete interrupted"),
+        "analysis_seconds": analysis.seconds,
+    }
+
+
+def _fields(result: object, names: str) -> Any:
+    return None if result is None else {name: getattr(result, name) for name in names.split()}
 
 
 def _plain(value: Any) -> Any:

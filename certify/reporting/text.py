@@ -3,17 +3,19 @@
 from certify.model.digits import counted
 from certify.model.display import Readable, Section, as_text
 from certify.model.results import Certificate
-from certify.model.wording import client_name, client_noun
+from certify.model.wording import client_name, client_noun, cluster_name
 from certify.reporting.clusters import cluster_section
 from certify.stability.beta import beta
-from certify.stability.results import Beta
+from certify.stability.results import Analysis, Beta
 
 _MOST_CLUSTERS, _MOST_MOVED = 15, 8
 
 
 def summary(result: Readable) -> str:
-    """What print() shows, and for a certificate also β, the clusters and the points that an audit moves."""
+    """What print() shows; for a certificate also β and the clusters, and for an analysis its certificate."""
     sections = result.sections()
+    if isinstance(result, Analysis):
+        sections = result.certificate.sections() + sections
     if isinstance(result, Certificate) and result.clustering:
         sections += [beta_section(beta(result)), cluster_section(result.clustering, _MOST_CLUSTERS)]
         if result.better:
@@ -34,5 +36,8 @@ def moved_section(audit: Certificate, most: int) -> Section:
         return Section("The cheaper clustering", [f"It groups the {noun}s as yours does, at better centres."])
     title = f"The cheaper clustering moves {counted(len(moved), noun)}"
     before, after = audit.clustering.labels, audit.counterparts[audit.better.labels]
-    rows = [(client_name(instance, row), str(before[row]), str(after[row])) for row in moved[:most].tolist()]
+    rows = [
+        (client_name(instance, row), *(cluster_name(audit.clustering, side[row]) for side in (before, after)))
+        for row in moved[:most].tolist()
+    ]
     return Section(title + f"; the first {most}" * (len(moved) > most), table=[(noun, "from", "to"), *rows])

@@ -31,15 +31,16 @@ def _draw(ax: Axes, certificate: Certificate, shown: Clustering) -> Axes:
     assert certificate.clustering is not None
     given, view, weights = view_of(certificate.clustering), view_of(shown), shown.instance.weights
     numbers = np.arange(shown.k) if shown is certificate.clustering else certificate.counterparts
-    extra = view.centres[: max(0, numbers.max() + 1 - len(given.centres))]
-    colours = cluster_colours(np.concatenate([given.centres, extra]))[np.append(numbers, -1)[shown.labels]]
+    colours = cluster_colours(given.centres)[np.append(numbers, -1)[shown.labels]]
     moved = certificate.moved
     draw_axes(ax, view)
     staying = np.setdiff1d(np.arange(len(weights)), moved, assume_unique=True)
     draw_clients(ax, view, staying, colours, weights, alpha=0.45 if len(moved) else 1)
     if len(moved):
         rim = 0.5 if len(moved) < 1_000 else 0
-        draw_clients(ax, view, moved, colours, weights, scale=1.5, marker="D", edgecolors=INK, linewidths=rim)
+        draw_clients(
+            ax, view, moved, colours, weights, stands_out=True, marker="D", edgecolors=INK, linewidths=rim
+        )
         label = f"the {len(moved):,} that move" if len(moved) > 1 else "the one that moves"
         ax.scatter([], [], 14, "white", marker="D", edgecolors=INK, linewidths=0.5, label=label)
     draw_centres(ax, view, shown, numbers)

@@ -2,9 +2,17 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from certify.reporting.plots.style import BLUE, blank, part_of, percentages, plain_numbers, prepared
+from certify.reporting.plots.style import (
+    BLUE,
+    blank,
+    part_of,
+    percentages,
+    plain_numbers,
+    prepared,
+    round_ticks,
+)
 from certify.stability.results import Analysis, Beta
 
 _MOST_STEPS = 1_500
@@ -29,7 +37,7 @@ def plot_beta(result: Analysis | Beta, ax: Axes | None = None) -> Axes:
         ax.yaxis.set(major_locator=LogLocator(numticks=5), minor_formatter=NullFormatter())
     else:
         ax.set_ylim(0, 1.08 * values[-1] or 1)
-        ax.yaxis.set_major_locator(MaxNLocator(4))
+        round_ticks(ax.yaxis)
     ax.set(xlim=(0, 1), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="δ, the share of each cluster", ylabel="β")
     ax.xaxis.set_major_formatter(percentages())
     ax.yaxis.set_major_formatter(plain_numbers())

@@ -53,15 +53,22 @@ def plot_gap(certificate: Certificate, ax: Axes | None = None) -> Axes:
     if certificate.clustering is None:
         return blank(ax, "Without a clustering, the gap is 100%.")
     is_open = gaps > ROUNDING_ALLOWANCE
-    least = gaps[is_open].min(initial=1)
+    if not is_open.any():
+        return blank(ax, "The bounds met at once.")
+    least = gaps[is_open].min()
     floor = 10 ** np.floor(np.log10(least) - (0.1 if is_open[-1] else 1))
     ax.set(yscale="log", ylim=(floor, 1.6), ylabel="share of the cost")
     ax.step(
         seconds, np.maximum(gaps, floor / 10), where="post", color=INK, marker="o", ms=3.5, markevery=[-1]
     )
     if not is_open[-1]:
+        late = seconds[is_open.sum()] > (seconds[0] + seconds[-1]) / 2
         ax.annotate(
-            "closed", (seconds[is_open.sum()], floor), (-4, 4), textcoords="offset points", ha="right"
+            "closed",
+            (seconds[is_open.sum()], floor),
+            (-4 if late else 4, 4),
+            textcoords="offset points",
+            ha="right" if late else "left",
         )
     ax.yaxis.set(major_locator=LogLocator(numticks=5), minor_locator=NullLocator())
     ax.yaxis.set_major_formatter(percentages())
@@ -71,10 +78,9 @@ def plot_gap(certificate: Certificate, ax: Axes | None = None) -> Axes:
 
 def _history(certificate: Certificate) -> Floats:
     history = expected(certificate, Certificate, "a certificate").history
-    best = certificate.better or certificate.clustering
-    final = Snapshot(certificate.seconds, certificate.lower_bound, best.cost if best else np.inf)
+    final = Snapshot(certificate.seconds, *certificate.optimum)
     rows = [(past.seconds, past.lower_bound, past.upper_bound, past.gap) for past in (*history, final)]
-    return np.nan_to_num(np.array(rows).T, posinf=np.nan)
+    return np.asarray(np.nan_to_num(np.array(rows).T, posinf=np.nan))
 
 
 def _time_axis(ax: Axes, seconds: Floats) -> None:

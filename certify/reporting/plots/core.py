@@ -30,7 +30,8 @@ def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = No
     cores = {core.eps: core for core in expected(analysis, Analysis, "an analysis").cores}
     if eps is not None and eps not in cores:
         raise unknown("eps", eps, cores)
-    core, clustering = analysis.core if eps is None else cores[eps], analysis.certificate.clustering
+    core, certificate = analysis.core if eps is None else cores[eps], analysis.certificate
+    clustering = certificate.better or certificate.clustering
     ax = prepared(ax, f"The stable core, within {percent(core.eps)} of the best cost")
     if clustering is None or not core.applies:
         return blank(ax, core.statement)
@@ -38,9 +39,9 @@ def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = No
     draw_axes(ax, view)
     for mask, (label, colour, marker) in zip(_classes(core, weights > 0), _KINDS, strict=True):
         if mask.any():
-            draw_clients(ax, view, np.flatnonzero(mask), colour, weights, marker=marker, scale=0.8)
+            draw_clients(ax, view, np.flatnonzero(mask), colour, weights, colour == RED, marker=marker)
             ax.scatter([], [], 12, colour, marker=marker, linewidths=0, label=f"{label} ({mask.sum():,})")
-    draw_centres(ax, view, clustering)
+    draw_centres(ax, view, clustering, certificate.counterparts)
     legend_above(ax, 3)
     return ax
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator
 
 from certify.model.digits import about
 from certify.model.display import printable
-from certify.model.wording import candidate_name
+from certify.model.wording import candidate_name, client_noun
 from certify.reporting.lettering import FAINT, INK, Type, literal
 from certify.reporting.plots.style import (
     BLUE,
@@ -15,15 +16,20 @@ from certify.reporting.plots.style import (
     ORANGE,
     PALE,
     RED,
+    Spaced,
     blank,
     legend_above,
     part_of,
+    plain_numbers,
     prepared,
     round_ticks,
 )
 from certify.stability.results import Analysis, Pair, Pairing, Swap
+from certify_lp.arrays import Floats
 
 MOST_ROWS = 16
+_NEGLIGIBLE = 1e-9
+"""Free centres that differ only by rounding make pairs and swaps of no more than this share of the cost."""
 _SAME = "Both solutions have the same centres."
 
 
@@ -35,7 +41,7 @@ def plot_pairing(result: Analysis | Pairing, ax: Axes | None = None) -> Axes:
     pairing = _pairing_of(result)
     if pairing is None or not pairing.pairs:
         return blank(prepared(ax, "Γ and its pairs"), _SAME if pairing else "No pairing was built.")
-    pairs, name, top = _costliest(pairing.pairs), short_names(result, pairing), 0.0
+    pairs, name, top = drawn_pairs(pairing), short_names(result, pairing), 0.0
     which = (
         "its pairs"
         if len(pairs) == len(pairing.pairs)
@@ -83,29 +89,49 @@ def plot_swaps(result: Analysis | Pairing, ax: Axes | None = None) -> Axes:
     ):
         if len(rows := np.flatnonzero((kinds == kind) & np.isfinite(changes))):
             ax.barh(rows, changes[rows], 0.55, color=colour, label=label)
-    for row in np.flatnonzero(~np.isfinite(changes)):
+    for row in np.flatnonzero(~np.isfinite(changes)).tolist():
         ax.text(0, row, " leaves a client unserved", size=7, va="center", color=FAINT)
     ax.plot(bounds, range(len(swaps)), "|", color=INK, ms=8, mew=1.5, label="bound")
     ax.axvline(0, color=FAINT, lw=0.6)
     labels = [f"{_few(swap.leaving, name)} → {_few(swap.entering, name)}" for swap in swaps]
     ax.set_yticks(range(len(swaps)), labels, **literal("".join(labels)))
-    ax.set(ylim=(max(len(swaps), 3) - 0.5, -0.5), xlabel="change in cost")
-    round_ticks(ax.xaxis, 4)
+    ax.set(ylim=(max(len(swaps), 3) - 0.5, -0.5))
+    _cost_axis(ax, changes, bounds)
     legend_above(ax, 2 if kinds.max() == 2 else 3)
     return ax
 
 
+def _cost_axis(ax: Axes, changes: Floats, bounds: Floats) -> None:
+    """Bounds are often so loose that on a linear axis they would dwarf the changes."""
+    change, bound = (np.abs(each[np.isfinite(each)]).max(initial=0) for each in (changes, bounds))
+    ax.set_xlabel("change in cost")
+    round_ticks(ax.xaxis)
+    if 0 < 8 * change < bound:
+        unit = 10 ** np.floor(np.log10(change))
+        ax.set_xscale("symlog", linthresh=unit)
+        ticks = unit * np.array([-1, 0, *10.0 ** np.arange(20)])
+        ax.xaxis.set(major_locator=Spaced(FixedLocator(ticks)), major_formatter=plain_numbers())
+        ax.minorticks_off()
+        ax.set_xlabel("change in cost (logarithmic)")
+    ax.use_sticky_edges = False
+    ax.margins(x=0.05)
+
+
 def telling_swaps(pairing: Pairing) -> list[Swap]:
     """Broken bounds first, and then by how much the swap saves."""
-    return sorted(pairing.swaps, key=lambda swap: (swap.holds, swap.change))
+    noise = _NEGLIGIBLE * pairing.local_cost
+    swaps = [
+        swap for swap in pairing.swaps if not swap.holds or max(abs(swap.bound), abs(swap.change)) > noise
+    ]
+    return sorted(swaps or pairing.swaps, key=lambda swap: (swap.holds, swap.change))
 
 
 def full_name(result: Analysis | Pairing, index: int) -> str:
     if isinstance(result, Pairing):
         return str(index)
     instance = result.certificate.instance
-    added = index - instance.n_candidates
-    return candidate_name(instance, index) if added < 0 else f"centre {added}"
+    is_named = instance.source.candidate_names is not None or client_noun(instance) == "point"
+    return candidate_name(instance, index) if is_named and index < instance.n_candidates else f"no. {index}"
 
 
 def short_names(result: Analysis | Pairing, pairing: Pairing) -> Callable[[int], str]:
@@ -120,8 +146,9 @@ def _pairing_of(result: Analysis | Pairing) -> Pairing | None:
     return result.pairing if isinstance(result, Analysis) else part_of(result, "pairing", Pairing)
 
 
-def _costliest(pairs: Sequence[Pair]) -> list[Pair]:
-    ranked = sorted(pairs, key=lambda pair: -pair.excess)
+def drawn_pairs(pairing: Pairing) -> list[Pair]:
+    pairs = [pair for pair in pairing.pairs if abs(pair.excess) > _NEGLIGIBLE * pairing.local_cost]
+    ranked = sorted(pairs or pairing.pairs, key=lambda pair: -pair.excess)
     fitting = int((np.cumsum([len(pair.local) for pair in ranked]) <= MOST_ROWS).sum())
     return ranked[: max(fitting, 1)]
 

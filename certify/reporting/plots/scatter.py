@@ -30,15 +30,18 @@ def draw_axes(ax: Axes, view: View) -> None:
     if view.candidates is not None:
         sites = view.candidates[visible(view.candidates, np.arange(len(view.candidates)))]
         many = len(sites) > _MOST_AS_SHAPES
-        ax.scatter(*sites.T, 9, FAINT, marker="+", lw=0.5, label="candidate", rasterized=many, zorder=0.5)
+        x, y = sites.T
+        ax.scatter(x, y, 9, FAINT, marker="+", lw=0.5, label="candidate", rasterized=many, zorder=0.5)
 
 
-def draw_clients(ax: Axes, view: View, rows: Ints, colours: Any, weights: Floats, **looks: Any) -> None:
+def draw_clients(
+    ax: Axes, view: View, rows: Ints, colours: Any, weights: Floats, stands_out: bool = False, **looks: Any
+) -> None:
     """`colours` is one colour, or one for each of all the clients. Heavier clients are larger."""
     rows = visible(view.clients, rows)
-    area = np.clip(2500 / len(weights) ** 0.85, 0.9, 16)
+    area = np.clip(700 / min(len(weights), 5 * len(rows) if stands_out else np.inf) ** 0.62, 1.0, 16)
     relative = weights[rows] / weights.mean()
-    sizes = area * looks.pop("scale", 1) * np.clip(relative, 0.25, 8)
+    sizes = area * np.clip(relative, 0.25, 8)
     looks = {"linewidths": 0, "rasterized": len(rows) > _MOST_AS_SHAPES, **looks}
     colour = colours[rows] if isinstance(colours, np.ndarray) else colours
     ax.scatter(view.clients[rows, 0], view.clients[rows, 1], sizes, facecolors=colour, **looks)
@@ -52,7 +55,7 @@ def visible(places: Floats, rows: Ints) -> Ints:
     x, y = (_in_unit_range(places[rows, axis]) * _GRID for axis in (0, 1))
     on_top = np.full((_GRID + 1) ** 2, -1)
     on_top[x.astype(np.int64) * (_GRID + 1) + y.astype(np.int64)] = np.arange(len(rows))
-    return rows[np.sort(on_top[on_top >= 0])]
+    return np.asarray(rows[np.sort(on_top[on_top >= 0])])
 
 
 def cluster_colours(centres: Floats) -> Floats:
@@ -75,12 +78,14 @@ def draw_centres(ax: Axes, view: View, clustering: Clustering, numbers: Ints | N
     for chosen, marker, label in ((~fixed, "o", "centre"), (fixed, "s", "fixed centre")):
         if chosen.any():
             looks: dict[str, Any] = {"marker": marker, "edgecolors": INK, "linewidths": 0.7, "zorder": 4}
-            ax.scatter(*view.centres[chosen].T, np.where(numbered, 95, small)[chosen], "white", **looks)
+            x, y = view.centres[chosen].T
+            ax.scatter(x, y, np.where(numbered, 95, small)[chosen], "white", **looks)
             if fixed.any() or view.candidates is not None:
                 ax.scatter([], [], 25, "white", label=label, **looks)
     for at in np.flatnonzero(numbered):
         number = str(at if numbers is None else numbers[at])
-        ax.text(*view.centres[at], number, size=6, color=INK, ha="center", va="center_baseline", zorder=5)  # type: ignore[call-arg,arg-type]
+        x, y = view.centres[at]
+        ax.text(x, y, number, size=6, color=INK, ha="center", va="center_baseline", zorder=5)
 
 
 def _with_room(view: View) -> Any:

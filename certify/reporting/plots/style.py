@@ -2,10 +2,11 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
 from certify.model.digits import about, percent
 from certify.model.errors import InputError
@@ -75,18 +76,50 @@ def legend_above(ax: Axes, columns: int = 4) -> None:
     legend = ax.legend(
         loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, columnspacing=1, **tight
     )
-    height = 1.5 * legend.get_texts()[0].get_size() * -(-count // columns)  # type: ignore[attr-defined]
+    height = 1.5 * float(legend.get_texts()[0].get_fontsize()) * -(-count // columns)
     ax.set_title(ax.get_title("left"), loc="left", pad=5 + height, y=1, parse_math=False)
 
 
+class Spaced(Locator):
+    """Another locator's ticks, less those whose labels would collide on a horizontal axis."""
+
+    def __init__(self, base: Locator) -> None:
+        self._base = base
+
+    def __call__(self) -> list[float]:
+        axis = self.axis
+        assert isinstance(axis, Axis)
+        self._base.set_axis(axis)
+        ticks = list(self._base())
+        if not isinstance(axis, XAxis):
+            return ticks
+        letters = max(len(axis.get_major_formatter()(tick)) for tick in ticks) + 1
+        room = 0.62 * letters * float(axis.majorTicks[0].label1.get_fontsize()) * axis.axes.figure.dpi / 72
+        places = {tick: axis.axes.transData.transform((tick, 1))[0] for tick in ticks}
+        low, high = sorted(axis.get_view_interval())
+        kept: list[float] = []
+        for tick in sorted(ticks, key=abs):
+            if low <= tick <= high and all(abs(places[tick] - places[other]) >= room for other in kept):
+                kept.append(tick)
+        return sorted(kept)
+
+
 def round_ticks(axis: Axis, most: int = 5, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 - whole))
+    axis.set_major_locator(
+        Spaced(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 - whole))
+    )
     axis.set_major_formatter(plain_numbers())
 
 
 def plain_numbers() -> FuncFormatter:
     """Whole labels, as an offset or a power in the corner is easily missed."""
-    return FuncFormatter(lambda value, _: about(value, 10))
+    return FuncFormatter(
+        lambda value, _: min(about(value, 13), _with_power(value), key=lambda text: max(len(text), 9))
+    )
+
+
+def _with_power(value: float) -> str:
+    return np.format_float_scientific(value, 12, trim="-", exp_digits=1).replace("e+", "e")
 
 
 def percentages() -> FuncFormatter:

@@ -25,11 +25,11 @@ def plot_resilience(result: Analysis | Resilience, ax: Axes | None = None) -> Ax
     found = part_of(result, "resilience", Resilience)
     if not found.applies or found.low == math.inf:
         return blank(prepared(ax, "Resilience α*"), found.statement)
-    ax = prepared(ax, f"Resilience α*: {interval(found.low, found.high)}")
+    ax = prepared(ax, f"Resilience α*: {interval(found.low, found.high, 5)}")
     end = 1.15 * max(_ALPHA_THRESHOLD, found.low, found.high if found.high < math.inf else 0)
     _bar(ax, 1, found.low, "proved")
     ax.barh(0, min(found.high, end) - found.low, 0.5, found.low, color=PALE, label="undecided")
-    return _scale(ax, 1, end, _ALPHA_THRESHOLD, "Theorem 5.2 needs more")
+    return _scale(ax, 1, end, _ALPHA_THRESHOLD, "Theorem 5.2's threshold")
 
 
 def plot_separation(result: Analysis | Separation, ax: Axes | None = None) -> Axes:
@@ -39,7 +39,7 @@ def plot_separation(result: Analysis | Separation, ax: Axes | None = None) -> Ax
         return blank(prepared(ax, "Separation γ"), found.statement)
     ax = prepared(ax, f"Separation γ: {about(found.gamma, 3)}")
     _bar(ax, 0, found.gamma, "measured")
-    return _scale(ax, 0, 1.15 * max(found.gamma, found.threshold), found.threshold, "Theorem 6.2 needs more")
+    return _scale(ax, 0, 1.15 * max(found.gamma, found.threshold), found.threshold, "Theorem 6.2's threshold")
 
 
 def _bar(ax: Axes, start: float, value: float, label: str) -> None:

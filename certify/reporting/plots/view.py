@@ -38,8 +38,7 @@ def view_of(clustering: Clustering) -> View:
         return View(layout[:, :2], layout[_closest_clients(clustering), :2], ("x", "y"))
     if isinstance(matrix, np.ndarray) and min(matrix.shape) > 3:
         landmarks = matrix[:, _spaced(matrix.shape[1], _LANDMARKS)]
-        if np.isfinite(landmarks).all():
-            places = _map(landmarks)
+        if np.isfinite(landmarks).all() and (places := _map(landmarks)) is not None:
             note = "The map is an approximate projection, drawn from the distances alone."
             labels = ("projected from the distances", "")
             return View(places, places[_closest_clients(clustering)], labels, note, ticks="")
@@ -49,7 +48,7 @@ def view_of(clustering: Clustering) -> View:
 def _of_points(instance: Instance, points: Floats, centres: Floats) -> View:
     d, source = points.shape[1], instance.source
     groups = [points, centres, *([] if instance.candidates is None else [instance.candidates])]
-    names = [str(name) for name in source.columns] or [f"column {at}" for at in range(min(d, 2))]
+    names = [f"column {name}" if str(name).isdigit() else str(name) for name in source.columns or range(2)]
     if source.scaling and d <= 2:
         groups = [group * source.scaling[1] + source.scaling[0] for group in groups]
     looks: dict[str, Any] = {"labels": tuple(names[:2])}
@@ -58,7 +57,7 @@ def _of_points(instance: Instance, points: Floats, centres: Floats) -> View:
         middle = np.radians((points[:, 0].min() + points[:, 0].max()) / 2)
         looks = {"labels": ("longitude", "latitude"), "aspect": 1 / max(np.cos(middle), 0.2)}
     elif d == 1:
-        heights = [_jitter(len(points)), -0.62, -0.75]
+        heights: list[Any] = [_jitter(len(points)), -0.62, -0.75]
         groups = [
             np.column_stack(np.broadcast_arrays(x[:, 0], y)) for x, y in zip(groups, heights, strict=False)
         ]
@@ -111,13 +110,13 @@ def _principal(centred: Floats) -> tuple[Floats, Floats]:
     return axes, np.round(np.abs(variances[:-3:-1]) / (np.sum(centred**2) or 1), 4)
 
 
-def _map(distances: Floats) -> Floats:
-    """Classical scaling, from each client's distances to a few candidates."""
+def _map(distances: Floats) -> Floats | None:
+    """Classical scaling, from each client's distances to a few candidates. None if no plane fits them."""
     squares = (distances / (distances.max() or 1)) ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     axes, shares = _principal(squares[_spaced(len(squares), _SAMPLE)])
-    return np.asarray(squares @ axes / np.maximum(shares, 1e-4) ** 0.25)
+    return squares @ axes / np.maximum(shares, 1e-4) ** 0.25 if shares.sum() > 0.8 else None
 
 
 def _by_distance(clustering: Clustering) -> View:
@@ -125,10 +124,8 @@ def _by_distance(clustering: Clustering) -> View:
     weights = np.where(instance.weights > 0, instance.weights, np.nan)
     distances = (client_costs(clustering) / weights) ** (1 / instance.power)
     clients = np.column_stack([distances, clustering.labels + 0.6 * _jitter(len(weights))])
-    centres = np.column_stack([np.zeros(clustering.k), np.arange(clustering.k)])
-    note = (
-        "The data gives no map, so each cluster is a row, with its clients at their distance from the centre."
-    )
+    centres = np.column_stack([np.zeros(clustering.k), np.arange(clustering.k, dtype=float)])
+    note = "No map fits these distances, so each cluster is a row, with its clients at their distance from the centre."
     return View(clients, centres, ("distance to the centre", "one row a cluster"), note, None, "x")
 
 

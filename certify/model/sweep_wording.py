@@ -1,0 +1,68 @@
+"""What a sweep over k says."""
+
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from certify.model.digits import down, percent_down, percent_up, span, up
+from certify.model.display import Section
+from certify.model.wording import gap_words, listed, problem_section
+
+if TYPE_CHECKING:
+    from certify.model.sweeps import Sweep, SweepRow
+
+_CLEAR_ELBOW = 2.0
+
+
+def elbow(sweep: "Sweep") -> "tuple[SweepRow, SweepRow] | None":
+    """The rows k and k + 1 between which the fall of the optimal cost is proved to slow most, if it halves."""
+    steps = [(a, b) for a, b in pairwise(sweep) if b.k == a.k + 1 and a.orss.applies]
+    sharpest = max(steps, key=_sharpness, default=None)
+    return sharpest if sharpest and _sharpness(sharpest) >= _CLEAR_ELBOW else None
+
+
+def _sharpness(step: "tuple[SweepRow, SweepRow]") -> float:
+    row, following = step
+    if row.certificate.upper_bound == 0:
+        return math.inf if row.orss.high < 1 else 0.0
+    if not following.orss.low or not row.orss.high:
+        return 0.0
+    return math.log(row.orss.high) / min(math.log(following.orss.low), -1e-12)
+
+
+def sweep_verdict(sweep: "Sweep") -> Section:
+    if (found := elbow(sweep)) is None:
+        title = "No clear elbow is proved"
+        sentences = ["No k tried is proved to cut the optimal cost at least twice as steeply as k + 1 does."]
+    else:
+        row, following = found
+        title = f"The sharpest proved elbow is at k = {row.k}"
+        after = percent_up(1 - following.orss.low if following.orss.applies else 0)
+        sentences = [
+            f"Going from {row.k - 1} to {row.k} centres cuts the least possible cost by at least "
+            f"{percent_down(1 - row.orss.high, 2)}, and one more centre by at most {after}.",
+            f"That suggests k = {row.k}; it doesn't prove that the data has so many natural groups.",
+        ]
+    if sweep.interrupted:
+        sentences.append("The sweep was interrupted; what it states is still proved.")
+    return Section(title, sentences)
+
+
+def sweep_table(sweep: "Sweep") -> Section:
+    rows = [("k", "lower bound", "cost", "gap", "ratio to k − 1", "status", "method")]
+    for row in sweep:
+        each, ratio = row.certificate, span(row.orss.low, row.orss.high, 3) if row.orss.applies else "none"
+        cost = up(each.upper_bound) if each.clustering else "none found"
+        gap = "0" if each.status == "optimal" else gap_words(each.gap)
+        rows.append((str(row.k), down(each.lower_bound), cost, gap, ratio, str(each.status), each.method))
+    meaning = (
+        "The least possible cost lies between the lower bound and the cost of the clustering found. "
+        "Its ratio to that for k − 1 (ORSS) is small where the k-th centre matters."
+    )
+    return Section("Each k", [meaning], table=rows)
+
+
+def sweep_problem(sweep: "Sweep") -> Section:
+    ks = sweep.ks
+    is_range = len(ks) > 2 and ks[-1] - ks[0] == len(ks) - 1
+    return problem_section(sweep[0].certificate.instance, f"{ks[0]} to {ks[-1]}" if is_range else listed(ks))

@@ -1,0 +1,66 @@
+"""An elbow plot with proved error bars."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from certify.model.sweep_wording import elbow
+from certify.model.sweeps import Sweep
+from certify.reporting.lettering import FAINT
+from certify.reporting.plots.style import (
+    BLUE,
+    PALE,
+    RED,
+    blank,
+    expected,
+    legend_above,
+    plain_numbers,
+    prepared,
+    round_ticks,
+)
+
+
+def plot_sweep(sweep: Sweep, ax: Axes | None = None) -> Axes:
+    """Cost against k, as the band between the two bounds that holds the optimum."""
+    rows = [(row.k, *row.certificate.optimum) for row in expected(sweep, Sweep, "a sweep")]
+    ax, (ks, lower, upper) = prepared(ax, "The least possible cost"), np.array(rows).T
+    upper[np.isinf(upper)] = np.nan
+    ax.fill_between(ks, lower, upper, color=PALE, lw=0)
+    size = 4 if len(ks) <= 40 else 0
+    ax.plot(ks, upper, "o-", color=RED, ms=size * 1.2, lw=1.6, label="cost found")
+    ax.plot(ks, lower, "^--", color=BLUE, ms=size * 0.8, lw=1, label="lower bound")
+    if 0 < 30 * lower.min() < lower.max():
+        ax.set(yscale="log", ylabel="cost (logarithmic)")
+        ax.yaxis.set(major_locator=LogLocator(numticks=7), minor_formatter=NullFormatter())
+        ax.yaxis.set_major_formatter(plain_numbers())
+    else:
+        ax.set(ylim=(0, None), ylabel="cost")
+        round_ticks(ax.yaxis)
+    return _over_k(ax, sweep)
+
+
+def plot_orss(sweep: Sweep, ax: Axes | None = None) -> Axes:
+    """For each k, the proved interval around the optimal cost's ratio to that for k − 1."""
+    rows = [
+        (row.k, row.orss.low, row.orss.high) for row in expected(sweep, Sweep, "a sweep") if row.orss.applies
+    ]
+    ax = prepared(ax, "Its ratio to that for k − 1 (ORSS)")
+    if not rows:
+        return blank(ax, "The ratio applies to none of these k.")
+    ks, low, high = np.array(rows).T
+    cap = float(np.clip(120 / (sweep[-1].k - sweep[0].k + 1), 1, 7))
+    ax.vlines(ks, low, high, BLUE, lw=cap / 3, label="proved interval")
+    ax.plot([*ks, *ks], [*low, *high], "_", color=BLUE, ms=cap, mew=1.5)
+    ax.set(ylim=(-0.02, 1.03), ylabel="lower: the k-th centre matters more")
+    return _over_k(ax, sweep)
+
+
+def _over_k(ax: Axes, sweep: Sweep) -> Axes:
+    if found := elbow(sweep):
+        ax.axvline(found[0].k, color=FAINT, ls=":", lw=1, label="elbow", zorder=0)
+    first, last = sweep[0].k, sweep[-1].k
+    margin = max(0.5, 0.03 * (last - first))
+    ax.set(xlim=(first - margin, last + margin), xlabel="k, the number of centres")
+    round_ticks(ax.xaxis, 10 if last < 100 else 6, whole=True)
+    legend_above(ax)
+    return ax
