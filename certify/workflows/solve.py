@@ -16,6 +16,7 @@ from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free import solve_free
 from certify.workflows.snapping import bound_through_free_centres
+from certify.workflows.starts import chosen_start
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket, Progress
 from certify_lp.deadline import Deadline
@@ -29,20 +30,24 @@ def solve(
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    start: str | None = None,
     **keywords: Unpack[ProblemKeywords],
 ) -> Certificate:
     """Find a clustering with k centres, and prove how far from the best possible it is at most.
 
     Stops at a relative `gap` between the bounds (0 asks for a proof of optimality), after `time_limit` seconds
     (None waits), or at Ctrl-C. The bounds are valid in each case. `progress` is called with a Snapshot
-    whenever one of them improves.
+    whenever one of them improves. `start` may be "project" or "spectral", to search from a clustering of a
+    projection of the points.
     """
     check_search_options(gap, time_limit, seed)
     deadline = Deadline(time_limit)
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c():
-        return solve_reduced(reduce_instance(instance), k, gap, deadline, seed, progress, executor=executor)
+        reduction = reduce_instance(instance)
+        centres = None if start is None else chosen_start(reduction, start, k, seed, deadline)
+        return solve_reduced(reduction, k, gap, deadline, seed, progress, centres, executor)
 
 
 def solve_reduced(

@@ -1,0 +1,88 @@
+"""k-means with free centres in many dimensions: the gap that is proved, and what checking it takes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_digits
+
+import certify
+from certify_lp.arrays import Floats
+from reports.benchmarks.harness import Table, data_path, timed
+
+
+def _uci(*names: str, skip: int = 0) -> Floats:
+    parts = [np.loadtxt(data_path(f"uci/{name}"), delimiter=",", skiprows=skip) for name in names]
+    return np.vstack(parts)[:, :-1]
+
+
+def _gaussians(n: int, d: int, k: int, spacing: float) -> Floats:
+    """Unit variance, around means whose coordinates have the deviation `spacing`."""
+    rng = np.random.default_rng(2027)
+    return spacing * rng.normal(size=(k, d))[rng.integers(k, size=n)] + rng.normal(size=(n, d))
+
+
+def _bounds(quick: bool) -> Table:
+    cases = [
+        ("libras", _uci("movement_libras.data"), 15, 0.062, 10),
+        ("well-separated Gaussians", _gaussians(20_000, 40, 10, 3.0), 10, 0.01, 25),
+    ]
+    if not quick:
+        cases += [
+            ("digits", load_digits().data, 10, 0.026, 20),
+            ("pendigits", _uci("pendigits.tra", "pendigits.tes", skip=1), 10, 0.05, 40),
+            ("overlapping Gaussians", _gaussians(20_000, 40, 10, 0.8), 10, 0.01, 25),
+        ]
+    header = ["data", "n × d", "k", "target", "reached after s", "gap", "s", "status", "check s", "proof MB"]
+    table = Table(
+        "Proved gaps in many dimensions",
+        [*header, "cost / KMeans(n_init=10)", "its s"],
+        summary="One run each with the default gap and the target's time limit. KMeans proves no bound.",
+    )
+    for name, points, k, gap, limit in cases:
+        result, seconds = timed(certify.solve, points, k, time_limit=limit, objective="kmeans")
+        reached = next((past.seconds for past in result.history if past.gap <= gap), "missed")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "run.proof"
+            certify.save(result, path)
+            verdict, checking = timed(certify.verify, path, points)
+            size = path.stat().st_size / 1e6
+        assert verdict.valid, verdict.reason
+        peer, peer_seconds = timed(KMeans(k, n_init=10, random_state=0).fit, points)
+        problem = name, "{:,} × {}".format(*points.shape), k, f"{gap:.1%} in {limit} s"
+        outcome = reached, f"{100 * result.gap:.2g}%", seconds, result.status, checking, size
+        table.add(*problem, *outcome, f"{result.upper_bound / peer.inertia_:.5f}", peer_seconds)
+    return table
+
+
+def _starts(quick: bool) -> Table:
+    cases = [("libras", _uci("movement_libras.data"), 15)]
+    if not quick:
+        cases += [
+            ("digits", load_digits().data, 10),
+            ("2,000 × 500 Gaussians", _gaussians(2000, 500, 20, 0.25), 20),
+        ]
+    table = Table(
+        "Starts from projections",
+        ["data", "k", "start", "cost above the best seen", "s"],
+        summary="The first clustering (`gap=1`), as a mean over five seeds.",
+    )
+    for name, points, k in cases:
+        runs = {
+            start: [
+                timed(certify.solve, points, k, 1, seed=s, start=start, objective="kmeans") for s in range(5)
+            ]
+            for start in (None, "project", "spectral")
+        }
+        best = min(result.upper_bound for trials in runs.values() for result, _ in trials)
+        for start, trials in runs.items():
+            cost, seconds = np.mean([(result.upper_bound, seconds) for result, seconds in trials], axis=0)
+            table.add(name, k, start or "default", f"{cost / best - 1:.2%}", seconds)
+    return table
+
+
+def run(quick: bool) -> list[Table]:
+    warm_up = _gaussians(600, 30, 3, 0.3)
+    certify.solve(warm_up, 3, gap=0.002, objective="kmeans", start="spectral")
+    return [_bounds(quick), _starts(quick)]
