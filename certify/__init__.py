@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from certify.stability.core import stable_core as stable_core
     from certify.estimator import CertifiedClustering as CertifiedClustering
     from certify.model.errors import InputError as InputError
     from certify.model.results import Certificate as Certificate
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "stable_core": "stability.core",
     "resilience": "stability.resilience",
     "audit": "workflows.audit",
     "sweep": "workflows.sweep",

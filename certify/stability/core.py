@@ -1,0 +1,210 @@
+"""The stable core: the clients that every solution within ε of the best groups in the same way.
+
+Each candidate that such solutions may use stands in for one centre. A client is in the core if its group holds
+exactly one centre, and no possible pair of centres puts it as near to another group's.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from certify.model.options import number_between
+from certify.model.results import Certificate
+from certify.model.validation import check_search_options
+from certify.stability.contenders import Contenders, TooLarge
+from certify.stability.discrete import Discrete, discrete_instance, discrete_name
+from certify.stability.probing import Question, changed, needing
+from certify.stability.results import Core
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, about, checked_certificate, down, up
+from certify_lp.arrays import EPSILON, Floats, Ints, Mask
+from certify_lp.costs.base import Costs
+from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.valuation import CLOSED, root_states
+
+_CELLS_PER_BLOCK = 4_000_000
+_NODES, _NODES_FOR_A_GROUP = 10, 40
+_MOST_ITERATIONS = 1500
+
+
+def stable_core(certificate: Certificate, eps: float = 0.01, time_limit: float | None = 60) -> Core:
+    """The points that are proved to be grouped alike in all solutions within a factor 1 + `eps` of the best.
+
+    For free centres, the result is about the discrete instance that it names.
+    """
+    eps = checked_eps(eps)
+    check_search_options(time_limit=time_limit)
+    deadline, discrete = Deadline(time_limit), None
+    with deadline.catching_ctrl_c():
+        if checked_certificate(certificate).clustering:
+            with suppress(OutOfTime):
+                discrete = discrete_instance(certificate, deadline)
+        return measure_core(certificate, discrete, eps, deadline)
+
+
+def checked_eps(eps: object) -> float:
+    return number_between("eps", eps, 0, 1e6)
+
+
+def measure_core(certificate: Certificate, discrete: Discrete | None, eps: float, deadline: Deadline) -> Core:
+    """`discrete` is None if there is no clustering, or was no time to build it."""
+    instance, name = certificate.instance, discrete_name(certificate)
+    threshold = (1 + eps) * (certificate.better.cost if certificate.better else certificate.upper_bound)
+    nobody = np.zeros(instance.n_clients, bool)
+
+    def blank(reason: str, finished: bool = False) -> Core:
+        statement = about(name, f"The core at ε = {100 * eps:g}% {reason}.")
+        return Core(statement, eps, threshold, nobody, 0.0, nobody, False, finished, name)
+
+    if discrete is None:
+        return blank(f"is unknown: {NO_TIME if certificate.clustering else NO_CLUSTERING}")
+    if discrete.k == 1:
+        statement = about(name, "The core does not apply: with one cluster, all points are always together.")
+        return Core(statement, eps, threshold, ~nobody, 1.0, nobody, False, True, name)
+    if discrete.cost == 0:
+        return blank("does not apply: the cost is 0", finished=True)
+    if discrete.is_too_large:
+        return blank("is unknown: the problem is too large")
+    search, obstacle = _CoreSearch(discrete, deadline), None
+    try:
+        search.run(_limit(discrete, threshold))
+    except OutOfTime:
+        obstacle = "time ran out"
+    except TooLarge:
+        obstacle = "too many candidates come into question"
+    groups = discrete.reduction.client_groups
+    mask, moved = search.core[groups] & (groups >= 0), search.moved[groups] & (groups >= 0)
+    fraction, moving = (float(instance.weights[each].sum() / instance.weights.sum()) for each in (mask, moved))
+    statement = about(name, _statement(eps, fraction, moving, bool((instance.weights != 1).any()), obstacle))
+    return Core(statement, eps, threshold, mask, fraction, moved, True, obstacle is None, name)
+
+
+def _limit(discrete: Discrete, threshold: float) -> float:
+    """A bound above this rules a solution out."""
+    limit = max(threshold * (1 + 4 * EPSILON), discrete.best.cost)
+    return min(math.floor(limit) + 1e-3, limit + 1e-3) if discrete.reduction.costs.integral else limit
+
+
+class _CoreSearch:
+    """`core` is valid whenever the work stops."""
+
+    def __init__(self, discrete: Discrete, deadline: Deadline) -> None:
+        self._discrete, self._costs, self._deadline = discrete, discrete.reduction.costs, deadline
+        self.core = np.zeros(self._costs.n_clients, bool)
+        self.moved = np.zeros(self._costs.n_clients, bool)
+
+    def run(self, limit: float) -> None:
+        best, k = self._discrete.best, len(self._discrete.best.centres)
+        if not self._discrete.has_choice:
+            self.core = _may_be_as_near(self._costs, best.nearest.first) < best.nearest.second
+            return
+        contenders = Contenders(self._ascended(limit), best, limit, self._deadline)
+        self.moved = contenders.moved
+        filled = contenders.filled_groups(np.arange(k), 2)
+        if not len(filled):
+            filled = contenders.filled_groups(np.arange(min(k, 8)), _NODES_FOR_A_GROUP)
+        if not len(filled):
+            return
+        if len(filled) == k:
+            self._take_safe_clients(contenders, filled)
+        contenders.thin_out(_NODES)
+        filled = np.append(filled, contenders.filled_groups(np.setdiff1d(np.arange(k), filled), _NODES_FOR_A_GROUP))
+        if len(filled) < k:
+            filled = filled[[contenders.has_at_most_one(group, _NODES) for group in filled.tolist()]]
+        self._take_safe_clients(contenders, filled)
+        for clients, table in self._tables(contenders, filled):
+            self._settle(contenders, clients, table)
+
+    def _ascended(self, limit: float) -> Ascent:
+        costs, best = self._costs, self._discrete.best
+        states = root_states(costs.n_candidates, self._discrete.reduction.fixed)
+        start = first_iterate(costs, best.centres, best.nearest)
+        ascent = Ascent(costs, len(best.centres), states, best.nearest, start)
+        while ascent.iterations < _MOST_ITERATIONS:
+            self._deadline.check()
+            ascent.advance(best.cost, self._deadline)
+            if min(ascent.primal, best.cost) - ascent.value < max(0.03 * (limit - ascent.value), 1e-6 * limit):
+                break
+        return ascent
+
+    def _tables(self, contenders: Contenders, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """The undecided clients of these groups in blocks, each with its row of costs at the contenders."""
+        position = self._discrete.best.nearest.position
+        waiting = np.flatnonzero(np.isin(position, groups) & ~self.core & ~self.moved)
+        step = 1 + _CELLS_PER_BLOCK // len(contenders.candidates)
+        for at in range(0, len(waiting), step):
+            self._deadline.check()
+            clients = waiting[at : at + step]
+            yield clients, np.ascontiguousarray(self._costs.of_clients(clients).dense(contenders.candidates).T)
+
+    def _take_safe_clients(self, contenders: Contenders, groups: Ints) -> None:
+        for clients, table in self._tables(contenders, groups):
+            self.core[clients] = self._count_threats(contenders, clients, table) == 0
+
+    def _count_threats(self, contenders: Contenders, clients: Ints, table: Floats) -> Ints:
+        """How many contenders of other groups are as near as the farthest of the client's own."""
+        is_own = contenders.groups == self._discrete.best.nearest.position[clients, None]
+        is_alive = contenders.states != CLOSED
+        farthest = _may_be_as_near(self._costs, table.max(axis=1, where=is_own & is_alive, initial=0))
+        threats = (table <= farthest[:, None]) & (table < self._costs.penalty) & ~is_own & is_alive
+        return np.asarray(threats.sum(axis=1))
+
+    def _settle(self, contenders: Contenders, clients: Ints, table: Floats) -> None:
+        """Refute each client's threats one by one, until all are gone or one stands. Easy clients go first."""
+        waiting = deque(np.argsort(self._count_threats(contenders, clients, table), kind="stable").tolist())
+        standing: Mask = np.zeros_like(contenders.clash)
+
+        def questions() -> Iterator[tuple[tuple[int, int, Ints], Question]]:
+            while waiting:
+                self._deadline.check()
+                row = waiting.popleft()
+                if self.moved[clients[row]]:
+                    continue
+                own, rivals, flips = self._flips(contenders, clients[row], table[row])
+                if not flips.any():
+                    self.core[clients[row]] = True
+                elif not (flips & standing[np.ix_(rivals, own)]).any():
+                    likeliest = np.where(flips, contenders.bounds[rivals, None] + contenders.bounds[own], np.inf)
+                    at = likeliest.min(axis=1).argmin()
+                    states = changed(contenders.states, opened=rivals[at], closed=own[~flips[at]])
+                    yield (row, int(rivals[at]), own[flips[at]]), needing(Question(states), own[flips[at]])
+
+        while waiting:
+            for (row, rival, own), is_refuted in contenders.answers(questions(), _NODES):
+                if is_refuted:
+                    contenders.clash[rival, own] = contenders.clash[own, rival] = True
+                    waiting.appendleft(row)
+                elif len(own) == 1:
+                    standing[rival, own] = True
+
+    def _flips(self, contenders: Contenders, client: int, costs: Floats) -> tuple[Ints, Ints, Mask]:
+        """The client's own group, other contenders, and which possible pairs of those may take it away."""
+        group = self._discrete.best.nearest.position[client]
+        own = contenders.members(group)
+        reach = _may_be_as_near(self._costs, costs[own])
+        is_near = (costs <= reach.max()) & (costs < self._costs.penalty)
+        rivals = np.flatnonzero(is_near & (contenders.groups != group) & (contenders.states != CLOSED))
+        return own, rivals, (costs[rivals, None] <= reach) & ~contenders.clash[np.ix_(rivals, own)]
+
+
+def _may_be_as_near(costs: Costs, values: Floats) -> Floats:
+    """A computed cost above this is truly greater than one that was computed as `values`."""
+    return values * (1 + 3 * costs.relative_error) + 3 * costs.absolute_error
+
+
+def _statement(eps: float, fraction: float, moving: float, is_weighted: bool, obstacle: str | None) -> str:
+    solutions = f"every solution within {100 * eps:g}% of the best cost found"
+    whole = "the weight" if is_weighted else "the points"
+    if fraction == 0:
+        text = f"No point is proved to be grouped alike in {solutions}."
+    else:
+        text = (
+            f"At least {down(100 * fraction, 3)}% of {whole} stay{'s' * is_weighted} grouped alike in {solutions}, "
+            f"which proves ({1 + eps:.10g}, {up(1 - fraction, 3)})-approximation stability."
+        )
+        if moving:
+            text += f" {down(100 * moving, 3)}% can be seen to move."
+    return text + (f" More may hold, but {obstacle}." if obstacle else "")
