@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from certify.stability.core import stable_core as stable_core
     from certify.estimator import CertifiedClustering as CertifiedClustering
     from certify.model.errors import InputError as InputError
     from certify.model.results import Certificate as Certificate
@@ -32,7 +31,9 @@ if TYPE_CHECKING:
     from certify.reporting.plots.thresholds import plot_resilience as plot_resilience
     from certify.reporting.plots.thresholds import plot_separation as plot_separation
     from certify.reporting.rows import assignments as assignments
+    from certify.stability.analysis import analyze as analyze
     from certify.stability.beta import beta as beta
+    from certify.stability.core import stable_core as stable_core
     from certify.stability.pairing import pairing as pairing
     from certify.stability.resilience import resilience as resilience
     from certify.stability.results import Analysis as Analysis
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `certify --help` and `certify verify` never wait for numba or matplotlib.
 _HOMES = {
+    "analyze": "stability.analysis",
     "stable_core": "stability.core",
     "resilience": "stability.resilience",
     "audit": "workflows.audit",

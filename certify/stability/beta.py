@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from certify.model.digits import about, interval
 from certify.model.instance import Instance
 from certify.model.options import number_between
 from certify.model.reduction import unit_costs
 from certify.model.results import Certificate, Clustering
+from certify.model.wording import client_name
 from certify.stability.margin_kernels import keep_least_margins
 from certify.stability.results import Beta, Subject
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, down, up
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate
 from certify_lp.arrays import EPSILON, Floats, Ints
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
@@ -160,15 +162,15 @@ def _why_vacuous(k: int, best_cost: float, delta: float, margin: float) -> str |
 
 def _statement(result: Beta, sizes: Floats) -> str:
     excused = f" with δ = {result.delta:g}" if result.delta else ""
-    text = f"β = {result.value:.4g}{excused} for {result.subject}."
+    text = f"β = {about(result.value or 0)}{excused} for {result.subject}."
     if result.subject is not Subject.OPTIMUM:
-        text += f" Measured against the optimal cost, it is between {down(result.low)} and {up(result.high)}."
+        text += f" Measured against the optimal cost, it is {interval(result.low, result.high)}."
     cluster = int(result.by_cluster.argmin())
     row = int(result.limiting[cluster])
-    rival, names = result.rivals[row], result.certificate.instance.source.client_names
+    rival = result.rivals[row]
     if sizes[rival] == 0:
         return f"{text} The centre of cluster {rival} serves no one."
-    point = f"row {row}" if names is None else repr(str(names[row]))
+    point = client_name(result.certificate.instance, row)
     return f"{text} It is limited by {point}, which is in cluster {cluster} and near cluster {rival}."
 
 

@@ -28,7 +28,7 @@ class TooLarge(Exception):
 
 
 class Contenders:
-    """The candidates that such solutions may use, known by position. Each stands in for one of the centres."""
+    """The candidates that such solutions may use, known by position. Each stands in for one centre."""
 
     def __init__(self, ascent: Ascent, best: Solution, limit: float, deadline: Deadline) -> None:
         root = ascent.best
@@ -60,7 +60,9 @@ class Contenders:
     def members(self, group: int) -> Ints:
         return np.flatnonzero((self.groups == group) & (self.states != CLOSED))
 
-    def answers(self, questions: Iterator[tuple[Key, Question]], most_nodes: int) -> Iterator[tuple[Key, bool]]:
+    def answers(
+        self, questions: Iterator[tuple[Key, Question]], most_nodes: int
+    ) -> Iterator[tuple[Key, bool]]:
         """Whether each question was refuted. They are drawn a few at a time, after learning from the last."""
         while batch := list(islice(questions, _AT_ONCE)):
             found = parallel_map(lambda item: self._prober.ask(item[1], most_nodes), batch)
@@ -77,7 +79,9 @@ class Contenders:
 
     def has_at_most_one(self, group: int, most_nodes: int) -> bool:
         members = self.members(group)
-        partners = ((one, members[at + 1 :][~self.clash[one, members[at + 1 :]]]) for at, one in enumerate(members))
+        partners = (
+            (one, members[at + 1 :][~self.clash[one, members[at + 1 :]]]) for at, one in enumerate(members)
+        )
         questions = (
             (one, needing(Question(changed(self.states, opened=one)), others))
             for one, others in partners
@@ -92,13 +96,19 @@ class Contenders:
             batch = waiting[np.argsort(-self.bounds[waiting], kind="stable")[:_AT_ONCE]]
             is_asked[batch] = True
             questions = ((one, Question(changed(self.states, opened=one))) for one in batch)
-            self.states[[one for one, is_refuted in self.answers(questions, most_nodes) if is_refuted]] = CLOSED
+            self.states[[one for one, is_refuted in self.answers(questions, most_nodes) if is_refuted]] = (
+                CLOSED
+            )
             if len(alive := self.alive) < 0.7 * len(self.candidates):
                 is_asked = is_asked[alive]
                 self._keep(alive)
 
     def _keep(self, alive: Ints) -> None:
-        self.candidates, self.groups, self.states = self.candidates[alive], self.groups[alive], self.states[alive]
+        self.candidates, self.groups, self.states = (
+            self.candidates[alive],
+            self.groups[alive],
+            self.states[alive],
+        )
         self.bounds, self.is_used = self.bounds[alive], self.is_used[alive]
         self.clash = self.clash[np.ix_(alive, alive)]
         self._prober = self._stored()

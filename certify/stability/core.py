@@ -1,16 +1,16 @@
 """The stable core: the clients that every solution within ε of the best groups in the same way.
 
-Each candidate that such solutions may use stands in for one centre. A client is in the core if its group holds
-exactly one centre, and no possible pair of centres puts it as near to another group's.
+Each candidate that such solutions may use stands in for one centre. A client is in the core if its group
+holds exactly one centre, and no possible pair of centres puts it as near to another group's.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
+from certify.model.digits import percent, percent_down, up
 from certify.model.options import number_between
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
@@ -18,7 +18,7 @@ from certify.stability.contenders import Contenders, TooLarge
 from certify.stability.discrete import Discrete, discrete_instance, discrete_name
 from certify.stability.probing import Question, changed, needing
 from certify.stability.results import Core
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, about, checked_certificate, down, up
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, with_caveat
 from certify_lp.arrays import EPSILON, Floats, Ints, Mask
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
@@ -37,11 +37,9 @@ def stable_core(certificate: Certificate, eps: float = 0.01, time_limit: float |
     """
     eps = checked_eps(eps)
     check_search_options(time_limit=time_limit)
-    deadline, discrete = Deadline(time_limit), None
+    deadline = Deadline(time_limit)
     with deadline.catching_ctrl_c():
-        if checked_certificate(certificate).clustering:
-            with suppress(OutOfTime):
-                discrete = discrete_instance(certificate, deadline)
+        discrete = discrete_instance(checked_certificate(certificate), deadline)
         return measure_core(certificate, discrete, eps, deadline)
 
 
@@ -50,19 +48,20 @@ def checked_eps(eps: object) -> float:
 
 
 def measure_core(certificate: Certificate, discrete: Discrete | None, eps: float, deadline: Deadline) -> Core:
-    """`discrete` is None if there is no clustering, or was no time to build it."""
     instance, name = certificate.instance, discrete_name(certificate)
     threshold = (1 + eps) * (certificate.better.cost if certificate.better else certificate.upper_bound)
     nobody = np.zeros(instance.n_clients, bool)
 
     def blank(reason: str, finished: bool = False) -> Core:
-        statement = about(name, f"The core at ε = {100 * eps:g}% {reason}.")
+        statement = with_caveat(name, f"The core at ε = {percent(eps, 6)} {reason}.")
         return Core(statement, eps, threshold, nobody, 0.0, nobody, False, finished, name)
 
-    if discrete is None:
+    if discrete is None or deadline.expired:
         return blank(f"is unknown: {NO_TIME if certificate.clustering else NO_CLUSTERING}")
     if discrete.k == 1:
-        statement = about(name, "The core does not apply: with one cluster, all points are always together.")
+        statement = with_caveat(
+            name, "The core does not apply: with one cluster, all points are always together."
+        )
         return Core(statement, eps, threshold, ~nobody, 1.0, nobody, False, True, name)
     if discrete.cost == 0:
         return blank("does not apply: the cost is 0", finished=True)
@@ -77,15 +76,19 @@ def measure_core(certificate: Certificate, discrete: Discrete | None, eps: float
         obstacle = "too many candidates come into question"
     groups = discrete.reduction.client_groups
     mask, moved = search.core[groups] & (groups >= 0), search.moved[groups] & (groups >= 0)
-    fraction, moving = (float(instance.weights[each].sum() / instance.weights.sum()) for each in (mask, moved))
-    statement = about(name, _statement(eps, fraction, moving, bool((instance.weights != 1).any()), obstacle))
+    fraction, moving = (
+        float(instance.weights[each].sum() / instance.weights.sum()) for each in (mask, moved)
+    )
+    statement = with_caveat(
+        name, _statement(eps, fraction, moving, bool((instance.weights != 1).any()), obstacle)
+    )
     return Core(statement, eps, threshold, mask, fraction, moved, True, obstacle is None, name)
 
 
 def _limit(discrete: Discrete, threshold: float) -> float:
     """A bound above this rules a solution out."""
     limit = max(threshold * (1 + 4 * EPSILON), discrete.best.cost)
-    return min(math.floor(limit) + 1e-3, limit + 1e-3) if discrete.reduction.costs.integral else limit
+    return float(math.floor(limit)) if discrete.reduction.costs.integral else limit
 
 
 class _CoreSearch:
@@ -111,7 +114,9 @@ class _CoreSearch:
         if len(filled) == k:
             self._take_safe_clients(contenders, filled)
         contenders.thin_out(_NODES)
-        filled = np.append(filled, contenders.filled_groups(np.setdiff1d(np.arange(k), filled), _NODES_FOR_A_GROUP))
+        filled = np.append(
+            filled, contenders.filled_groups(np.setdiff1d(np.arange(k), filled), _NODES_FOR_A_GROUP)
+        )
         if len(filled) < k:
             filled = filled[[contenders.has_at_most_one(group, _NODES) for group in filled.tolist()]]
         self._take_safe_clients(contenders, filled)
@@ -126,7 +131,9 @@ class _CoreSearch:
         while ascent.iterations < _MOST_ITERATIONS:
             self._deadline.check()
             ascent.advance(best.cost, self._deadline)
-            if min(ascent.primal, best.cost) - ascent.value < max(0.03 * (limit - ascent.value), 1e-6 * limit):
+            if min(ascent.primal, best.cost) - ascent.value < max(
+                0.03 * (limit - ascent.value), 1e-6 * limit
+            ):
                 break
         return ascent
 
@@ -138,7 +145,10 @@ class _CoreSearch:
         for at in range(0, len(waiting), step):
             self._deadline.check()
             clients = waiting[at : at + step]
-            yield clients, np.ascontiguousarray(self._costs.of_clients(clients).dense(contenders.candidates).T)
+            yield (
+                clients,
+                np.ascontiguousarray(self._costs.of_clients(clients).dense(contenders.candidates).T),
+            )
 
     def _take_safe_clients(self, contenders: Contenders, groups: Ints) -> None:
         for clients, table in self._tables(contenders, groups):
@@ -153,7 +163,7 @@ class _CoreSearch:
         return np.asarray(threats.sum(axis=1))
 
     def _settle(self, contenders: Contenders, clients: Ints, table: Floats) -> None:
-        """Refute each client's threats one by one, until all are gone or one stands. Easy clients go first."""
+        """Refute each client's threats in turn, until all are gone or one stands. Easy clients go first."""
         waiting = deque(np.argsort(self._count_threats(contenders, clients, table), kind="stable").tolist())
         standing: Mask = np.zeros_like(contenders.clash)
 
@@ -167,7 +177,9 @@ class _CoreSearch:
                 if not flips.any():
                     self.core[clients[row]] = True
                 elif not (flips & standing[np.ix_(rivals, own)]).any():
-                    likeliest = np.where(flips, contenders.bounds[rivals, None] + contenders.bounds[own], np.inf)
+                    likeliest = np.where(
+                        flips, contenders.bounds[rivals, None] + contenders.bounds[own], np.inf
+                    )
                     at = likeliest.min(axis=1).argmin()
                     states = changed(contenders.states, opened=rivals[at], closed=own[~flips[at]])
                     yield (row, int(rivals[at]), own[flips[at]]), needing(Question(states), own[flips[at]])
@@ -196,15 +208,16 @@ def _may_be_as_near(costs: Costs, values: Floats) -> Floats:
 
 
 def _statement(eps: float, fraction: float, moving: float, is_weighted: bool, obstacle: str | None) -> str:
-    solutions = f"every solution within {100 * eps:g}% of the best cost found"
-    whole = "the weight" if is_weighted else "the points"
+    solutions = f"every solution within {percent(eps, 6)} of the best cost found"
+    whole = "the weight is" if is_weighted else "the points are"
     if fraction == 0:
         text = f"No point is proved to be grouped alike in {solutions}."
     else:
+        rest = up(max(1 - fraction - 1e-15, 0), 3)
         text = (
-            f"At least {down(100 * fraction, 3)}% of {whole} stay{'s' * is_weighted} grouped alike in {solutions}, "
-            f"which proves ({1 + eps:.10g}, {up(1 - fraction, 3)})-approximation stability."
+            f"At least {percent_down(fraction)} of {whole} grouped alike in {solutions}, "
+            f"which proves ({1 + eps:.10g}, {rest})-approximation stability."
         )
         if moving:
-            text += f" {down(100 * moving, 3)}% can be seen to move."
+            text += f" {percent_down(moving)} change cluster in some such solution."
     return text + (f" More may hold, but {obstacle}." if obstacle else "")

@@ -24,6 +24,8 @@ class Discrete:
     """Their cost, as the certificate states it."""
     is_optimal: bool
     name: str | None
+    seconds: float
+    """What building it took, which is a measure of the steps that can't be interrupted."""
 
     @property
     def is_too_large(self) -> bool:
@@ -33,7 +35,10 @@ class Discrete:
 
     @property
     def has_choice(self) -> bool:
-        return len(self.reduction.fixed) < len(self.best.centres) < self.reduction.costs.n_candidates
+        return (
+            len(self.reduction.fixed) < len(self.best.centres)
+            and self.k < self.reduction.instance.n_candidates
+        )
 
 
 def discrete_name(certificate: Certificate) -> str | None:
@@ -43,24 +48,27 @@ def discrete_name(certificate: Certificate) -> str | None:
     return "the discrete instance whose candidates are the points and then the best centres found"
 
 
-def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete:
-    """The certificate has a clustering. Raises OutOfTime."""
+def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete | None:
+    """None if the certificate has no clustering, or there is no time."""
     instance, best = certificate.instance, certificate.better or certificate.clustering
-    assert best is not None
-    deadline.check()
+    started = deadline.elapsed
+    if best is None or deadline.expired:
+        return None
     if best.center_indices is None:
         assert best.centers is not None
         instance, indices = with_candidates(instance, best.centers)
     else:
         indices = best.center_indices
     reduction = reduce_instance(instance)
-    deadline.check()
+    if deadline.expired:
+        return None
     costs = reduction.costs
     centres = made_up_to(reduction.merged_centres(indices), certificate.k, costs.n_candidates)
     # An optimum among free centres is one among these candidates too.
     is_optimal = certificate.status is Status.OPTIMAL
     solution = solution_at(costs, centres)
-    return Discrete(reduction, certificate.k, solution, best.cost, is_optimal, discrete_name(certificate))
+    name, seconds = discrete_name(certificate), deadline.elapsed - started
+    return Discrete(reduction, certificate.k, solution, best.cost, is_optimal, name, seconds)
 
 
 def with_candidates(instance: Instance, centres: Floats) -> tuple[Instance, Ints]:

@@ -5,13 +5,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from certify.model.digits import about, counted
 from certify.model.errors import InputError
 from certify.model.instance import Instance, ProblemKeywords
 from certify.model.options import whole_number
 from certify.model.reduction import unit_costs
 from certify.stability.gamma_graph import Exchange, degree_classes, gamma_graph, paired, swaps_of
 from certify.stability.results import Pair, Pairing, Swap
-from certify.stability.wording import counted, listed
+from certify.stability.wording import named
 from certify.workflows.local_search import checked_centres, read_discrete
 from certify_lp.arrays import Floats, Ints
 from certify_lp.deadline import Deadline
@@ -123,7 +124,7 @@ def build_pairing(
         ratio=(5 + 4 / swap_size) ** 2 if service.is_squared else 3 + 2 / swap_size,
         sites=None if sites is None else {centre: sites[centre] for centre in service.centres.tolist()},
     )
-    return replace(result, statement=_statement(result, instance.source.candidate_names))
+    return replace(result, statement=_statement(result, instance))
 
 
 def _by_centre(centres: Ints, owners: Ints, values: Floats) -> dict[int, float]:
@@ -131,7 +132,7 @@ def _by_centre(centres: Ints, owners: Ints, values: Floats) -> dict[int, float]:
     return dict(zip(centres.tolist(), totals.tolist(), strict=True))
 
 
-def _statement(result: Pairing, names: Any) -> str:
+def _statement(result: Pairing, instance: Instance) -> str:
     if not result.pairs:
         return "Both solutions have the same centres among the candidates, so there is nothing to pair."
     difference, main = (
@@ -139,26 +140,26 @@ def _statement(result: Pairing, names: Any) -> str:
         max(result.pairs, key=lambda pair: pair.excess),
     )
     sentences = [
-        f"With centres among the candidates, the local solution costs {result.local_cost:.7g} and the "
-        f"reference {result.reference_cost:.7g}. "
+        f"With centres among the candidates, the local solution costs {about(result.local_cost, 7)} and the "
+        f"reference {about(result.reference_cost, 7)}. "
         f"They differ in {counted(len(result.graph) // 2, 'centre')}."
     ]
     if difference > 0:
         sentences.append(
-            f"Having {listed(main.local, names)} in place of {listed(main.reference, names)} accounts for "
-            f"{main.excess:.4g} of the difference of {difference:.4g}."
+            f"Having {named(instance, main.local)} in place of {named(instance, main.reference)} accounts "
+            f"for {about(main.excess)} of the difference of {about(difference)}."
         )
     if result.improving:
         best = result.improving[0]
         sentences.append(
-            f"Swapping {listed(best.leaving, names)} for {listed(best.entering, names)} "
-            f"saves {-best.change:.4g}."
+            f"Swapping {named(instance, best.leaving)} for {named(instance, best.entering)} "
+            f"saves {about(-best.change)}."
         )
     else:
         sentences.append("No test swap improves the local solution.")
     sentences.append(
-        f"Theorem 5.3's inequality {'holds' if result.holds else 'fails'}: {result.lhs:.5g} "
-        f"{'≤' if result.holds else '>'} {result.rhs:.5g} + a slack of {result.slack:.5g}."
+        f"Theorem 5.3's inequality {'holds' if result.holds else 'fails'}: {about(result.lhs, 5)} "
+        f"{'≤' if result.holds else '>'} {about(result.rhs, 5)} + a slack of {about(result.slack, 5)}."
     )
     if result.broken:
         sentences.append(

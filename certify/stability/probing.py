@@ -48,7 +48,9 @@ class Prober:
         self._radii, self._columns = radii, self.costs.gather(radii, candidates, deadline)
         rows = safe_rows(self.costs, self._columns, radii)
         self._lp = Tightened(rows, ascent.scale, len(candidates), self.k, False, [])
-        self._start = Iterate(ascent.best.multipliers.values, ascent.iterate.openings[candidates], ascent.iterate.balance)
+        self._start = Iterate(
+            ascent.best.multipliers.values, ascent.iterate.openings[candidates], ascent.iterate.balance
+        )
         root = Saddle(self._lp.model, self.states, self._start)
         self._price, self._ranking = root.price, np.lexsort((-root.savings, -root.openings))
 
@@ -64,7 +66,9 @@ class Prober:
             if not self._is_void(case):
                 saddle = self._solved(case, start)
                 valuation = self._lp.valuation(saddle.best_duals, case.states, case.needs, 2)
-                lesson = lesson or self._lp.valuation(saddle.best_duals[: self.costs.n_clients], self.states, (), 2)
+                lesson = lesson or self._lp.valuation(
+                    saddle.best_duals[: self.costs.n_clients], self.states, (), 2
+                )
                 if valuation.value <= self.limit:
                     order = np.lexsort((-saddle.savings, -saddle.openings))
                     example = self._example(case, order, order)
@@ -77,11 +81,9 @@ class Prober:
         return Answer(False, None, lesson)
 
     def _is_void(self, case: Question) -> bool:
-        is_full = np.count_nonzero(case.states == OPEN) == self.k
-        least = OPEN if is_full else FREE
-        return np.count_nonzero(case.states == OPEN) > self.k or any(
-            case.states[sites].max(initial=CLOSED) < least for sites in case.needs
-        )
+        n_open = int(np.count_nonzero(case.states == OPEN))
+        least = OPEN if n_open == self.k else FREE
+        return n_open > self.k or any(case.states[sites].max(initial=CLOSED) < least for sites in case.needs)
 
     def _solved(self, case: Question, start: Iterate) -> Saddle:
         model = self._lp.with_needs(case.needs, self._price)

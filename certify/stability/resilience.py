@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from certify.model.digits import down, up
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
 from certify.search.swaps import Solution, solution_at
@@ -13,7 +14,7 @@ from certify.stability.discrete import Discrete, discrete_instance, discrete_nam
 from certify.stability.results import Resilience, Subject, Verdict, Witness
 from certify.stability.rivals import Rivals
 from certify.stability.uniqueness import stays_unique
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, about, checked_certificate, down, listed, up
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, named, with_caveat
 from certify.workflows.discrete import bound_discrete
 from certify_lp.arrays import Ints
 from certify_lp.bracket import Bracket
@@ -30,16 +31,13 @@ def resilience(certificate: Certificate, time_limit: float | None = 60) -> Resil
     For free centres, the result is about the discrete instance that it names.
     """
     check_search_options(time_limit=time_limit)
-    deadline, discrete = Deadline(time_limit), None
+    deadline = Deadline(time_limit)
     with deadline.catching_ctrl_c():
-        if checked_certificate(certificate).clustering:
-            with suppress(OutOfTime):
-                discrete = discrete_instance(certificate, deadline)
+        discrete = discrete_instance(checked_certificate(certificate), deadline)
         return measure_resilience(certificate, discrete, deadline)
 
 
 def measure_resilience(certificate: Certificate, discrete: Discrete | None, deadline: Deadline) -> Resilience:
-    """`discrete` is None if there is no clustering, or was no time to build it."""
     if discrete is None or deadline.expired:
         reason = NO_TIME if certificate.clustering else NO_CLUSTERING
         return _blank(certificate, discrete, f"is unknown: {reason}", Verdict.UNKNOWN)
@@ -116,18 +114,18 @@ def _result(discrete: Discrete, rivals: Rivals, low: float, is_optimal: bool) ->
     )
     sentences = [_bracket_in_words(low, rivals.high, is_optimal, discrete.is_too_large)]
     if witness:
-        names = discrete.reduction.instance.source.candidate_names
+        instance = discrete.reduction.instance
         condition = "Unperturbed" if witness.alpha == 1 else f"At a factor of {_factor(witness.alpha, up)}"
         sentences.append(
-            f"{condition}, {listed(witness.entering.tolist(), names)} can replace "
-            f"{listed(witness.leaving.tolist(), names)} at no greater cost."
+            f"{condition}, {named(instance, witness.entering)} can replace "
+            f"{named(instance, witness.leaving)} at no greater cost."
         )
     if set(rivals.best.centres.tolist()) != set(discrete.best.centres.tolist()):
         sentences.append(
-            f"This is about centres that beat the certificate's, at a cost of {rivals.best.cost:.9g}."
+            f"This is about centres that beat the certificate's, at a cost of {up(rivals.best.cost)}."
         )
     subject = Subject.OPTIMUM if is_optimal else Subject.FOUND
-    statement = about(discrete.name, " ".join(sentences))
+    statement = with_caveat(discrete.name, " ".join(sentences))
     return Resilience(statement, subject, low, rivals.high, True, unique, centers, witness, discrete.name)
 
 
@@ -170,7 +168,7 @@ def _blank(certificate: Certificate, discrete: Discrete | None, reason: str, uni
     if discrete:
         centers = discrete.reduction.user_centres(discrete.best.centres, discrete.k)
     low = math.inf if unique is Verdict.HOLDS else 1.0
-    statement = about(name, f"Resilience {reason}.")
+    statement = with_caveat(name, f"Resilience {reason}.")
     return Resilience(statement, Subject.of(certificate), low, math.inf, False, unique, centers, None, name)
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.results import Certificate, Status
-from certify.stability.summary import summarize
+from certify.model.display import Readable, Section, printable
+from certify.model.results import Certificate
+from certify.model.wording import is_proved_optimal
+from certify.stability.summary import analysis_sections
 from certify_lp.arrays import Floats, Ints, Mask
-from certify_lp.bracket import ROUNDING_ALLOWANCE
 
 
 class Verdict(StrEnum):
@@ -33,8 +34,7 @@ class Subject(StrEnum):
 
     @classmethod
     def of(cls, certificate: Certificate) -> "Subject":
-        is_unbeaten = certificate.better is None and certificate.gap <= ROUNDING_ALLOWANCE
-        if certificate.status is Status.OPTIMAL and is_unbeaten:
+        if is_proved_optimal(certificate) and certificate.better is None:
             return cls.OPTIMUM
         return cls.GIVEN if certificate.audited else cls.FOUND
 
@@ -44,10 +44,10 @@ class Stated:
     statement: str
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.statement}>"
+        return f"<{type(self).__name__}: {self}>"
 
     def __str__(self) -> str:
-        return self.statement
+        return printable(self.statement)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +100,7 @@ class Structure(Stated):
     cheap: Mask
     """Property 1: the cluster costs at most ε³·β·OPT."""
     matches: Ints
-    """L(i), the cluster of the local optimum that serves most of the ε²-ring; -1 if that ring is empty."""
+    """L(i), the centre of the local optimum that serves most of the ε²-ring; -1 if that ring is empty."""
     captured: Floats
     """The share of the ε²-ring that L(i) serves. Property 2 wants 1 − ε or more."""
     intruders: Floats
@@ -250,7 +250,7 @@ class Theorem(Stated):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Readable):
     certificate: Certificate
     beta: Beta
     structure: Structure
@@ -268,13 +268,12 @@ class Analysis:
     seconds: float
     interrupted: bool
 
+    _brief = ("beta", "separation", "resilience", "core")
+
     @property
     def core(self) -> Core:
         """The core whose ε is nearest to 1%."""
         return min(self.cores, key=lambda core: abs(core.eps - 0.01))
 
-    def summary(self) -> str:
-        return summarize(self)
-
-    def __repr__(self) -> str:
-        return self.summary()
+    def sections(self) -> list[Section]:
+        return analysis_sections(self)

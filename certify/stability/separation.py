@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from certify.model.digits import about
 from certify.model.instance import Centers, Objective
 from certify.model.results import Certificate
 from certify.stability.results import Separation, Subject
@@ -63,8 +64,8 @@ def _measured(
     return replace(
         blank,
         statement=(
-            f"γ = {gamma:.4g} for {blank.subject}. That is {'' if gamma > blank.threshold else 'not '}above "
-            f"the threshold 3√k = {blank.threshold:.4g}. "
+            f"γ = {about(gamma)} for {blank.subject}. "
+            f"That is {'' if gamma > blank.threshold else 'not '}above 3√k = {about(blank.threshold)}. "
             f"It is limited by clusters {closest[0]} and {closest[1]}."
         ),
         gamma=gamma,

@@ -2,26 +2,37 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from certify.model.digits import about, counted
 from certify.model.results import Clustering
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
 from certify.stability.beta import centres_of, cluster_sizes
 from certify.stability.results import Beta, Structure
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, counted
+from certify.stability.wording import NO_CLUSTERING, NO_TIME
 from certify_lp.arrays import Floats, Ints, Mask
+from certify_lp.deadline import Deadline
 
 
-def measure_structure(beta: Beta, local: Clustering | None, eps: float, is_settled: bool) -> Structure:
-    """`is_settled` says that the local search ran to its end. β·OPT is the margin M, and needs no bound."""
+class LocalOptimum(NamedTuple):
+    centres: Ints
+    served_by: Ints
+    """Each client's centre."""
+    is_settled: bool
+    """Whether the search ran to its end."""
+
+
+def measure_structure(beta: Beta, local: LocalOptimum | None, eps: float, deadline: Deadline) -> Structure:
+    """β·OPT is the margin M, so none of this depends on the bounds."""
     clustering = beta.certificate.clustering
     if clustering is None:
         return _blank(beta, eps, f"are unknown: {NO_CLUSTERING}")
     if beta.value is not None and not (beta.applies and beta.margin > 0):
         return _blank(beta, eps, "do not apply: they need a β that is positive and finite")
-    if local is None or beta.value is None:
+    if local is None or beta.value is None or deadline.expired:
         return _blank(beta, eps, f"are unknown: {NO_TIME}")
     served = np.flatnonzero(clustering.instance.weights > 0)
     weights, labels = clustering.instance.weights[served], clustering.labels[served]
@@ -32,12 +43,14 @@ def measure_structure(beta: Beta, local: Clustering | None, eps: float, is_settl
     cheap = costs <= eps**3 * beta.margin
     innermost = weights * (paid <= eps * radii[labels])
     matches, captured, intruders = _matched(
-        labels, local.labels[served], innermost, weights * beta.kept[served], k
+        labels, local.served_by[served], innermost, weights * beta.kept[served], k
     )
     good = cheap & (captured >= 1 - eps) & (intruders <= eps)
     allowed = 2 / eps**3 / beta.low if beta.low else math.inf
     return Structure(
-        statement=_statement(eps, cheap, (captured >= 1 - eps) & (intruders <= eps), allowed, is_settled),
+        statement=_statement(
+            eps, cheap, (captured >= 1 - eps) & (intruders <= eps), allowed, local.is_settled
+        ),
         subject=beta.subject,
         eps=eps,
         applies=True,
@@ -84,11 +97,12 @@ def _matched(
 
 
 def _statement(eps: float, cheap: Mask, matched: Mask, allowed: float, is_settled: bool) -> str:
-    local = "a local optimum" if is_settled else "a local search that ran out of time"
+    local = "a local optimum" if is_settled else "an unfinished local search"
     limit = "any number" if allowed >= len(cheap) else f"about {math.ceil(allowed)}"
     return (
-        f"Of {counted(len(cheap), 'cluster')} at ε = {eps:g}, cheap: {cheap.sum()}; matched by one centre of "
-        f"{local}: {matched.sum()}; both, as Lemma 4.4 asks: {(cheap & matched).sum()}. "
+        f"Of {counted(len(cheap), 'cluster')} at ε = {about(eps)}, cheap: {cheap.sum()}; "
+        f"matched by one centre of {local}: {matched.sum()}; "
+        f"both, as Lemma 4.4 asks: {(cheap & matched).sum()}. "
         f"At this β the lemma allows {limit} to fall short."
     )
 

@@ -1,0 +1,47 @@
+"""Cost separation (ORSS, Section 7.1): how much the last centre saves."""
+
+from certify.model.digits import percent_down, percent_up
+from certify.model.errors import InputError
+from certify.model.instance import Centers
+from certify.model.reduction import reduce_instance
+from certify.model.results import Certificate
+from certify.model.sweeps import orss_interval
+from certify.stability.beta import centres_of
+from certify.stability.discrete import Discrete
+from certify.stability.results import CostSeparation
+from certify.stability.wording import NO_CLUSTERING, NO_TIME
+from certify.workflows.solve import solve_reduced
+from certify_lp.deadline import Deadline
+
+_GAPS = {Centers.DATA: 1e-4, Centers.ANYWHERE: 5e-3}
+
+
+def measure_cost_separation(
+    certificate: Certificate, discrete: Discrete | None, seed: int, deadline: Deadline
+) -> CostSeparation:
+    instance, best, k = certificate.instance, certificate.better or certificate.clustering, certificate.k
+    if k <= max(1, len(instance.fixed)):
+        return _blank("does not apply: there is no centre to do without")
+    if best is None or discrete is None or deadline.expired:
+        return _blank(f"is unknown: {NO_TIME if best else NO_CLUSTERING}")
+    if best.cost > 0 and certificate.lower_bound == 0:
+        return _blank("is unknown: the certificate has no lower bound above 0")
+    reduction = discrete.reduction if instance.centers is Centers.DATA else reduce_instance(instance)
+    # More precision than the certificate has would hardly narrow the interval.
+    gap = max(_GAPS[instance.centers], (1 - certificate.lower_bound / best.cost) / 2 if best.cost else 0)
+    try:
+        fewer = solve_reduced(reduction, k - 1, gap, deadline, seed, start=centres_of(best)[:-1])
+    except InputError:
+        return _blank("does not apply: one centre fewer can't serve everyone")
+    if fewer.upper_bound == 0:
+        return _blank("does not apply: the cost is 0 with one centre fewer too")
+    orss = orss_interval(certificate, fewer)
+    statement = (
+        f"The optimal cost for k = {k:,} is between {percent_down(orss.low)} and {percent_up(orss.high, 3)} "
+        f"of that for k = {k - 1:,}. The lower this is, the more the last centre matters."
+    )
+    return CostSeparation(statement, orss.low, orss.high, True)
+
+
+def _blank(reason: str) -> CostSeparation:
+    return CostSeparation(f"Cost separation {reason}.", 0.0, 1.0, False)

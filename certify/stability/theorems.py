@@ -1,0 +1,121 @@
+"""What Theorems 4.2, 5.2 and 6.2 say about an instance, given its figures."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from certify.model.digits import about, down, up
+from certify.model.instance import Centers, Instance, Objective
+from certify.model.reduction import Reduction
+from certify.model.results import Certificate
+from certify.stability.results import Beta, Resilience, Separation, Subject, Theorem, Verdict
+from certify_lp.deadline import Deadline
+from certify_lp.metrics import Metric
+
+_MOST_TRIANGLES = 3e8
+_NOT_METRIC = "It does not apply: it needs the triangle inequality, which these distances can break."
+_IF_METRIC = " This assumes the triangle inequality, which was not checked for these distances."
+
+
+def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
+    """Whether the triangle inequality holds, up to rounding. None if a matrix is too large to check."""
+    if instance.matrix is None:
+        return instance.metric not in (Metric.COSINE, Metric.EUCLIDEAN_FLOOR, Metric.EUCLIDEAN_ROUND)
+    n, m = instance.matrix.shape
+    if n * m * min(n, m) > _MOST_TRIANGLES:
+        return None
+    table = instance.matrix
+    if not isinstance(table, np.ndarray):
+        entries, table = table.tocoo(), np.full((n, m), np.inf)
+        table[entries.row, entries.col] = entries.data
+    table = np.ascontiguousarray(table if n <= m else table.T)
+    for row in table:
+        if deadline.expired:
+            return None
+        # No way of three steps may be shorter than the direct one.
+        to_rows = (table + row).min(axis=1)
+        if ((table + to_rows[:, None]).min(axis=0) < row * (1 - 1e-9)).any():
+            return False
+    return True
+
+
+def theorem_4_2(beta: Beta, eps: float, metric: bool | None) -> Theorem:
+    name, k = "Theorem 4.2", beta.certificate.k
+    if beta.value is None:
+        return Theorem("Its swap size is unknown, because β is.", name, Verdict.UNKNOWN)
+    if not beta.applies or beta.low == 0:
+        return Theorem(
+            "It does not apply: it needs a β that is positive and finite.", name, Verdict.DOES_NOT_APPLY
+        )
+    if metric is False:
+        return Theorem(_NOT_METRIC, name, Verdict.DOES_NOT_APPLY)
+    size = math.ceil(min(4 / eps**3 / beta.low, 1e300))
+    text = f"At ε = {about(eps)}, this β calls for swaps of about {up(size, 3)} centres"
+    if beta.certificate.instance.objective is Objective.KMEANS:
+        text += ", and squared costs for more"
+    if size >= k:
+        text += f". That is vacuous: with k = {k:,}, such swaps already reach every solution."
+        return Theorem(text, name, Verdict.VACUOUS, size)
+    text += f". Local search with those comes within a factor 1 + O(ε) of {beta.subject}."
+    return Theorem(text + _IF_METRIC * (metric is None), name, Verdict.HOLDS, size)
+
+
+def theorem_5_2(
+    certificate: Certificate, resilience: Resilience, reduction: Reduction | None, metric: bool | None
+) -> Theorem:
+    instance = certificate.instance
+    result = Theorem("", "Theorem 5.2", Verdict.DOES_NOT_APPLY)
+    if instance.objective is not Objective.KMEDIAN or instance.centers is not Centers.DATA:
+        return replace(
+            result, statement="It does not apply: it is about k-median with centres among candidates."
+        )
+    if metric is False:
+        return replace(result, statement=_NOT_METRIC)
+    if not resilience.applies and resilience.unique is not Verdict.UNKNOWN:
+        return replace(result, statement="It does not apply, because resilience doesn't.")
+    if resilience.low > 3:
+        size = max(1, math.ceil(2 / (resilience.low - 3)))
+        text = (
+            f"Its condition α > 3 holds, as α* is at least {down(resilience.low, 4)}. So centres that no "
+            f"swap of up to {size:,} improves are the optimal ones.{_IF_METRIC * (metric is None)}"
+        )
+        return replace(result, statement=text, verdict=Verdict.HOLDS, swap_size=size)
+    high = resilience.high if resilience.subject is Subject.OPTIMUM else math.inf
+    if reduction and _is_at_most_2_resilient(reduction, certificate.k):
+        high = min(high, 2.0)
+    if high <= 3:
+        text = f"Its condition α > 3 fails, as α* is at most {up(high, 4)}. So it promises nothing here."
+        return replace(result, statement=text, verdict=Verdict.FAILS)
+    return replace(result, statement="Whether its condition α > 3 holds is unknown.", verdict=Verdict.UNKNOWN)
+
+
+def _is_at_most_2_resilient(reduction: Reduction, k: int) -> bool:
+    """With equal weights on distinct points, the one nearest to its centre can replace it at α = 2."""
+    instance, weights = reduction.instance, reduction.weights
+    is_plain = instance.points is not None and instance.candidates is None and not len(instance.fixed)
+    return is_plain and k < len(weights) == instance.n_clients and bool((weights == weights[0]).all())
+
+
+def theorem_6_2(certificate: Certificate, separation: Separation) -> Theorem:
+    instance, gamma, threshold = certificate.instance, separation.gamma, separation.threshold
+    name, condition = "Theorem 6.2", f"condition γ > 3√k = {about(threshold)}"
+    nothing = "So it promises nothing about spectral local search."
+    if instance.objective is not Objective.KMEANS or instance.centers is not Centers.ANYWHERE:
+        return Theorem(
+            "It does not apply: it is about k-means with free centres.", name, Verdict.DOES_NOT_APPLY
+        )
+    if gamma == math.inf:
+        return Theorem("It does not apply, because γ doesn't.", name, Verdict.DOES_NOT_APPLY)
+    if gamma is not None and separation.subject is Subject.OPTIMUM and abs(gamma / threshold - 1) > 1e-8:
+        if gamma < threshold:
+            return Theorem(f"Its {condition} fails for the proved optimum. {nothing}", name, Verdict.FAILS)
+        follows = "So spectral local search is a polynomial-time approximation scheme here."
+        return Theorem(f"Its {condition} holds for the proved optimum. {follows}", name, Verdict.HOLDS)
+    if separation.ceiling <= threshold:
+        reason = f"the lower bound leaves an optimum a γ of {up(separation.ceiling, 4)} at most"
+        return Theorem(f"Its {condition} fails: {reason}. {nothing}", name, Verdict.FAILS)
+    text = f"Whether the optimum meets its {condition} is unknown."
+    if gamma is not None and separation.subject is not Subject.OPTIMUM:
+        text += f" It is {'met' if gamma > threshold else 'not met'} by {separation.subject}."
+    return Theorem(text, name, Verdict.UNKNOWN)
