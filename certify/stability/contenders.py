@@ -1,5 +1,6 @@
 """What is known about the centres of all solutions within a cost limit, and the questions that add to it."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -41,16 +42,20 @@ class Contenders:
         if len(self.candidates) > _MOST_CANDIDATES:
             raise TooLarge
         n_fixed = int(np.count_nonzero(root.states == OPEN))
-        changes, self.groups = rated_swaps(self.costs, best, n_fixed, self.candidates, deadline)
+        self._changes, self.groups = rated_swaps(self.costs, best, n_fixed, self.candidates, deadline)
         centres = np.searchsorted(self.candidates, best.centres)
         self.groups[centres] = np.arange(self.k)
         self.states, self.bounds = root.states[self.candidates], bounds[self.candidates]
-        self.is_used: Mask = best.cost + changes <= limit
+        self.is_used: Mask = best.cost + self._changes <= limit
         """Seen in a solution within the limit, so that asking about it is pointless."""
         self.is_used[centres] = True
         self.clash = np.zeros((len(self.candidates),) * 2, bool)
         """Pairs that no such solution has both of."""
         self.moved = np.zeros(self.costs.n_clients, bool)
+        self.is_filled = np.arange(self.k) < n_fixed
+        """The groups that are proved to hold a centre of every such solution."""
+        self.undecided = 0
+        """A count of the questions that more nodes might answer."""
         self._prober = self._stored()
 
     @property
@@ -66,16 +71,16 @@ class Contenders:
         """Whether each question was refuted. They are drawn a few at a time, after learning from the last."""
         while batch := list(islice(questions, _AT_ONCE)):
             found = parallel_map(lambda item: self._prober.ask(item[1], most_nodes), batch)
-            for (key, _), answer in zip(batch, found, strict=True):
+            for (key, question), answer in zip(batch, found, strict=True):
                 self._learn(answer)
+                self.undecided += not (answer.is_refuted or answer.example or question.is_quick)
                 yield key, answer.is_refuted
 
-    def filled_groups(self, groups: Ints, most_nodes: int) -> Ints:
-        """Those of the groups that are proved to hold a centre of every solution."""
-        has_fixed = np.isin(groups, self.groups[self.states == OPEN])
-        questions = ((g, Question(changed(self.states, closed=self.members(g)))) for g in groups[~has_fixed])
-        proved = [group for group, is_refuted in self.answers(questions, most_nodes) if is_refuted]
-        return np.append(groups[has_fixed], np.array(proved, np.int64))
+    def prove_filled(self, most_nodes: int, most_groups: int | None = None) -> None:
+        groups = np.flatnonzero(~self.is_filled)[:most_groups]
+        questions = ((group, Question(changed(self.states, closed=self.members(group)))) for group in groups)
+        for group, is_refuted in self.answers(questions, most_nodes):
+            self.is_filled[group] = is_refuted
 
     def has_at_most_one(self, group: int, most_nodes: int) -> bool:
         members = self.members(group)
@@ -89,19 +94,39 @@ class Contenders:
         )
         return all(is_refuted for _, is_refuted in self.answers(questions, most_nodes))
 
-    def thin_out(self, most_nodes: int) -> None:
-        """Drop each candidate that no solution within the limit is proved to use, least likely first."""
-        is_asked = np.zeros(len(self.candidates), bool)
-        while len(waiting := np.flatnonzero((self.states == FREE) & ~self.is_used & ~is_asked)):
-            batch = waiting[np.argsort(-self.bounds[waiting], kind="stable")[:_AT_ONCE]]
-            is_asked[batch] = True
-            questions = ((one, Question(changed(self.states, opened=one))) for one in batch)
-            self.states[[one for one, is_refuted in self.answers(questions, most_nodes) if is_refuted]] = (
-                CLOSED
-            )
+    def thin_out(self, most_nodes: int) -> Iterator[None]:
+        """Drop the candidates that no solution uses, in sets that split if need be. Yields after big steps."""
+        by_change = self.candidates[np.argsort(-self._changes, kind="stable")]
+        groups = self.groups[np.searchsorted(self.candidates, by_change)]
+        waiting = deque(by_change[groups == group] for group in range(self.k))
+        while waiting:
+            batch: list[Ints] = []
+            while waiting and len(batch) < _AT_ONCE:
+                sites = self._in_doubt(waiting.popleft())
+                batch += [sites] if len(sites) else []
+            questions = ((sites, self._uses_one_of(sites)) for sites in batch)
+            for sites, is_refuted in self.answers(questions, most_nodes):
+                if is_refuted:
+                    self.states[sites] = CLOSED
+                elif len(sites) > 1:
+                    waiting.extend(np.array_split(self.candidates[sites], 4 if len(sites) > 16 else len(sites)))
             if len(alive := self.alive) < 0.7 * len(self.candidates):
-                is_asked = is_asked[alive]
                 self._keep(alive)
+                yield
+
+    def _in_doubt(self, candidates: Ints) -> Ints:
+        """The positions of those that are neither dropped nor seen in use."""
+        sites = np.searchsorted(self.candidates, candidates[np.isin(candidates, self.candidates)])
+        return sites[(self.states[sites] == FREE) & ~self.is_used[sites]]
+
+    def _uses_one_of(self, sites: Ints) -> Question:
+        """Where each group holds exactly one centre, it is enough to close the rest of the group."""
+        are_filled = self.is_filled.all()
+        others = np.setdiff1d(self.members(self.groups[sites[0]]), sites) if are_filled else None
+        question = Question(changed(self.states, closed=others))
+        if len(sites) == 1:
+            return needing(question, sites)
+        return (question if are_filled else needing(question, sites))._replace(is_quick=True)
 
     def _keep(self, alive: Ints) -> None:
         self.candidates, self.groups, self.states = (
@@ -109,7 +134,7 @@ class Contenders:
             self.groups[alive],
             self.states[alive],
         )
-        self.bounds, self.is_used = self.bounds[alive], self.is_used[alive]
+        self.bounds, self.is_used, self._changes = self.bounds[alive], self.is_used[alive], self._changes[alive]
         self.clash = self.clash[np.ix_(alive, alive)]
         self._prober = self._stored()
 

@@ -26,7 +26,9 @@ from certify_lp.dual.ascent import Ascent, first_iterate
 from certify_lp.dual.valuation import CLOSED, root_states
 
 _CELLS_PER_BLOCK = 4_000_000
-_NODES, _NODES_FOR_A_GROUP = 10, 40
+_NODES = (10, 100, 1000)
+_MOST_WORK = 10_000_000
+"""Questions times nodes times clients, beyond which the undecided ones are not asked again."""
 _MOST_ITERATIONS = 1500
 
 
@@ -100,28 +102,37 @@ class _CoreSearch:
         self.moved = np.zeros(self._costs.n_clients, bool)
 
     def run(self, limit: float) -> None:
-        best, k = self._discrete.best, len(self._discrete.best.centres)
+        best = self._discrete.best
         if not self._discrete.has_choice:
             self.core = _may_be_as_near(self._costs, best.nearest.first) < best.nearest.second
             return
         contenders = Contenders(self._ascended(limit), best, limit, self._deadline)
         self.moved = contenders.moved
-        filled = contenders.filled_groups(np.arange(k), 2)
-        if not len(filled):
-            filled = contenders.filled_groups(np.arange(min(k, 8)), _NODES_FOR_A_GROUP)
-        if not len(filled):
+        contenders.prove_filled(2)
+        for nodes in _NODES:
+            if contenders.undecided * nodes * (self._costs.n_clients + 500) > _MOST_WORK and nodes > _NODES[0]:
+                return
+            contenders.undecided = 0
+            self._round(contenders, nodes)
+            if not contenders.undecided:
+                return
+
+    def _round(self, contenders: Contenders, nodes: int) -> None:
+        """Ask all that is still open, with this many nodes for a question."""
+        if not contenders.is_filled.any():
+            contenders.prove_filled(nodes, most_groups=8)
+        if not contenders.is_filled.any():
             return
-        if len(filled) == k:
-            self._take_safe_clients(contenders, filled)
-        contenders.thin_out(_NODES)
-        filled = np.append(
-            filled, contenders.filled_groups(np.setdiff1d(np.arange(k), filled), _NODES_FOR_A_GROUP)
-        )
-        if len(filled) < k:
-            filled = filled[[contenders.has_at_most_one(group, _NODES) for group in filled.tolist()]]
-        self._take_safe_clients(contenders, filled)
-        for clients, table in self._tables(contenders, filled):
-            self._settle(contenders, clients, table)
+        for _ in contenders.thin_out(nodes):
+            if contenders.is_filled.all():
+                self._take_safe_clients(contenders, np.arange(contenders.k))
+        contenders.prove_filled(4 * nodes)
+        groups = np.flatnonzero(contenders.is_filled)
+        if len(groups) < contenders.k:
+            groups = groups[[contenders.has_at_most_one(group, nodes) for group in groups.tolist()]]
+        self._take_safe_clients(contenders, groups)
+        for clients, table in self._tables(contenders, groups):
+            self._settle(contenders, clients, table, nodes)
 
     def _ascended(self, limit: float) -> Ascent:
         costs, best = self._costs, self._discrete.best
@@ -162,7 +173,7 @@ class _CoreSearch:
         threats = (table <= farthest[:, None]) & (table < self._costs.penalty) & ~is_own & is_alive
         return np.asarray(threats.sum(axis=1))
 
-    def _settle(self, contenders: Contenders, clients: Ints, table: Floats) -> None:
+    def _settle(self, contenders: Contenders, clients: Ints, table: Floats, nodes: int) -> None:
         """Refute each client's threats in turn, until all are gone or one stands. Easy clients go first."""
         waiting = deque(np.argsort(self._count_threats(contenders, clients, table), kind="stable").tolist())
         standing: Mask = np.zeros_like(contenders.clash)
@@ -185,7 +196,7 @@ class _CoreSearch:
                     yield (row, int(rivals[at]), own[flips[at]]), needing(Question(states), own[flips[at]])
 
         while waiting:
-            for (row, rival, own), is_refuted in contenders.answers(questions(), _NODES):
+            for (row, rival, own), is_refuted in contenders.answers(questions(), nodes):
                 if is_refuted:
                     contenders.clash[rival, own] = contenders.clash[own, rival] = True
                     waiting.appendleft(row)

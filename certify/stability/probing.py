@@ -24,6 +24,8 @@ class Question(NamedTuple):
 
     states: States
     needs: tuple[Ints, ...] = ()
+    is_quick: bool = False
+    """Whether it is only worth asking if the answer comes soon."""
 
 
 class Answer(NamedTuple):
@@ -61,7 +63,7 @@ class Prober:
         if example:
             return Answer(False, example)
         cases, lesson = [(question, self._start)], None
-        for _ in range(most_nodes):
+        for _ in range(1 if question.is_quick else most_nodes):
             case, start = cases.pop()
             if not self._is_void(case):
                 saddle = self._solved(case, start)
@@ -90,7 +92,7 @@ class Prober:
         duals = np.append(start.duals, np.zeros(len(model.scale) - len(start.duals)))
         saddle = Saddle(model, case.states, start._replace(duals=duals))
         enough = self.limit * (1 + 1e-11)
-        while saddle.best <= enough and saddle.iterations < _MOST_ITERATIONS:
+        while saddle.best <= enough and saddle.iterations < (100 if case.is_quick else _MOST_ITERATIONS):
             self.deadline.check()
             saddle.restart()
             if saddle.iterations >= 40 and saddle.primal - saddle.best < enough - saddle.primal:
