@@ -127,7 +127,7 @@ def _swap(
     paid = ranked[:, 0]
     multipliers = np.clip(valuation.multipliers.values, paid, radii)
     columns = costs.gather(radii, candidates, deadline)
-    rows = safe_rows(costs, costs.gather(multipliers, candidates, deadline), multipliers)
+    rows = safe_rows(costs, costs.gather(multipliers, candidates, deadline), multipliers, deadline)
     savings = np.maximum(np.repeat(paid, np.diff(rows.start)) - rows.cost, 0)
     members = np.argsort(slots[:, 0], kind="stable")
     member_start = np.searchsorted(slots[members, 0], np.arange(len(centres) + 1))

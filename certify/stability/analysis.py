@@ -12,7 +12,7 @@ from certify.model.results import Certificate
 from certify.model.validation import check_search_options
 from certify.search.swaps import Solution
 from certify.stability.beta import measure_beta
-from certify.stability.core import checked_eps, measure_core
+from certify.stability.core import checked_eps, measure_core, nested
 from certify.stability.cost_separation import measure_cost_separation
 from certify.stability.discrete import Discrete, discrete_instance, discrete_name, made_up_to, with_candidates
 from certify.stability.pairing import build_pairing
@@ -67,10 +67,10 @@ def analyze(
         metric = is_metric(certificate.instance, stage(0.1))
         resilience = measure_resilience(certificate, discrete, stage(0.4))
         orss = measure_cost_separation(certificate, discrete, seed, stage(0.3))
-        cores = tuple(
+        cores = [
             measure_core(certificate, discrete, each, stage(min(1, 1.5 / (len(tolerances) - done))))
             for done, each in enumerate(tolerances)
-        )
+        ]
     theorems = (
         theorem_4_2(beta, accuracy, metric),
         theorem_5_2(certificate, resilience, discrete.reduction if discrete else None, metric),
@@ -83,7 +83,7 @@ def analyze(
         separation=separation,
         orss=orss,
         resilience=resilience,
-        cores=cores,
+        cores=nested(cores, certificate.instance.weights),
         pairing=pairing,
         theorems=theorems,
         discrete=discrete_name(certificate),

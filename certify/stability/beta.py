@@ -13,7 +13,7 @@ from certify.model.results import Certificate, Clustering
 from certify.model.wording import client_name
 from certify.stability.margin_kernels import keep_least_margins
 from certify.stability.results import Beta, Subject
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, with_noun
 from certify_lp.arrays import EPSILON, Floats, Ints
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
@@ -163,14 +163,14 @@ def _why_vacuous(k: int, best_cost: float, delta: float, margin: float) -> str |
 def _statement(result: Beta, sizes: Floats) -> str:
     excused = f" with δ = {result.delta:g}" if result.delta else ""
     text = f"β = {about(result.value or 0)}{excused} for {result.subject}."
-    if result.subject is not Subject.OPTIMUM:
+    if result.subject is not Subject.OPTIMUM and result.margin > 0:
         text += f" Measured against the optimal cost, it is {interval(result.low, result.high)}."
     cluster = int(result.by_cluster.argmin())
     row = int(result.limiting[cluster])
     rival = result.rivals[row]
     if sizes[rival] == 0:
         return f"{text} The centre of cluster {rival} serves no one."
-    point = client_name(result.certificate.instance, row)
+    point = with_noun("point", client_name(result.certificate.instance, row))
     return f"{text} It is limited by {point}, which is in cluster {cluster} and near cluster {rival}."
 
 

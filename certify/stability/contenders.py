@@ -1,5 +1,6 @@
 """What is known about the centres of all solutions within a cost limit, and the questions that add to it."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -99,7 +100,11 @@ class Contenders:
         by_change = self.candidates[np.argsort(-self._changes, kind="stable")]
         groups = self.groups[np.searchsorted(self.candidates, by_change)]
         waiting = deque(by_change[groups == group] for group in range(self.k))
+        reported = math.inf
         while waiting:
+            if len(self.alive) < 0.85 * reported:
+                reported = len(self.alive)
+                yield
             batch: list[Ints] = []
             while waiting and len(batch) < _AT_ONCE:
                 sites = self._in_doubt(waiting.popleft())
@@ -109,15 +114,16 @@ class Contenders:
                 if is_refuted:
                     self.states[sites] = CLOSED
                 elif len(sites) > 1:
-                    waiting.extend(np.array_split(self.candidates[sites], 4 if len(sites) > 16 else len(sites)))
+                    waiting.extend(
+                        np.array_split(self.candidates[sites], 4 if len(sites) > 16 else len(sites))
+                    )
             if len(alive := self.alive) < 0.7 * len(self.candidates):
                 self._keep(alive)
-                yield
 
     def _in_doubt(self, candidates: Ints) -> Ints:
         """The positions of those that are neither dropped nor seen in use."""
         sites = np.searchsorted(self.candidates, candidates[np.isin(candidates, self.candidates)])
-        return sites[(self.states[sites] == FREE) & ~self.is_used[sites]]
+        return sites.compress((self.states[sites] == FREE) & ~self.is_used[sites])
 
     def _uses_one_of(self, sites: Ints) -> Question:
         """Where each group holds exactly one centre, it is enough to close the rest of the group."""
@@ -134,7 +140,11 @@ class Contenders:
             self.groups[alive],
             self.states[alive],
         )
-        self.bounds, self.is_used, self._changes = self.bounds[alive], self.is_used[alive], self._changes[alive]
+        self.bounds, self.is_used, self._changes = (
+            self.bounds[alive],
+            self.is_used[alive],
+            self._changes[alive],
+        )
         self.clash = self.clash[np.ix_(alive, alive)]
         self._prober = self._stored()
 

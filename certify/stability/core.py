@@ -1,12 +1,8 @@
-"""The stable core: the clients that every solution within ε of the best groups in the same way.
-
-Each candidate that such solutions may use stands in for one centre. A client is in the core if its group
-holds exactly one centre, and no possible pair of centres puts it as near to another group's.
-"""
+"""The stable core: the clients that every solution within ε of the best groups in the same way."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,22 +10,13 @@ from certify.model.digits import percent, percent_down, up
 from certify.model.options import number_between
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
-from certify.stability.contenders import Contenders, TooLarge
+from certify.stability.contenders import TooLarge
+from certify.stability.core_search import CoreSearch
 from certify.stability.discrete import Discrete, discrete_instance, discrete_name
-from certify.stability.probing import Question, changed, needing
 from certify.stability.results import Core
 from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, with_caveat
-from certify_lp.arrays import EPSILON, Floats, Ints, Mask
-from certify_lp.costs.base import Costs
+from certify_lp.arrays import EPSILON, Floats
 from certify_lp.deadline import Deadline, OutOfTime
-from certify_lp.dual.ascent import Ascent, first_iterate
-from certify_lp.dual.valuation import CLOSED, root_states
-
-_CELLS_PER_BLOCK = 4_000_000
-_NODES = (10, 100, 1000)
-_MOST_WORK = 10_000_000
-"""Questions times nodes times clients, beyond which the undecided ones are not asked again."""
-_MOST_ITERATIONS = 1500
 
 
 def stable_core(certificate: Certificate, eps: float = 0.01, time_limit: float | None = 60) -> Core:
@@ -69,22 +56,23 @@ def measure_core(certificate: Certificate, discrete: Discrete | None, eps: float
         return blank("does not apply: the cost is 0", finished=True)
     if discrete.is_too_large:
         return blank("is unknown: the problem is too large")
-    search, obstacle = _CoreSearch(discrete, deadline), None
-    try:
+    search, finished = CoreSearch(discrete, deadline), False
+    with suppress(OutOfTime, TooLarge):
         search.run(_limit(discrete, threshold))
-    except OutOfTime:
-        obstacle = "time ran out"
-    except TooLarge:
-        obstacle = "too many candidates come into question"
+        finished = True
     groups = discrete.reduction.client_groups
     mask, moved = search.core[groups] & (groups >= 0), search.moved[groups] & (groups >= 0)
-    fraction, moving = (
-        float(instance.weights[each].sum() / instance.weights.sum()) for each in (mask, moved)
+    return _worded(Core("", eps, threshold, mask, 0.0, moved, True, finished, name), instance.weights)
+
+
+def nested(cores: list[Core], weights: Floats) -> tuple[Core, ...]:
+    """Of cores by ascending ε, each keeps what a later one keeps, and moves what an earlier one moves."""
+    masks = np.logical_or.accumulate([core.mask for core in reversed(cores)])[::-1]
+    moves = np.logical_or.accumulate([core.moved for core in cores])
+    return tuple(
+        _worded(replace(core, mask=mask, moved=moved), weights) if core.applies else core
+        for core, mask, moved in zip(cores, masks, moves, strict=True)
     )
-    statement = with_caveat(
-        name, _statement(eps, fraction, moving, bool((instance.weights != 1).any()), obstacle)
-    )
-    return Core(statement, eps, threshold, mask, fraction, moved, True, obstacle is None, name)
 
 
 def _limit(discrete: Discrete, threshold: float) -> float:
@@ -93,142 +81,18 @@ def _limit(discrete: Discrete, threshold: float) -> float:
     return float(math.floor(limit)) if discrete.reduction.costs.integral else limit
 
 
-class _CoreSearch:
-    """`core` is valid whenever the work stops."""
-
-    def __init__(self, discrete: Discrete, deadline: Deadline) -> None:
-        self._discrete, self._costs, self._deadline = discrete, discrete.reduction.costs, deadline
-        self.core = np.zeros(self._costs.n_clients, bool)
-        self.moved = np.zeros(self._costs.n_clients, bool)
-
-    def run(self, limit: float) -> None:
-        best = self._discrete.best
-        if not self._discrete.has_choice:
-            self.core = _may_be_as_near(self._costs, best.nearest.first) < best.nearest.second
-            return
-        contenders = Contenders(self._ascended(limit), best, limit, self._deadline)
-        self.moved = contenders.moved
-        contenders.prove_filled(2)
-        for nodes in _NODES:
-            if contenders.undecided * nodes * (self._costs.n_clients + 500) > _MOST_WORK and nodes > _NODES[0]:
-                return
-            contenders.undecided = 0
-            self._round(contenders, nodes)
-            if not contenders.undecided:
-                return
-
-    def _round(self, contenders: Contenders, nodes: int) -> None:
-        """Ask all that is still open, with this many nodes for a question."""
-        if not contenders.is_filled.any():
-            contenders.prove_filled(nodes, most_groups=8)
-        if not contenders.is_filled.any():
-            return
-        for _ in contenders.thin_out(nodes):
-            if contenders.is_filled.all():
-                self._take_safe_clients(contenders, np.arange(contenders.k))
-        contenders.prove_filled(4 * nodes)
-        groups = np.flatnonzero(contenders.is_filled)
-        if len(groups) < contenders.k:
-            groups = groups[[contenders.has_at_most_one(group, nodes) for group in groups.tolist()]]
-        self._take_safe_clients(contenders, groups)
-        for clients, table in self._tables(contenders, groups):
-            self._settle(contenders, clients, table, nodes)
-
-    def _ascended(self, limit: float) -> Ascent:
-        costs, best = self._costs, self._discrete.best
-        states = root_states(costs.n_candidates, self._discrete.reduction.fixed)
-        start = first_iterate(costs, best.centres, best.nearest)
-        ascent = Ascent(costs, len(best.centres), states, best.nearest, start)
-        while ascent.iterations < _MOST_ITERATIONS:
-            self._deadline.check()
-            ascent.advance(best.cost, self._deadline)
-            if min(ascent.primal, best.cost) - ascent.value < max(
-                0.03 * (limit - ascent.value), 1e-6 * limit
-            ):
-                break
-        return ascent
-
-    def _tables(self, contenders: Contenders, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """The undecided clients of these groups in blocks, each with its row of costs at the contenders."""
-        position = self._discrete.best.nearest.position
-        waiting = np.flatnonzero(np.isin(position, groups) & ~self.core & ~self.moved)
-        step = 1 + _CELLS_PER_BLOCK // len(contenders.candidates)
-        for at in range(0, len(waiting), step):
-            self._deadline.check()
-            clients = waiting[at : at + step]
-            yield (
-                clients,
-                np.ascontiguousarray(self._costs.of_clients(clients).dense(contenders.candidates).T),
-            )
-
-    def _take_safe_clients(self, contenders: Contenders, groups: Ints) -> None:
-        for clients, table in self._tables(contenders, groups):
-            self.core[clients] = self._count_threats(contenders, clients, table) == 0
-
-    def _count_threats(self, contenders: Contenders, clients: Ints, table: Floats) -> Ints:
-        """How many contenders of other groups are as near as the farthest of the client's own."""
-        is_own = contenders.groups == self._discrete.best.nearest.position[clients, None]
-        is_alive = contenders.states != CLOSED
-        farthest = _may_be_as_near(self._costs, table.max(axis=1, where=is_own & is_alive, initial=0))
-        threats = (table <= farthest[:, None]) & (table < self._costs.penalty) & ~is_own & is_alive
-        return np.asarray(threats.sum(axis=1))
-
-    def _settle(self, contenders: Contenders, clients: Ints, table: Floats, nodes: int) -> None:
-        """Refute each client's threats in turn, until all are gone or one stands. Easy clients go first."""
-        waiting = deque(np.argsort(self._count_threats(contenders, clients, table), kind="stable").tolist())
-        standing: Mask = np.zeros_like(contenders.clash)
-
-        def questions() -> Iterator[tuple[tuple[int, int, Ints], Question]]:
-            while waiting:
-                self._deadline.check()
-                row = waiting.popleft()
-                if self.moved[clients[row]]:
-                    continue
-                own, rivals, flips = self._flips(contenders, clients[row], table[row])
-                if not flips.any():
-                    self.core[clients[row]] = True
-                elif not (flips & standing[np.ix_(rivals, own)]).any():
-                    likeliest = np.where(
-                        flips, contenders.bounds[rivals, None] + contenders.bounds[own], np.inf
-                    )
-                    at = likeliest.min(axis=1).argmin()
-                    states = changed(contenders.states, opened=rivals[at], closed=own[~flips[at]])
-                    yield (row, int(rivals[at]), own[flips[at]]), needing(Question(states), own[flips[at]])
-
-        while waiting:
-            for (row, rival, own), is_refuted in contenders.answers(questions(), nodes):
-                if is_refuted:
-                    contenders.clash[rival, own] = contenders.clash[own, rival] = True
-                    waiting.appendleft(row)
-                elif len(own) == 1:
-                    standing[rival, own] = True
-
-    def _flips(self, contenders: Contenders, client: int, costs: Floats) -> tuple[Ints, Ints, Mask]:
-        """The client's own group, other contenders, and which possible pairs of those may take it away."""
-        group = self._discrete.best.nearest.position[client]
-        own = contenders.members(group)
-        reach = _may_be_as_near(self._costs, costs[own])
-        is_near = (costs <= reach.max()) & (costs < self._costs.penalty)
-        rivals = np.flatnonzero(is_near & (contenders.groups != group) & (contenders.states != CLOSED))
-        return own, rivals, (costs[rivals, None] <= reach) & ~contenders.clash[np.ix_(rivals, own)]
-
-
-def _may_be_as_near(costs: Costs, values: Floats) -> Floats:
-    """A computed cost above this is truly greater than one that was computed as `values`."""
-    return values * (1 + 3 * costs.relative_error) + 3 * costs.absolute_error
-
-
-def _statement(eps: float, fraction: float, moving: float, is_weighted: bool, obstacle: str | None) -> str:
-    solutions = f"every solution within {percent(eps, 6)} of the best cost found"
-    whole = "the weight is" if is_weighted else "the points are"
-    if fraction == 0:
-        text = f"No point is proved to be grouped alike in {solutions}."
-    else:
-        rest = up(max(1 - fraction - 1e-15, 0), 3)
+def _worded(core: Core, weights: Floats) -> Core:
+    fraction, moving = (float(weights[each].sum() / weights.sum()) for each in (core.mask, core.moved))
+    solutions = f"every solution within {percent(core.eps, 6)} of the best cost found"
+    whole = "the weight" if (weights != 1).any() else "the points"
+    text = f"No point is proved to be grouped alike in {solutions}."
+    if fraction > 0:
         text = (
-            f"At least {percent_down(fraction)} of {whole} grouped alike in {solutions}, "
-            f"which proves ({1 + eps:.10g}, {rest})-approximation stability."
+            f"At least {percent_down(fraction)} of {whole} will be grouped alike in {solutions}, which "
+            f"proves ({1 + core.eps:.10g}, {up(max(1 - fraction - 1e-15, 0), 3)})-approximation stability."
         )
-        if moving:
-            text += f" {percent_down(moving)} change cluster in some such solution."
-    return text + (f" More may hold, but {obstacle}." if obstacle else "")
+    if moving > 0:
+        text += f" At least {percent_down(moving)} of {whole} can change cluster."
+    if not core.finished:
+        text += " More may hold: time or a limit on memory ended the work."
+    return replace(core, statement=with_caveat(core.discrete, text), fraction=min(fraction, 1.0))

@@ -9,6 +9,7 @@ from certify.model.reduction import Reduction, reduce_instance
 from certify.model.results import Certificate, Status
 from certify.search.swaps import Solution, solution_at
 from certify_lp.arrays import Floats, Ints
+from certify_lp.bracket import ROUNDING_ALLOWANCE, relative_gap
 from certify_lp.deadline import Deadline
 
 _MOST_NEAR_PAIRS = 5e9
@@ -65,7 +66,9 @@ def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete 
     costs = reduction.costs
     centres = made_up_to(reduction.merged_centres(indices), certificate.k, costs.n_candidates)
     # An optimum among free centres is one among these candidates too.
-    is_optimal = certificate.status is Status.OPTIMAL
+    is_optimal = certificate.status is Status.OPTIMAL or (
+        certificate.better is not None and relative_gap(*certificate.optimum) <= ROUNDING_ALLOWANCE
+    )
     solution = solution_at(costs, centres)
     name, seconds = discrete_name(certificate), deadline.elapsed - started
     return Discrete(reduction, certificate.k, solution, best.cost, is_optimal, name, seconds)

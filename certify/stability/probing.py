@@ -10,8 +10,9 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
 from certify_lp.dual.ascent import Ascent
+from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.saddle import Iterate, Saddle
-from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation, safe_rows
+from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation
 from certify_lp.tree.branching import branching_sets
 from certify_lp.tree.nodes import fixings
 from certify_lp.tree.tightened import Tightened
@@ -48,7 +49,7 @@ class Prober:
         self.candidates, self.limit, self.groups, self.deadline = candidates, limit, groups, deadline
         self.k, self.states = ascent.k, ascent.states[candidates]
         self._radii, self._columns = radii, self.costs.gather(radii, candidates, deadline)
-        rows = safe_rows(self.costs, self._columns, radii)
+        rows = safe_rows(self.costs, self._columns, radii, deadline)
         self._lp = Tightened(rows, ascent.scale, len(candidates), self.k, False, [])
         self._start = Iterate(
             ascent.best.multipliers.values, ascent.iterate.openings[candidates], ascent.iterate.balance

@@ -25,6 +25,11 @@ def with_caveat(discrete: str | None, statement: str) -> str:
     return CAVEAT + statement if discrete else statement
 
 
+def with_noun(noun: str, name: str) -> str:
+    """A name that is a number would read as a quantity."""
+    return f"{noun} {name}" if name.isdigit() else name
+
+
 def named(instance: Instance, centres: Iterable[int]) -> str:
-    names = [candidate_name(instance, int(centre)) for centre in centres]
+    names = [with_noun("centre", candidate_name(instance, int(centre))) for centre in centres]
     return names[0] if len(names) == 1 else f"{{{listed(names, 5)}}}"

@@ -121,7 +121,7 @@ def test_an_audit_pairs_the_given_centres_with_the_best(centers):
     certificate = certify.audit(points, labels, objective="kmeans", centers=centers)
     analysis = certify.analyze(certificate)
     assert analysis.beta.subject.startswith("the given clustering")
-    assert analysis.beta.value < analysis.beta.low
+    assert analysis.beta.low == pytest.approx(analysis.beta.margin / certificate.better.cost)
     assert analysis.pairing.reference_cost == pytest.approx(certificate.better.cost)
     assert analysis.pairing.local_cost > 10 * certificate.better.cost
     assert analysis.pairing.improving
