@@ -14,7 +14,14 @@ from certify import CertifiedClustering
 IRIS = load_iris().data
 
 
-@parametrize_with_checks([CertifiedClustering(gap=0.5)])
+# KMeans has the same two excuses.
+EXCUSES = dict.fromkeys(
+    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    "repeating rows may number the same clusters differently",
+)
+
+
+@parametrize_with_checks([CertifiedClustering(gap=0.5)], expected_failed_checks=lambda _: EXCUSES)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -22,7 +22,7 @@ def value_of(path):
 def test_files_give_the_relaxation_and_the_optimum(tmp_path, name):
     rng, gaps = np.random.default_rng(0), []
     for seed in range(6):
-        times = rng.random((14, 10)) * 9
+        times = rng.random((14, 10)) + 9 * (rng.random((14, 10)) < 0.75)
         times[:, 1:][rng.random((14, 9)) < 0.2] = np.inf
         problem = {"metric": "precomputed", "weights": rng.integers(0, 4, 14), "fixed": [4] * (seed % 2)}
         problem["objective"] = ("kmedian", "kmeans")[seed % 3 == 0]
