@@ -28,10 +28,8 @@ def measured_columns(table: Table, among: list[int]) -> tuple[list[int], dict[in
             reasons[at] = reason
     chosen = [at for at in numeric if at not in reasons]
     if not chosen:
-        raise InputError(
-            f"{table.name} has no column of measurements among {', '.join(map(shown, table.titles[:9]))}"
-            + ("; choose with columns (--columns)" if numeric else "")
-        )
+        cause = "only identifiers; choose with columns (--columns)" if numeric else "no column of numbers"
+        raise InputError(f"{table.name} has {cause}")
     counters = [at for at in numeric if reasons.get(at) == _ROW_NUMBERS]
     if counters and table.header is None and len(numeric) == 2:
         raise InputError(
@@ -49,15 +47,15 @@ def label_reason(table: Table, at: int) -> str | None:
         return _ROW_NUMBERS
     if _COORDINATE.fullmatch(name) or not _starts_whole(table, at):
         return None
-    values = table.values(at)
-    if title and _IDENTIFIER.fullmatch(title.strip()) and (values.has_nulls() or _is_whole(values)):
-        return _IDENTIFIERS
-    if not _is_whole(values):
+    if table.has_fractions(at):
         return None
+    if title and _IDENTIFIER.fullmatch(title.strip()):
+        return _IDENTIFIERS
     if _CLASS.fullmatch(name):
         return "class labels"
     if table.cells[at].dtype == pl.String and _are_codes(table.text(at, SAMPLE)):
         return _IDENTIFIERS
+    values = table.values(at)
     if values.has_nulls():
         return None
     numbers, n = values.to_numpy(), len(values)
@@ -91,6 +89,10 @@ def geographic_columns(table: Table, among: list[int]) -> list[int] | None:
     return found[0] + found[1] if len(found[0]) == len(found[1]) == 1 else None
 
 
+def has_coordinates(table: Table, among: list[int]) -> bool:
+    return sum(bool(_COORDINATE.fullmatch(folded(table.titles[at]))) for at in among) >= 2
+
+
 def _text_reason(table: Table, at: int) -> str:
     cells = table.text(at, SAMPLE)
     if (cells == "").all():
@@ -110,10 +112,6 @@ def _starts_whole(table: Table, at: int) -> bool:
     if isinstance(first, str):
         return not re.search(r"[.,][0-9]*[1-9]", first)
     return not isinstance(first, float) or first.is_integer()
-
-
-def _is_whole(values: pl.Series) -> bool:
-    return bool((values == values.floor()).all())
 
 
 def _are_codes(cells: pl.Series) -> bool:

@@ -117,10 +117,10 @@ def _as_titles(row: Row, layout: Layout, rows: Sequence[Row]) -> Row:
 
 def _heading(layout: Layout, rows: Sequence[Row], end: int, hints: Hints) -> int | None:
     """The row above the data that best names its columns: of equals the first, unless a gap follows it."""
-    found, best = None, (False, False, 0)
+    found, best = None, (False, False, False, 0)
     for at, row in enumerate(rows[:end]):
         if not any(row):
-            best = (*best[:2], best[2] - 1)
+            best = (*best[:3], best[3] - 1)
             continue
         titles = _as_titles(row, layout, rows)
         if len(titles) < layout.width - (hints.separator != " ") * (layout.width - 1 - layout.numeric[-1]):
@@ -131,7 +131,8 @@ def _heading(layout: Layout, rows: Sequence[Row], end: int, hints: Hints) -> int
         if any(map(is_number, words)) or all(word.lower() in MISSING or word[0].isdigit() for word in words):
             continue
         is_title = sum(map(bool, titles)) == 1 and titles[0] and layout.width > 1
-        rank = (not is_comment(row) or row[0] == "#" == titles[0], len(titles) == layout.width, len(words))
+        is_plain = not is_comment(row) or row[0] == "#" == titles[0]
+        rank = (is_plain, len(titles) == layout.width, all(titles[1:]), len(words))
         if not is_title and rank > best:
             found, best = at, rank
     return found

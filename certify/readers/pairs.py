@@ -11,6 +11,7 @@ from certify.model.errors import InputError, shown
 from certify.model.instance import ProblemKeywords, Source
 from certify.model.matrices import SAME_POINTS_ADVICE
 from certify.model.validation import stated_metric
+from certify.readers.columns import has_coordinates
 from certify.readers.names import names_a_column
 from certify.readers.network import network_reading
 from certify.readers.points import column_weights, weights_column
@@ -21,8 +22,8 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import Metric
 
 _ENDS = {
-    "edges": ("source|node.?1|node.?a|tail", "target|node.?2|node.?b|head"),
-    "od": ("origin|client|customer|demand", "destination|dest|site|facility|candidate|depot"),
+    "edges": ("source|node.?1|node.?a", "target|node.?2|node.?b"),
+    "od": ("origin|client|customer", "destination|dest|site|facility|candidate|depot"),
     "either": ("from|start", "to|end"),
 }
 
@@ -30,14 +31,20 @@ _ENDS = {
 def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
     """The format, if the table plainly lists pairs."""
     metric, columns = stated_metric(keywords), _columns_in_play(table, keywords)
-    if metric not in (None, Metric.PRECOMPUTED) or len(columns) != 3:
+    if metric not in (None, Metric.PRECOMPUTED) or len(columns) < 3:
         return None
-    kind, _ = _titled_ends(table, columns)
-    if metric is Metric.PRECOMPUTED and not kind:
-        kind = "od" if not any(map(table.is_numeric, columns[:2])) and _repeats(table, columns[0]) else None
-    elif not kind and not any(map(table.is_numeric, columns[:2])):
-        tails, heads = (set(table.text(at, 1000)) for at in columns[:2])
-        kind = "either" if len(tails & heads) > max(1, len(tails | heads) // 4) else None
+    kind, ends = _titled_ends(table, columns)
+    if kind:
+        rest = [at for at in columns if at not in ends and table.is_numeric(at)]
+        if has_coordinates(table, rest) or any(map(table.has_fractions, ends)):
+            return None
+        kind = kind if len(rest) <= 1 else "either"
+    elif len(columns) == 3 and not any(map(table.is_numeric, ends)):
+        tails, heads = (set(table.text(at, 1000)) for at in ends)
+        if len(tails & heads) > max(1, len(tails | heads) // 4):
+            kind = "either"
+        elif metric is Metric.PRECOMPUTED and len(tails) < min(1000, table.height):
+            kind = "od"
     if kind == "either":
         raise InputError(
             f"{table.name} seems to list pairs: pass format (--format) 'edges' for two-way links, "
@@ -115,10 +122,6 @@ def _titled_ends(table: Table, columns: list[int]) -> tuple[str | None, list[int
         if len(found[0]) == len(found[1]) == 1:
             return kind, found[0] + found[1]
     return None, columns[:2]
-
-
-def _repeats(table: Table, column: int) -> bool:
-    return table.text(column).n_unique() < table.height
 
 
 def _pairs(table: Table, keywords: ProblemKeywords, lengths_needed: bool) -> tuple[Table, list[int], Floats]:

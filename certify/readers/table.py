@@ -113,6 +113,9 @@ class Table:
         numbers = parsed(filled, ".").is_not_null() | parsed(filled, ",").is_not_null()
         return 2 * (numbers | filled.str.to_lowercase().is_in(list(_TRUTH))).sum() >= len(filled) > 0
 
+    def has_fractions(self, column: int) -> bool:
+        return self.is_numeric(column) and bool((self.values(column) % 1 != 0).any())
+
     def values(self, column: int) -> pl.Series:
         """The column as floats, with null for each cell that isn't a number."""
         cells = self.cells[column]

@@ -46,7 +46,7 @@ class TextFile:
             text = _decoded(stream.read())[0]
         if "\0\0" in text[:4096] or text[:4096].count("\0") > len(text[:4096]) / 10:
             raise InputError(f"{self.name} isn't text in an encoding that Excel writes; save it as UTF-8")
-        return text
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
     def is_large_utf8(self) -> bool:

@@ -96,7 +96,13 @@ def test_bad_input_gets_one_line_and_nothing_is_written(run, line, message):
 
 @pytest.mark.parametrize(
     "labels",
-    ["kind", "4", "1\n1\n2\n2\n2\n2\n", "group\nx\nx\ny z\ny z\ny z\ny z\n", "f,7\ne,7\nd,7\nc,7\nb,5\na,5\n"],
+    [
+        "kind",
+        "4",
+        "1\n1\n2\n2\n2\n2\n",
+        "group\nx\nx\ny z\ny z\ny z\ny z\n",
+        "f,7\ne,7\nd,7\nc,7\nb,5\na,5\n",
+    ],
 )
 def test_audit_takes_labels_from_a_column_or_a_file(run, labels):
     Path("labels").write_text(labels)

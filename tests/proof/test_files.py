@@ -14,13 +14,11 @@ from certify.proof.archive import MOST_INFLATION, read_archive, write_archive
 from tests.brute_force import exact_costs, optimum
 
 FIXTURE = Path(__file__).with_name("version-1.proof")
-# Each client is near three of twelve sites, so that the LP leaves a gap and the proof has to branch.
-TIMES = np.array(
-    [[1 + i * j % 3 if j in (i % 12, (i * i + 5) % 12, (i // 2 + 7) % 12) else 20 for j in range(12)] for i in range(30)],
-    float,
-)
+# Each client is near few sites, so that the LP leaves a gap and the proof has to branch.
+TIMES = np.fromfunction(lambda i, j: 1 + (3 * i * i + 7 * j * j + 11 * i * j + i) % 31, (30, 14))
+TIMES[TIMES > 9] = 40
 PROBLEM = {"metric": "precomputed", "weights": 1 + np.arange(30) % 2}
-K = 5
+K = 4
 BEST = optimum(exact_costs(TIMES, **PROBLEM), K)
 
 
@@ -55,9 +53,20 @@ def test_loading_gives_the_certificate_back(tmp_path, keywords):
     certify.save(saved, tmp_path / "first")
     certify.save(certify.load(tmp_path / "first", points), tmp_path / "second")
     loaded = certify.load(tmp_path / "second", points)
-    for name in ("k", "lower_bound", "upper_bound", "status", "labels", "centers", "center_indices", "method"):
+    for name in (
+        "k",
+        "lower_bound",
+        "upper_bound",
+        "status",
+        "labels",
+        "centers",
+        "center_indices",
+        "method",
+    ):
         assert np.array_equal(getattr(loaded, name), getattr(saved, name))
-    assert points[-1].tobytes() not in b"".join(a.tobytes() for a in read_archive(tmp_path / "first")[1].values())
+    assert points[-1].tobytes() not in b"".join(
+        a.tobytes() for a in read_archive(tmp_path / "first")[1].values()
+    )
 
 
 def test_the_fingerprint_is_of_the_numbers_and_not_of_their_spelling(tmp_path):
@@ -78,9 +87,8 @@ def cut_steps(header, arrays):
 
 
 def close_every_candidate(header, arrays):
-    header.update(lower_bound=float(BEST), k=K + 1)
-    arrays["evidence/steps"] = np.array([[*arrays["evidence/steps"][0, :2], 12, 0, 0, 0]])
-    arrays["evidence/sites"] = np.arange(12)
+    arrays["evidence/steps"] = np.array([[*arrays["evidence/steps"][0, :2], 14, 0, 0, 0]])
+    arrays["evidence/sites"] = np.arange(14)
 
 
 def no_evidence(header, arrays):
@@ -101,7 +109,10 @@ FORGERIES = {
     "other labels": (lambda h, a: a["clustering/labels"].fill(0), "claims the cost"),
     "unequal rows merged": (lambda h, a: a["groups/candidates"].fill(0), "rows that differ"),
     "other weights": (lambda h, a: a["keywords/weights"].fill(9), "other data"),
-    "weights from a file": (lambda h, a: (a.pop("keywords/weights"), h["keywords"].update(weights=__file__)), "column"),
+    "weights from a file": (
+        lambda h, a: (a.pop("keywords/weights"), h["keywords"].update(weights=__file__)),
+        "column",
+    ),
     "an unknown kind": (lambda h, a: h.update(evidence="trust"), "unknown"),
     "a missing field": (lambda h, a: a.pop("evidence/digits"), "malformed"),
     "a newer version": (lambda h, a: h.update(version=2), "version 2"),
@@ -143,7 +154,13 @@ def mutate(rng, header, arrays):
         return
     name = rng.choice([name for name, array in arrays.items() if array.size])
     array, at = arrays[name], rng.integers(arrays[name].size)
-    changes = [array[:-1], array[::-1], array[None], array.flat[0], array.astype(rng.choice(["f4", "u8", "?"]))]
+    changes = [
+        array[:-1],
+        array[::-1],
+        array[None],
+        array.flat[0],
+        array.astype(rng.choice(["f4", "u8", "?"])),
+    ]
     if rng.random() < 0.25:
         arrays[name] = np.asarray(changes[rng.integers(len(changes))])
         return

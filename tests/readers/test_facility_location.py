@@ -83,7 +83,7 @@ def sparse_file(rng, folder):
 
 
 def addresses(rng, folder):
-    homes, sites = (rng.uniform([-90, -180], [90, 180], (n, 2)) for n in (N, M))
+    homes, sites = (rng.uniform([-20, -180], [90, -60], (n, 2)) for n in (N, M))
     weights = rng.random(N)
     table = pd.DataFrame({"name": CLIENTS, "Lon": homes[:, 1], "Lat": homes[:, 0], "people": weights})
     depots = pd.DataFrame({"latitude": sites[:, 0], "longitude": sites[:, 1], "rent": 3.5, "name": SITES})
@@ -194,6 +194,14 @@ def test_pairs_that_could_be_either_kind_need_a_format():
     assert certify.solve(table, 2, format="od", same_points=False).upper_bound == 3
     with pytest.raises(certify.InputError, match="row 2, column 'km': an earlier row"):
         read_instance(pd.concat([table, table * [1, 1, 2]]), format="od", same_points=True)
+
+
+def test_further_columns_do_not_turn_edges_into_points():
+    table = pd.DataFrame({"remark": "ok", "source": ["a", "b"], "target": ["b", "c"], "km": [1.0, 2.0]})
+    assert read_instance(table).matrix[0].tolist() == [0, 1, 3]
+    with pytest.raises(certify.InputError, match="seems to list pairs"):
+        read_instance(table.assign(lanes=2))
+    assert read_instance(table.assign(lanes=2), columns="source,target,lanes").matrix.max() == 4
 
 
 def test_edges_without_lengths_count_one_each(tmp_path):

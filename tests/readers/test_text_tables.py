@@ -51,6 +51,7 @@ WAYS = {
     "padded title": "Stores 2024,,\nExported:,2024,\n,,\n" + CSV + ",,\n,,\n",
     "title with commas": "Stores, north, east, west\n" + CSV,
     "title without header": "Stores\n" + BODY,
+    "group titles": "Shop,Place,\n" + CSV,
     "separator line": "sep=;\n" + GERMAN,
     "comments": "# made by, a, tool\n" + CSV.replace("\na,", "\n# checked\na,"),
     "blank rows": CSV.replace("\n", "\n\n"),
