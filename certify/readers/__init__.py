@@ -96,9 +96,10 @@ def _read_object(data: Any, name: str | None, keywords: ProblemKeywords) -> Read
 
 
 def _read_table(table: "Table", keywords: ProblemKeywords, verbatim: bool = False) -> Reading:
-    from certify.readers.pairs import pair_format, read_edges, read_origins
+    from certify.readers.pairs import pair_format, read_edges, read_origins, with_titled_ends
     from certify.readers.points import read_rows
 
+    table = with_titled_ends(table, keywords)
     form = keywords.get("format") or pair_format(table, keywords)
     if form in ("edges", "arcs"):
         return read_edges(table, form == "arcs", keywords)

@@ -31,10 +31,10 @@ def measured_columns(table: Table, among: list[int]) -> tuple[list[int], dict[in
         cause = "only identifiers; choose with columns (--columns)" if numeric else "no column of numbers"
         raise InputError(f"{table.name} has {cause}")
     counters = [at for at in numeric if reasons.get(at) == _ROW_NUMBERS]
-    if counters and table.header is None and len(numeric) == 2:
+    if len(numeric) == 2 and counters and not _says_it_counts(table, counters[0]):
         raise InputError(
-            f"{table.name}: column {counters[0] + 1} counts up by one, so it may number the rows or be a "
-            "coordinate; choose with columns (--columns)"
+            f"{table.name}: column {shown(table.titles[counters[0]])} counts up by one, so it may number "
+            "the rows or be a coordinate; choose with columns (--columns)"
         )
     return chosen, reasons
 
@@ -63,7 +63,7 @@ def label_reason(table: Table, at: int) -> str | None:
         return _ROW_NUMBERS
     if n >= 5 and np.ptp(numbers) == n - 1 and (at == 0 or numbers.min() in (0, 1)):
         in_order = (np.diff(numbers) == 1).all()
-        if in_order or (n >= 10 and values.n_unique() == n):
+        if in_order or (at == 0 and n >= 10 and values.n_unique() == n):
             return _ROW_NUMBERS
     return None
 
@@ -78,7 +78,11 @@ def row_names(table: Table, others: list[int]) -> Any:
     # A count of the rows, which pandas adds unasked, says less than any name.
     named = [at for at in counted if table.header and _IDENTIFIER.fullmatch(table.header[at].strip())]
     best = sorted(worded + named) or counted
-    return table.identifiers(best[0]) if best else None
+    if not best:
+        return None
+    cells = table.cells[best[0]]
+    is_tidy = best[0] in worded and cells[:SAMPLE].equals(table.text(best[0], SAMPLE), check_dtypes=True)
+    return cells if is_tidy else table.identifiers(best[0])
 
 
 def geographic_columns(table: Table, among: list[int]) -> list[int] | None:
@@ -91,6 +95,10 @@ def geographic_columns(table: Table, among: list[int]) -> list[int] | None:
 
 def has_coordinates(table: Table, among: list[int]) -> bool:
     return sum(bool(_COORDINATE.fullmatch(folded(table.titles[at]))) for at in among) >= 2
+
+
+def _says_it_counts(table: Table, at: int) -> bool:
+    return bool(table.header and any(kind.fullmatch(folded(table.header[at])) for kind in (_INDEX, _COUNTER)))
 
 
 def _text_reason(table: Table, at: int) -> str:

@@ -81,7 +81,8 @@ def _separator(head: str, hints: Hints, is_list: bool) -> str | None:
 
 def _gaps_fit_better(gaps: "_Fit", spaces: "_Fit") -> bool:
     """Names with spaces in them, in aligned columns."""
-    return not spaces.all_numbers and (gaps.agreement, gaps.titled) > (spaces.agreement, spaces.titled)
+    is_possible = not spaces.all_numbers or gaps.width == spaces.width
+    return is_possible and (gaps.agreement, gaps.titled) > (spaces.agreement, spaces.titled)
 
 
 class _Fit:

@@ -4,15 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from certify.model.errors import InputError
+from certify.readers.numbered_titles import are_numbered_titles, has_whole_cells, is_count
 from certify.readers.spelling import MISSING, is_number, is_whole
 
 Row = list[str]
 """Stripped cells."""
 
-_UNIT = re.compile(r"[(\[].*[)\]]|[kcmµn]?[mgsl][23²³]?|min|h|%|°[CF]?|deg(rees)?|[$€£]|EUR|USD|km/h|m/s|-|")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[kcmµn]?[mgsl][23²³]?|min|h|%|°[CF]?|deg(rees)?|[$€£]|EUR|USD|km/h|m/s|:?-+:?|"
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,17 @@ def find_layout(rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layo
             return _titled(layout, rows, heading, hints)
     # A row of the right width with only missing values is data too, and so an error later.
     first = next(at for at in filled if at == first or _is_gap(rows[at], layout, hints))
-    if hints.header or (hints.header is None and _has_numbers_as_titles(layout, rows, first, hints)):
+    rest = [row for row in rows[first + 1 :] if len(row) == width and any(row)]
+    titles = _as_titles(rows[first], layout, rest)
+    is_titled = hints.header
+    if is_titled is None and rest and len(titles) == width:
+        is_titled = are_numbered_titles(titles, rest, numeric, hints.is_matrix)
+        if is_titled is None:
+            raise InputError(
+                f"{hints.name}: the first row, {', '.join(titles[:5])}, may hold titles or data; "
+                "pass header=True (--header) or header=False (--no-header)"
+            )
+    if is_titled:
         return _titled(layout, rows, first, hints)
     _refuse_short_header(layout, rows, first, hints)
     return replace(layout, start=first)
@@ -96,7 +108,7 @@ def _counted(layout: Layout, rows: Sequence[Row], n_filled: int | None, hints: H
         return None
     if int(first[1]) != layout.width or int(first[0]) < 2:
         return None
-    stands_out = layout.width != 2 or (len(rest) >= 10 and not _has_whole_cells(rest, layout))
+    stands_out = layout.width != 2 or (len(rest) >= 10 and not has_whole_cells(rest, layout.numeric))
     if stands_out or n_filled is None or int(first[0]) == n_filled - 1:
         return replace(layout, start=layout.start + 1, stated_rows=int(first[0]))
     return None
@@ -110,7 +122,7 @@ def _as_titles(row: Row, layout: Layout, rows: Sequence[Row]) -> Row:
         row = [row[0][2:], *row[1:]]
     if len(row) == layout.width - 1 > 1 and not is_comment(row):
         firsts = [other[0] for other in rows if len(other) == layout.width]
-        if 0 not in layout.numeric or _is_count(firsts, (0, 1)):
+        if 0 not in layout.numeric or is_count(firsts, (0, 1)):
             return ["", *row]
     return row
 
@@ -144,62 +156,9 @@ def _titled(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> Layou
     header = (*titles, *[""] * width)[:width]
     below = rows[at + 1] if at + 1 < len(rows) else []
     units = [below[column] for column in layout.numeric if column < len(below)]
-    has_units = any(unit.strip("-") for unit in units) and all(map(_UNIT.fullmatch, units))
+    has_units = any(unit not in ("", "-") for unit in units) and all(map(_UNIT.fullmatch, units))
     has_units = has_units and not any(map(is_number, units))
     return replace(layout, start=at + 1 + has_units, width=width, header=header)
-
-
-def _has_numbers_as_titles(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> bool:
-    """Whether the first row holds titles such as pandas' 0, 1, 2, years, or the numbers of sites."""
-    first = _as_titles(rows[at], layout, rows[at + 1 :])
-    rest = [row for row in rows[at + 1 :] if len(row) == layout.width and any(row)]
-    cells = [cell for cell in first if is_number(cell)]
-    if (
-        len(first) != layout.width
-        or not rest
-        or not all(map(is_whole, cells))
-        or len(set(cells)) < len(cells)
-    ):
-        return False
-    numbers = [int(cell) for cell in cells]
-    steps = {after - before for before, after in pairwise(numbers)}
-    are_years = len(steps) <= 1 and steps <= set(range(1, 11)) and all(1900 <= n <= 2100 for n in numbers)
-    counts = _is_count(cells, (0, 1))
-    corner = not is_number(first[0])
-    if (
-        first[0] == ""
-        and all(row[0] for row in rest)
-        and (_is_count(cells, (0,)) or are_years or hints.is_matrix)
-    ):
-        return True
-    if hints.is_matrix and corner and (0 in layout.numeric or cells == [row[0] for row in rest]):
-        return True
-    if not (counts or are_years) or (len(cells) < 3 and len(rest) < 10 and not are_years):
-        return False
-    columns = replace(layout, numeric=tuple(c for c in layout.numeric if is_number(first[c])))
-    if len(cells) > 1 and not _has_whole_cells(rest, columns):
-        return True
-    if are_years:
-        beneath = [row[column] for row in rest for column in columns.numeric]
-        doubtful = len(cells) > 1 and not any(is_whole(c) and 1900 <= int(c) <= 2100 for c in beneath)
-    elif hints.is_matrix:
-        doubtful = len(rest) + 1 != len(cells) and (numbers[0] == 0 or corner) and len(cells) > 2
-    else:
-        alone = len(cells) == 1 and not _has_whole_cells(rest, columns)
-        doubtful = numbers[0] == 0 and len(rest) >= 10 and (alone or _stand_apart(rest, columns))
-    if doubtful:
-        raise InputError(
-            f"{hints.name}: the first row, {', '.join(first[:5])}, may hold titles or data; "
-            "pass header=True (--header) or header=False (--no-header)"
-        )
-    return False
-
-
-def _stand_apart(rest: Sequence[Row], layout: Layout) -> bool:
-    """Whether 0, 1, ... above these rows of whole numbers would be a strange row among them."""
-    if len(layout.numeric) > 2:
-        return True
-    return not any(row[at] in ("0", "1", "2") for row in rest for at in layout.numeric)
 
 
 def _refuse_short_header(layout: Layout, rows: Sequence[Row], first: int, hints: Hints) -> None:
@@ -214,11 +173,3 @@ def _refuse_short_header(layout: Layout, rows: Sequence[Row], first: int, hints:
             "decimal marks, pass decimal=',' (--decimal ,); if that line is no header, "
             "header=False (--no-header)"
         )
-
-
-def _has_whole_cells(rows: Sequence[Row], layout: Layout) -> bool:
-    return any(is_whole(row[at]) for row in rows for at in layout.numeric if at < len(row))
-
-
-def _is_count(cells: Sequence[str], starts: tuple[int, ...]) -> bool:
-    return any(list(cells) == [str(start + at) for at in range(len(cells))] for start in starts)

@@ -41,10 +41,10 @@ def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[in
     spelled: dict[str, list[int]] = {}
     for at, name in enumerate(known):
         exact.setdefault(name, []).append(at)
-        spelled.setdefault(str(name), []).append(at)
+        spelled.setdefault(str(name).strip(), []).append(at)
     found = []
     for name in wanted:
-        matches = (isinstance(name, Hashable) and exact.get(name)) or spelled.get(str(name))
+        matches = (isinstance(name, Hashable) and exact.get(name)) or spelled.get(str(name).strip())
         if not matches:
             raise unknown(f"{what}: the name", name, known)
         if len(matches) > 1:

@@ -52,7 +52,8 @@ def read_orlib(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     # Of an edge that is listed twice, the published optima use the last length.
     last = m - 1 - np.unique((low * n + high)[::-1], return_index=True)[1]
     kept = low[last], high[last], edges[last, 2]
-    return network_reading(range(1, n + 1), kept, False, Source(name, k=k), keywords)
+    source = Source(name, k=k, notes=("Read as an OR-Library graph; distances are shortest paths.",))
+    return network_reading(range(1, n + 1), kept, False, source, keywords)
 
 
 def _bad_line(text: str, name: str) -> InputError:

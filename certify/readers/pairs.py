@@ -24,19 +24,31 @@ from certify_lp.metrics import Metric
 _ENDS = {
     "edges": ("source|node.?1|node.?a", "target|node.?2|node.?b"),
     "od": ("origin|client|customer", "destination|dest|site|facility|candidate|depot"),
-    "either": ("from|start", "to|end"),
+    "either": ("from|start|u", "to|end|v"),
 }
+
+
+def with_titled_ends(table: Table, keywords: ProblemKeywords) -> Table:
+    """In a file without any number, only words such as source and target can tell a header."""
+    if table.header or table.lines is None or keywords.get("header") is False or table.height < 2:
+        return table
+    if not any(re.match(tails, folded(table.text(0, 1)[0])) for tails, _ in _ENDS.values()):
+        return table
+    first = tuple(table.text(at, 1)[0] for at in range(len(table.cells)))
+    titled = replace(table, header=first, cells=[cells[1:] for cells in table.cells], lines=table.lines[1:])
+    return titled if _titled_ends(titled, list(range(len(first))))[0] else table
 
 
 def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
     """The format, if the table plainly lists pairs."""
     metric, columns = stated_metric(keywords), _columns_in_play(table, keywords)
-    if metric not in (None, Metric.PRECOMPUTED) or len(columns) < 3:
+    if metric not in (None, Metric.PRECOMPUTED) or len(columns) < 2:
         return None
     kind, ends = _titled_ends(table, columns)
     if kind:
         rest = [at for at in columns if at not in ends and table.is_numeric(at)]
-        if has_coordinates(table, rest) or any(map(table.has_fractions, ends)):
+        is_measured = any(map(table.has_fractions, ends)) or (kind != "edges" and len(columns) == 2)
+        if is_measured or has_coordinates(table, rest):
             return None
         kind = kind if len(rest) <= 1 else "either"
     elif len(columns) == 3 and not any(map(table.is_numeric, ends)):
@@ -54,7 +66,7 @@ def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
 
 
 def read_edges(table: Table, directed: bool, keywords: ProblemKeywords) -> Reading:
-    table, columns, lengths = _pairs(table, keywords, lengths_needed=False)
+    columns, lengths = _pairs(table, keywords, lengths_needed=False)
     if names_a_column(keywords.get("weights"), table.find):
         raise InputError(
             f"weights: there is no file {shown(keywords['weights'])} with a weight for each node; "
@@ -72,7 +84,7 @@ def read_edges(table: Table, directed: bool, keywords: ProblemKeywords) -> Readi
 def read_origins(table: Table, keywords: ProblemKeywords) -> Reading:
     from scipy.sparse import coo_array
 
-    table, columns, distances = _pairs(table, keywords, lengths_needed=True)
+    columns, distances = _pairs(table, keywords, lengths_needed=True)
     settled, source = distances_only(table.name, keywords), _source(table, columns, "od")
     origins, destinations = (_names(table, at) for at in columns[:2])
     same_points, n_listed = keywords.get("same_points"), table.height
@@ -124,13 +136,8 @@ def _titled_ends(table: Table, columns: list[int]) -> tuple[str | None, list[int
     return None, columns[:2]
 
 
-def _pairs(table: Table, keywords: ProblemKeywords, lengths_needed: bool) -> tuple[Table, list[int], Floats]:
-    """The table, its columns for the two ends and the length, and the lengths."""
-    if table.header is None and keywords.get("header") is None and table.height > 1:
-        # Without any number in the table, only the words can tell a header.
-        first = tuple(table.text(at, 1)[0] for at in range(len(table.cells)))
-        titled = replace(table, header=first, cells=[c[1:] for c in table.cells], lines=table.lines[1:])
-        table = titled if _titled_ends(titled, list(range(len(first))))[0] else table
+def _pairs(table: Table, keywords: ProblemKeywords, lengths_needed: bool) -> tuple[list[int], Floats]:
+    """The columns for the two ends and the length, and the lengths."""
     columns = _columns_in_play(table, keywords)
     if keywords.get("columns") is None:
         ends = _titled_ends(table, columns)[1]
@@ -142,10 +149,10 @@ def _pairs(table: Table, keywords: ProblemKeywords, lengths_needed: bool) -> tup
             f"from {', '.join(map(shown, table.titles[:15]))}"
         )
     if len(columns) == 2:
-        return table, columns, np.ones(table.height)
+        return columns, np.ones(table.height)
     lengths = table.numbers(columns[2:])
     check_range(lengths, table.source(columns[2:]), "distance", 0, LARGEST_VALUE, inf=True)
-    return table, columns, lengths[:, 0]
+    return columns, lengths[:, 0]
 
 
 def _source(table: Table, columns: list[int], form: str) -> Source:

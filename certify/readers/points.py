@@ -52,10 +52,13 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
             "(--metric precomputed) if it holds distances, or metric='euclidean' if its rows are points"
         )
     unused = [at for at in among if at not in chosen]
-    notes = [*table.notes, *_left_out(table, unused, reasons)]
+    names_the_rows = metric is Metric.PRECOMPUTED and unused == [0] and keywords.get("columns") is None
+    notes = [*table.notes, *_left_out(table, [] if names_the_rows else unused, reasons)]
     if metric is None and geographic_columns(table, chosen):
         notes.append("Degrees are taken as plane coordinates; the metric haversine gives kilometres.")
     names = None if verbatim else row_names(table, unused)
+    if names is None and names_the_rows:
+        names = table.identifiers(0)
     by_title = table.header is not None and len(set(table.titles)) == len(table.titles)
     recipe["columns"] = [table.titles[at] for at in chosen] if by_title else chosen
     source = replace(table.source(chosen), client_names=names, candidate_names=names, notes=tuple(notes))

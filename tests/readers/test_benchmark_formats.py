@@ -39,7 +39,7 @@ def test_explicit_layouts(saved, layout, numbers):
     text = f"DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout}\nEDGE_WEIGHT_SECTION\n"
     assert np.array_equal(read_instance(saved(f"{text}{numbers}\nEOF")).matrix, SYMMETRIC)
     with pytest.raises(certify.InputError, match="4 nodes need"):
-        read_instance(saved(text + numbers[2:]))
+        read_instance(saved(text + numbers.partition(" ")[2]))
 
 
 @pytest.mark.parametrize(

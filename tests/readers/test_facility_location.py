@@ -83,7 +83,7 @@ def sparse_file(rng, folder):
 
 
 def addresses(rng, folder):
-    homes, sites = (rng.uniform([-20, -180], [90, -60], (n, 2)) for n in (N, M))
+    homes, sites = (rng.uniform([30, -125], [70, -60], (n, 2)) for n in (N, M))
     weights = rng.random(N)
     table = pd.DataFrame({"name": CLIENTS, "Lon": homes[:, 1], "Lat": homes[:, 0], "people": weights})
     depots = pd.DataFrame({"latitude": sites[:, 0], "longitude": sites[:, 1], "rent": 3.5, "name": SITES})
@@ -208,6 +208,8 @@ def test_edges_without_lengths_count_one_each(tmp_path):
     (tmp_path / "roads.edges").write_text("# a path\n3 1\n1 2\n")
     instance = read_instance(tmp_path / "roads.edges")
     assert (instance.source.client_names, instance.matrix[2].tolist()) == ([1, 2, 3], [1, 2, 0])
+    (tmp_path / "links.csv").write_text("source,target\na,b\nb,c\n")
+    assert read_instance(tmp_path / "links.csv").matrix[0].tolist() == [0, 1, 2]
 
 
 def test_the_length_of_edges_is_never_guessed():
