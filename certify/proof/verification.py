@@ -134,8 +134,8 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
         fault = f"it claims the cost {claims[wrong[0]]!r}, but the clustering costs {costs[wrong[0]]!r}"
     elif costs.get("better", 0.0) > upper:
         fault = "the clustering that it calls better costs more"
-    elif header["status"] == Status.OPTIMAL and relative_gap(lower, best) > ROUNDING_ALLOWANCE:
-        fault = f"it claims optimality, but the bounds {lower!r} and {best!r} differ"
+    elif header["status"] == Status.OPTIMAL and relative_gap(lower, upper) > ROUNDING_ALLOWANCE:
+        fault = f"it claims optimality, but the bounds {lower!r} and {upper!r} differ"
     elif header["status"] == Status.WITHIN_GAP and not costs:
         fault = "it claims a gap, but has no clustering"
     if fault:

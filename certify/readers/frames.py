@@ -86,7 +86,7 @@ def _written(cell: Any) -> str:
 
 
 def _plain(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return _series(np.fromiter(column.to_list(), object, len(column)))
     return column
 

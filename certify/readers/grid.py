@@ -27,7 +27,8 @@ def table_from_rows(rows: Sequence[Row], lines: Sequence[int], hints: Hints) -> 
         tail -= 1
     if tail < len(kept) and kept[tail] > kept[tail - 1] + 1:  # notes below a blank row
         kept = kept[:tail]
-    kept = [at for at in kept if rows[at] != header and not _is_remark(rows[at], layout)]
+    repeated = None if any(map(is_number, header)) else header  # as where files were joined
+    kept = [at for at in kept if rows[at] != repeated and not _is_remark(rows[at], layout)]
     if not kept:
         raise InputError(f"{hints.name} has no rows of data")
     shortest = width if hints.separator == " " else max(layout.numeric, default=0) + 1
@@ -66,10 +67,8 @@ def _is_prose(row: Row, layout: Layout, hints: Hints) -> bool:
 
 
 def _is_remark(row: Row, layout: Layout) -> bool:
-    if not is_comment(row) or (layout.width == 1 and row[0].startswith("#") and row[0][1:2].isalnum()):
-        return False
     is_shaped = len(row) == layout.width and (not layout.numeric or any(map(is_number, row)))
-    return not is_shaped
+    return is_comment(row) and not is_shaped
 
 
 def _ends_in_totals(table: Table, layout: Layout) -> bool:

@@ -12,6 +12,8 @@ from certify.readers.spelling import MISSING, is_number, is_whole
 Row = list[str]
 """Stripped cells."""
 
+_ERROR = re.compile(r"#(N/?A|NV|[A-Z/0]+[!?]|#{3,})")
+"""What a spreadsheet leaves in place of a number."""
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[kcmµn]?[mgsl][23²³]?|min|h|%|°[CF]?|deg(rees)?|[$€£]|EUR|USD|km/h|m/s|:?-+:?|"
 )
@@ -39,7 +41,7 @@ class Hints:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].startswith(("#", "//", "%", ";", "```"))
+    return bool(row) and row[0].startswith(("#", "//", "%", ";", "```")) and not _ERROR.fullmatch(row[0])
 
 
 def find_layout(rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout:
@@ -92,12 +94,16 @@ def _is_remark(row: Row, layout: Layout) -> bool:
     return is_comment(row) and (len(row) != layout.width or row[0] == "#")
 
 
+def _is_failed_number(cell: str) -> bool:
+    return cell.lower() in MISSING or cell[0].isdigit() or bool(_ERROR.fullmatch(cell))
+
+
 def _is_gap(row: Row, layout: Layout, hints: Hints) -> bool:
     if len(row) != layout.width or is_comment(row):
         return False
     cells = [row[at] for at in layout.numeric]
     return all(cells) and (
-        hints.header is False or all(c.lower() in MISSING or c[0].isdigit() for c in cells)
+        hints.header is False or all(map(_is_failed_number, cells))
     )
 
 
@@ -140,7 +146,7 @@ def _heading(layout: Layout, rows: Sequence[Row], end: int, hints: Hints) -> int
         if hints.separator == " " and len(titles) > layout.width:
             continue
         words = [titles[column] for column in layout.numeric if titles[column]]
-        if any(map(is_number, words)) or all(word.lower() in MISSING or word[0].isdigit() for word in words):
+        if any(map(is_number, words)) or all(map(_is_failed_number, words)):
             continue
         is_title = sum(map(bool, titles)) == 1 and titles[0] and layout.width > 1
         is_plain = not is_comment(row) or row[0] == "#" == titles[0]

@@ -57,4 +57,4 @@ def is_frame(value: Any) -> bool:
     """A DataFrame or Series of pandas or polars, or a structured array; told without importing either."""
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
-    return hasattr(value, "to_frame") or (hasattr(value, "columns") and hasattr(value, "dtypes"))
+    return any(hasattr(type(value), method) for method in ("to_frame", "iloc", "get_columns"))

@@ -33,8 +33,9 @@ def are_numbered_titles(first: list[str], rest: Rows, numeric: Sequence[int], is
     elif is_count(cells, (0,)) and len(cells) <= 2:
         doubtful = is_long and not any(row[at] in ("0", "1", "2") for row in rest for at in columns)
     elif len(cells) > 2 and step > 0:
-        is_unique = not any(_step([row[at] for at in columns]) > 0 for row in rest)
-        doubtful = stands_out or (is_long and is_unique and (len(cells) > 3 or cells[0] == "0"))
+        alike = [_step([row[at] for at in columns]) > 0 for row in rest]
+        is_odd = not all(alike) if is_count(cells, (0,)) else len(cells) > 3 and not any(alike)
+        doubtful = stands_out or (is_long and is_odd)
     else:
         doubtful = False
     return None if doubtful else False

@@ -35,7 +35,7 @@ class TextFile:
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise InputError(f"{self.name} is a gzip file that is cut short or damaged") from None
         except OSError as error:
-            raise UnreadableFile(f"{self.name} can't be read: {error.strerror}") from None
+            raise UnreadableFile(f"{self.name[:300]} can't be read: {error.strerror}") from None
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")

@@ -99,6 +99,8 @@ def test_names_survive(read, way):
         ("\n\n" + CSV.replace("3.25", "#N/A"), "line 5, column 'x'"),
         (BODY.replace("1.5", "oops"), "line 1, column '2'"),
         ("NA,NA\n1,2\n3,4\n", "line 1"),
+        ("#N/A,#REF!\n1,2\n3,4\n", "line 1"),
+        ("x,y\n1,2\n#N/A,#N/A\n3,4\n", "line 3"),
         ("x,y\nabc,def\n1,2\n3,4\n", "line 2"),
         (CSV.replace(",-4.5", ""), "line 3: the row has 2 cells"),
         (CSV.replace("-4.5", "-4,5"), "line 3: the row has 4 cells"),
@@ -129,7 +131,7 @@ def test_options_settle_ambiguities(read):
     assert read("a;b\n1.234;5\n2.500;6\n", decimal=".").points[:, 0].tolist() == [1.234, 2.5]
     assert read("a;b\n1.234;5,5\n2.500;6\n").points[:, 0].tolist() == [1234, 2500]
     assert read("length\n1,5\n2,25\n", decimal=",").points.tolist() == [[1.5], [2.25]]
-    numbered = "0,1,2\n" + "5,7,9\n6,3,8\n" * 6
+    numbered = "0,1,2\n" + "0,1,2\n6,3,8\n" * 6
     assert [read(numbered, header=header).n_clients for header in (True, False)] == [12, 13]
 
 
