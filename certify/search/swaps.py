@@ -142,7 +142,9 @@ def _ceiling(solution: Solution) -> float:
 def improved(
     costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None
 ) -> Solution:
-    stored = np.union1d(working, solution.centres)
+    is_stored = np.zeros(costs.n_candidates, bool)
+    is_stored[working] = is_stored[solution.centres] = True
+    stored = is_stored.nonzero()[0]
     caps = np.minimum(solution.nearest.third, _ceiling(solution))
     columns = costs.gather(caps, stored, deadline)
     centres, order = np.searchsorted(stored, solution.centres), np.searchsorted(stored, working)

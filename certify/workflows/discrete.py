@@ -8,7 +8,7 @@ from certify.search.discrete_seeding import seed_centres
 from certify.search.guided import GuidedSearch
 from certify.search.swaps import Solution, solution_at, swap_search
 from certify_lp.arrays import Ints
-from certify_lp.bracket import Bracket
+from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import OutOfTime
 from certify_lp.dual.ascent import Ascent, first_iterate
@@ -57,7 +57,9 @@ def _advance(
     ascent: Ascent, bracket: Bracket[Solution], search: GuidedSearch, rng: np.random.Generator
 ) -> None:
     # Each round aims at optimality, which often costs no more than the requested gap.
-    valuation = ascent.advance(bracket.upper - 0.999 * bracket.integral, bracket.deadline, bracket.gap / 100)
+    optimal = bracket.upper - 0.999 if bracket.integral else bracket.upper * (1 - ROUNDING_ALLOWANCE / 4)
+    precision = bracket.gap / 100 if ascent.costs.n_clients > 2000 else 1e-11
+    valuation = ascent.advance(optimal, bracket.deadline, precision)
     bracket.offer_lower(
         valuation.bound, lambda: tree_evidence(Step(valuation.multipliers)), "the LP relaxation"
     )

@@ -23,7 +23,8 @@ from certify_lp.dual.valuation import States, root_states, value_multipliers
 
 _PRECISION = 9e-6
 _MOST_PAIRS_IN_FULL = 10_000_000
-_ITERATIONS_BEFORE_HIGHS = 8_000
+_ITERATIONS_BEFORE_HIGHS = 12_000
+_MOST_ROUNDS = 200
 
 
 class Method(StrEnum):
@@ -67,14 +68,12 @@ def _in_full(costs: Costs, states: States, start: Solution) -> tuple[float, Floa
 def _by_ascent(costs: Costs, states: States, start: Solution) -> tuple[float, Floats]:
     first = first_iterate(costs, start.centres, start.nearest)
     ascent = Ascent(costs, len(start.centres), states, start.nearest, first)
-    ascent.primal = start.cost
-    exact_rounds = 0
-    while (
-        ascent.value < (enough := ascent.primal * (1 - _PRECISION) - 1e-12 * start.cost) and exact_rounds < 50
-    ):
+    for _ in range(_MOST_ROUNDS):
+        cost, openings = ascent.fractional if ascent.primal < start.cost else (start.cost, first.openings)
+        if ascent.value >= cost * (1 - _PRECISION) - 1e-12 * start.cost:
+            break
         if ascent.iterations < _ITERATIONS_BEFORE_HIGHS:
-            ascent.advance(enough + 1e-7 * ascent.primal, Deadline(), _PRECISION / 2)
+            ascent.advance(cost * (1 - 0.99 * _PRECISION), Deadline(), _PRECISION / 2)
         else:
             ascent.finish_with_highs()
-            exact_rounds += 1
-    return ascent.value, ascent.openings
+    return ascent.value, openings

@@ -79,7 +79,7 @@ def _among_candidates(
     start: Ints | Floats | None,
     executor: Executor | None,
 ) -> Clustering | None:
-    costs, fixed, rng = reduction.costs, reduction.fixed, np.random.default_rng(seed)
+    costs, fixed, rng = reduction.costs.tabulated(), reduction.fixed, np.random.default_rng(seed)
     distinct = min(k, costs.n_candidates)
     merged_start = None if start is None else reduction.merged_centres(start.astype(np.int64))[:distinct]
     first = search_discrete(costs, distinct, fixed, bracket, rng, merged_start)

@@ -24,7 +24,7 @@ def upper_bound(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray
         problem = replace(problem, sites=sites)
     else:
         indices = checked_indices(centres, "centres", problem.n_candidates)
-        is_open = np.isin(problem.fixed, indices).tolist()
+        is_open = [set(problem.fixed.tolist()) <= set(indices.tolist())]
         chosen = indices[chosen]
     require(all(is_open), "a fixed centre is not open")
     costs = Distances(problem).costs(served, chosen, side=+1)

@@ -15,6 +15,7 @@ from certify_lp.threads import parallel_map
 Result = TypeVar("Result")
 
 _WORK_PER_TASK = 4_000_000
+_TINY = 30_000
 
 
 class Columns(NamedTuple):
@@ -88,8 +89,10 @@ class Costs(ABC):
     def gather(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> Columns:
         """Exactly the pairs below `radii`, stored without gaps. `candidates` is not empty."""
         pieces = self.scan(radii, candidates, lambda piece: column_kernels.pack(*piece, radii), deadline)
-        sizes, client, cost = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-        end = np.cumsum(sizes)
+        sizes, client, cost = (
+            pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+        )
+        end = sizes.cumsum()
         return Columns(end - sizes, end, client, cost)
 
     def count(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> int:
@@ -127,6 +130,10 @@ class Costs(ABC):
             done += len(columns.start)
         return found
 
+    def tabulated(self) -> "Costs":
+        """The same costs, stored if they are so few that looking for near pairs would only take longer."""
+        return _AllPairs(self) if self.n_clients * self.n_candidates <= _TINY else self
+
     def rounded_up(self, client_costs: Floats) -> float:
         """A total that is at least the true sum of these computed costs."""
         total = float(client_costs.sum())
@@ -135,3 +142,32 @@ class Costs(ABC):
         # numpy sums pairwise, so its error grows with the logarithm of the length.
         error = self.relative_error + 64 * 2.0**-52
         return total * (1 + error) + self.absolute_error * int(np.count_nonzero(client_costs))
+
+
+class _AllPairs(Costs):
+    def __init__(self, costs: Costs) -> None:
+        for name in Costs.__annotations__:
+            setattr(self, name, getattr(costs, name))
+        self._costs = costs
+        self._all = costs.gather(np.full(self.n_clients, np.inf), np.arange(self.n_candidates))
+
+    def finder(self, radii: Floats) -> Finder:
+        start, end, client, cost = self._all
+        return lambda candidates: iter([Columns(start[candidates], end[candidates], client, cost)])
+
+    def scan(
+        self,
+        radii: Floats,
+        candidates: Ints,
+        consume: Callable[[Columns], Result],
+        deadline: Deadline | None = None,
+    ) -> list[Result]:
+        if deadline:
+            deadline.check()
+        return [consume(columns) for columns in self.finder(radii)(candidates)]
+
+    def of_clients(self, clients: Ints) -> Costs:
+        return self._costs.of_clients(clients)
+
+    def closest_candidates(self, clients: Ints) -> Ints:
+        return self._costs.closest_candidates(clients)

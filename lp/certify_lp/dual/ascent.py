@@ -39,11 +39,11 @@ class Ascent:
         self.costs, self.k, self.states, self.iterate = costs, k, states, start
         self.scale, self.room = _scales(nearest, start.duals)
         """The size of each multiplier, and how far above it the client's pairs are stored."""
+        if costs.n_clients * costs.n_candidates < FEW_PAIRS // 10:
+            self.room *= 8
         self.best: Valuation | None = None
         self.latest: Valuation | None = None
-        self.primal = math.inf
-        """The cost of the fractional solution `openings`, which the LP's value can't exceed."""
-        self.openings = start.openings
+        self._cheapest, self._priced = (math.inf, start.openings), True
         self.iterations = 0
         self.working = np.empty(0, np.int64)
         self.radii = np.zeros(costs.n_clients)
@@ -55,6 +55,20 @@ class Ascent:
     @property
     def value(self) -> float:
         return self.best.value if self.best else -math.inf
+
+    @property
+    def fractional(self) -> tuple[float, Floats]:
+        """The cost and the openings of the cheapest fractional solution that has been priced."""
+        if not self._priced and self._saddle and self._saddle.primal < self._cheapest[0]:
+            cost = self._cost_of(self._saddle)
+            self._cheapest = (cost, self.iterate.openings) if cost < self._cheapest[0] else self._cheapest
+        self._priced = True
+        return self._cheapest
+
+    @property
+    def primal(self) -> float:
+        """A cost that the LP's value can't exceed."""
+        return self.fractional[0]
 
     def advance(self, enough: float, deadline: Deadline, precision: float = 0.0) -> Valuation:
         """Run one round, ending it early if the LP's value seems to reach `enough`. Raises OutOfTime."""
@@ -88,9 +102,8 @@ class Ascent:
         """Better multipliers, and their value on the working set."""
         saddle = self._stored(deadline)
         first = saddle.iterations
-        while (
-            not deadline.expired and saddle.iterations < first + max(100, first // 2) and saddle.best < enough
-        ):
+        budget = max(first // 2, 240 if len(saddle.model.rows.cost) < 5000 else 100)
+        while not deadline.expired and saddle.iterations < first + budget and saddle.best < enough:
             saddle.restart()
             # Precision on the working set is wasted while other candidates have much more to add.
             wasted = 0.0 if self._is_whole or not self.latest else 0.05 * (saddle.best - self.latest.value)
@@ -106,8 +119,7 @@ class Ascent:
         openings = np.zeros(self.costs.n_candidates)
         openings[self.working] = saddle.openings
         self.iterate = Iterate(saddle.duals, openings, saddle.balance)
-        if saddle.primal < self.primal and (cost := self._cost_of(saddle)) < self.primal:
-            self.primal, self.openings = cost, openings
+        self._priced = False
 
     def _value(self, multipliers: Floats, deadline: Deadline) -> Valuation:
         self.latest = value_multipliers(self.costs, self.k, multipliers, self.states, deadline)
@@ -138,6 +150,7 @@ class Ascent:
         pressed = (duals > self.radii - 0.1 * self.room) & (self.radii < self.costs.penalty)
         if self._saddle and self._is_whole and not pressed.any():
             return self._saddle
+        self._priced = True
         if self._saddle:
             self.room[pressed] *= 2
         self.radii = np.minimum(duals + self.room, self.costs.penalty)
