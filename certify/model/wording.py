@@ -112,7 +112,9 @@ def problem_section(instance: Instance, k: int | str) -> Section:
     if weighted:
         idle = int((instance.weights == 0).sum())
         zeros = f"; 0 for {counted(idle, 'row')}" if idle else ""
-        facts.append(("weights", f"{about(instance.weights.sum(), 7)} in all{zeros}"))
+        column = source.recipe.get("weights")
+        origin = f"from '{column}'; " if isinstance(column, str) else ""
+        facts.append(("weights", f"{origin}{about(instance.weights.sum(), 7)} in all{zeros}"))
     facts.append(("centres", f"{k}, {where(instance)}"))
     if len(instance.fixed):
         facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))

@@ -15,9 +15,11 @@ from certify.reporting.formats import report_format
 from certify.reporting.lettering import placeholders_allowed
 from certify.reporting.page import Block, long_sheet, pages
 from certify.reporting.plots.style import STYLE
+from certify.reporting.stability_contents import analysis_report
 from certify.reporting.sweep_contents import sweep_report
 from certify.stability.results import Analysis
 
+_MOST_PIXELS_HIGH = 60_000
 _settings = Lock()  # matplotlib's settings are global.
 
 
@@ -32,8 +34,6 @@ def report(result: Certificate | Analysis | Sweep, path: FilePath, *, proof: Fil
         if isinstance(result, Certificate):
             instance, blocks = result.instance, certificate_report(result, proof)
         elif isinstance(result, Analysis):
-            from certify.reporting.stability_contents import analysis_report
-
             instance, blocks = result.certificate.instance, analysis_report(result, proof)
         elif isinstance(result, Sweep):
             instance, blocks = result[0].certificate.instance, sweep_report(result)
@@ -52,4 +52,10 @@ def _save(blocks: list[Block], path: Path, kind: str) -> None:
             for page in pages(blocks):
                 document.savefig(page, dpi=250)
     else:
-        long_sheet(blocks).savefig(path, format=kind, dpi=150, metadata={"Date": None})
+        sheet = long_sheet(blocks)
+        sheet.savefig(
+            path,
+            format=kind,
+            dpi=min(150, _MOST_PIXELS_HIGH / sheet.get_figheight()),
+            metadata={"Date": None},
+        )

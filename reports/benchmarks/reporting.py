@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,11 @@ def run(quick: bool) -> list[Table]:
     for d, k in ((2, 200), (10, 12)):
         groups = rng.integers(k, size=n)
         points = rng.normal(size=(n, d)) + (k * rng.random((k, d)))[groups]
-        results = {
+        results: dict[str, Any] = {
             "certificate": certify.solve(points, k, objective="kmeans", time_limit=2),
             "audit": certify.audit(points, points[:k] + 0.5, objective="kmeans", time_limit=2),
         }
+        results["analysis"] = certify.analyze(results["certificate"], time_limit=2)
         for name, result in results.items():
             for suffix in ("pdf", "png", "svg"):
                 with TemporaryDirectory() as folder:

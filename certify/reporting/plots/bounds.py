@@ -56,7 +56,7 @@ def plot_gap(certificate: Certificate, ax: Axes | None = None) -> Axes:
     if not is_open.any():
         return blank(ax, "The bounds met at once.")
     least = gaps[is_open].min()
-    floor = 10 ** np.floor(np.log10(least) - (0.1 if is_open[-1] else 1))
+    floor = 10 ** np.floor(np.log10(least) - (0.1 if is_open[-1] else 2))
     ax.set(yscale="log", ylim=(floor, 1.6), ylabel="share of the cost")
     ax.step(
         seconds, np.maximum(gaps, floor / 10), where="post", color=INK, marker="o", ms=3.5, markevery=[-1]

@@ -22,6 +22,7 @@ PALE = "#d5dae0"
 STYLE: dict[str, Any] = {
     "font.size": 7.5,
     "text.color": INK,
+    "text.hinting": "none",  # so that a line is as wide in a PNG as it was measured
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
     "axes.labelcolor": INK,
