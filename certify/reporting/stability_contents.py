@@ -67,6 +67,8 @@ def _how_stable(analysis: Analysis) -> str:
         return core.statement.removeprefix(CAVEAT)
     whole = "the points" if (weights == 1).all() else "the weight"
     near = f"that costs at most {percent(core.eps)} more than the best found"
+    if analysis.discrete:
+        near = f"of the discrete problem {near}"
     text = f"Every clustering {near} is proved to group {percent_down(core.fraction)} of {whole} alike."
     if not core.fraction:
         text = f"No point is proved to stay in its group in every clustering {near}."
@@ -75,7 +77,8 @@ def _how_stable(analysis: Analysis) -> str:
     if alpha.applies and alpha.unique is Verdict.FAILS:
         return f"{text} Several sets of centres are optimal."
     if alpha.applies and 1 < alpha.low < math.inf:
-        text += f" The optimal centres stay the same if each cost rises by up to {percent_down(alpha.low - 1, 2)}."
+        whose, rise = "Its" if analysis.discrete else "The", percent_down(alpha.low - 1, 2)
+        text += f" {whose} optimal centres stay the same if each cost rises by up to {rise}."
     return text
 
 
