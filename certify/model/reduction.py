@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
@@ -119,9 +120,7 @@ def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
         return leader
     # Rows are matched by a hash of some columns, then compared in full. A miss only leaves two unmerged.
     for sample in (rows[:, :: 1 + rows.shape[1] // 64], rows):
-        bits = (sample + 0.0).view(np.uint64)
-        mixers = (np.arange(bits.shape[1], dtype=np.uint64) * 2 + 1) ** 3 * np.uint64(0x9E3779B97F4A7C15)
-        hashes = (bits ^ bits >> 29) @ mixers
+        hashes = _hashes(sample)
         if np.diff(np.sort(hashes)).all():
             return leader
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
@@ -131,3 +130,13 @@ def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
     leader[twins] = match[twins]
     leader[apart] = apart
     return leader
+
+
+def _hashes(rows: Floats) -> NDArray[np.uint64]:
+    """Round numbers differ in a few high bits only, so these are mixed well before the columns are added."""
+    bits = (rows + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+    bits += np.arange(1, bits.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits ^= bits >> 31
+        bits *= np.uint64(multiplier)
+    return np.asarray((bits ^ bits >> 31).sum(axis=1))

@@ -73,7 +73,8 @@ def eliminate(
             total[at] = 8 * held[start[prefix] + at] + 1
         total[size - 1] = 8 * (len(y) + prefix) + 1
         while size <= LONGEST:
-            for multiple in range(1, modulus):
+            has_few_residues = size <= 8 or total[8] >> 3 >= len(y)
+            for multiple in range(1, modulus if has_few_residues else 0):
                 violation = _violation(total, size, multiple, modulus, y, excess, lack, other)
                 if violation > 0.1 and violation / np.sqrt(size) > scores[prefix]:
                     scores[prefix] = violation / np.sqrt(size)

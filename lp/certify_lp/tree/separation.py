@@ -75,7 +75,7 @@ def _cuts_modulo(
     held = np.sort(tight.holder * len(sites) + column) % max(len(sites), 1)
     slack = tight.excess + tight.lack
     order = np.argsort(slack + rng.uniform(0, 0.04, len(slack)))
-    order = order[slack[order] < 1 / modulus]
+    order = order[slack[order] < 1 / modulus][: 200 + 6 * len(sites)]
     start, end = (np.searchsorted(tight.holder, order, side) for side in ("left", "right"))
     cuts, scores = np.empty((len(order), LONGEST + 1), np.int64), np.zeros(len(order))
     eliminate(start, end, held, y[sites], tight.excess[order], tight.lack[order], modulus, cuts, scores)
