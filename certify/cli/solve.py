@@ -9,15 +9,16 @@ from certify.cli.options import k_option, output_options, problem_options, searc
 
 @click.command("solve")
 @k_option
+@click.option("--start", metavar="METHOD", help="Begin from the clustering of project or spectral.")
 @problem_options
 @search_options
 @output_options
-def command(k: int | None, **options: Any) -> None:
+def command(k: int | None, start: str | None, **options: Any) -> None:
     """Find a clustering, and bound the best possible cost."""
     from certify.cli.job import Job
     from certify.workflows.solve import solve
 
     job = Job.from_options(options)
     with job.running() as search:
-        certificate = solve(job.file, k, **search, **job.problem)
+        certificate = solve(job.file, k, start=start, **search, **job.problem)
     job.finish(certificate, {"": certificate})

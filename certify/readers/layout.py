@@ -102,9 +102,7 @@ def _is_gap(row: Row, layout: Layout, hints: Hints) -> bool:
     if len(row) != layout.width or is_comment(row):
         return False
     cells = [row[at] for at in layout.numeric]
-    return all(cells) and (
-        hints.header is False or all(map(_is_failed_number, cells))
-    )
+    return all(cells) and (hints.header is False or all(map(_is_failed_number, cells)))
 
 
 def _counted(layout: Layout, rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout | None:

@@ -1,10 +1,12 @@
 """Users' inputs: a siting problem against spopt, a large CSV, the command's start and time limits."""
 
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,7 @@ def run(quick: bool) -> list[Table]:
             reading(Path(folder), 200_000 if quick else 1_000_000),
             start_up(Path(folder)),
             time_limits([1] if quick else [1, 5]),
-            siting(*((400, 40, 1) if quick else (2000, 200, 3))),
+            siting([(400, 40)] if quick else [(400, 40), (600, 60), (2000, 200)], patience=120),
         ]
 
 
@@ -31,26 +33,45 @@ def _fastest(call: Callable[[], Any], repeats: int = 5) -> float:
     return min(timed(call)[1] for _ in range(repeats))
 
 
-def siting(n_clients: int, n_sites: int, n_seeds: int) -> Table:
-    import pulp
-    from spopt.locate import PMedian
-
-    title = f"Siting: {n_clients:,} weighted clients, {n_sites} sites, k = 15, proved optimal"
-    table = Table(title, ["seed", "optimum", "certify s", "spopt on HiGHS s", "times faster"])
-    table.summary = "Both get the same matrix of distances, and building the model is timed."
-    for seed in range(n_seeds):
-        rng = np.random.default_rng(seed)
+def siting(sizes: list[tuple[int, int]], patience: float) -> Table:
+    header = ["clients × sites", "optimum", "certify s", "spopt on HiGHS s", "times faster"]
+    table = Table("Siting with weighted clients, k = 15, proved optimal", header)
+    table.summary = (
+        f"Both get the same matrix. spopt's optimum is the same, or it is stopped at {patience:g} s."
+    )
+    for n_clients, n_sites in sizes:
+        rng = np.random.default_rng(0)
         distances = cdist(100 * rng.random((n_clients, 2)), 100 * rng.random((n_sites, 2)))
         weights = rng.integers(1, 100, n_clients)
         ours = partial(certify.solve, distances, 15, gap=0, metric="precomputed", weights=weights)
         certificate, seconds = ours(), _fastest(ours, 3)
-        model, building = timed(PMedian.from_cost_matrix, distances, weights, p_facilities=15)
-        solving = timed(model.solve, pulp.HiGHS(msg=False, gapRel=0), results=False)[1]
-        theirs = model.problem.objective.value()
-        if certificate.status != "optimal" or not np.isclose(certificate.upper_bound, theirs, rtol=1e-7):
-            raise RuntimeError(f"certify found {certificate!r}, and spopt {theirs}")
-        table.add(seed, f"{theirs:,.2f}", seconds, building + solving, round((building + solving) / seconds))
+        # HiGHS overruns its own time limit in presolve, so the peer gets a process that can be ended.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(_load_spopt)
+            try:
+                value, theirs = pool.apply_async(timed, (_spopt, distances, weights)).get(patience)
+            except multiprocessing.TimeoutError:
+                value, theirs = None, patience
+        if certificate.status != "optimal" or (
+            value and not np.isclose(certificate.upper_bound, value, 1e-7)
+        ):
+            raise RuntimeError(f"certify found {certificate!r}, and spopt {value}")
+        over, optimum = "" if value else "> ", f"{certificate.upper_bound:,.2f}"
+        size = f"{n_clients:,} × {n_sites}"
+        table.add(size, optimum, seconds, f"{over}{theirs:.3g}", f"{over}{theirs / seconds:,.0f}")
     return table
+
+
+def _load_spopt() -> None:
+    import_module("spopt.locate")
+
+
+def _spopt(distances: Any, weights: Any) -> float:
+    import pulp
+    from spopt.locate import PMedian
+
+    model = PMedian.from_cost_matrix(distances, weights, p_facilities=15)
+    return float(model.solve(pulp.HiGHS(msg=False, gapRel=0), results=False).problem.objective.value())
 
 
 def reading(folder: Path, n: int) -> Table:
