@@ -14,6 +14,12 @@ LONGEST = 96
 
 
 @inlined
+def _remainder(value: int, modulus: int) -> int:
+    """For a value below 25 and a modulus of 2, 3 or 5, without a division."""
+    return value - modulus * (value * (128 if modulus == 2 else 86 if modulus == 3 else 52) >> 8)
+
+
+@inlined
 def _add(total: Ints, size: int, term: Ints, multiple: int, modulus: int, result: Ints) -> int:
     """Entries are 8·key + value, ascending, and -1 ends them."""
     a = b = count = 0
@@ -22,7 +28,7 @@ def _add(total: Ints, size: int, term: Ints, multiple: int, modulus: int, result
         key, value = (total[a] >> 3, total[a] & 7) if from_total else (term[b] >> 3, 0)
         a += from_total
         if term[b] >> 3 == key:
-            value, b = (value + multiple * (term[b] & 7)) % modulus, b + 1
+            value, b = _remainder(value + multiple * (term[b] & 7), modulus), b + 1
         result[count] = 8 * key + value
         count += value != 0
     return count
@@ -35,7 +41,7 @@ def _violation(
     """Write the cut from this multiple of a sum, in which the candidates that remain are complemented."""
     constant, loss, count = 0, 0.0, 0
     for at in range(size):
-        key, value = total[at] >> 3, (total[at] & 7) * multiple % modulus
+        key, value = total[at] >> 3, _remainder((total[at] & 7) * multiple, modulus)
         if key >= len(y):
             constant += modulus - value
             loss += value * excess[key - len(y)] + (modulus - value) * lack[key - len(y)]
@@ -86,7 +92,7 @@ def eliminate(
                 for at in range(size + 1):
                     pivot[at] = total[at] if at < size else -1
                 break
-            while ((total[0] & 7) + multiple * (pivot[0] & 7)) % modulus:
+            while _remainder((total[0] & 7) + multiple * (pivot[0] & 7), modulus):
                 multiple += 1
             size = _add(total, size, pivot, multiple, modulus, other)
             total, other = other, total

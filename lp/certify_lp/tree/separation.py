@@ -8,14 +8,18 @@ q finds. With q = 2 these are the odd-cycle cuts; grids need 3 and 5 as well.
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.dual.row_kernels import Rows
+from certify_lp.threads import parallel_map
 from certify_lp.tree.elimination_kernels import LONGEST, eliminate
 from certify_lp.tree.prefixes import IN_USE, prefixes_between, ranges
+
+_MODULI = (5, 3, 3, 2, 2, 2)
 
 
 class Cut(NamedTuple):
@@ -39,7 +43,10 @@ class _Tight(NamedTuple):
 def violated_cuts(rows: Rows, y: Floats, shortfall: Floats, rng: np.random.Generator) -> list[Cut]:
     """`shortfall` says by how much earlier cuts keep each client from its nearest openings."""
     tight = _tight_prefixes(rows, y, shortfall)
-    found = [scored for modulus in (2, 2, 2, 3, 3, 5) for scored in _cuts_modulo(modulus, tight, y, rng)]
+    attempts = list(zip(_MODULI, rng.spawn(len(_MODULI)), strict=True))
+    found = chain.from_iterable(
+        parallel_map(lambda attempt: list(_cuts_modulo(tight, y, *attempt)), attempts)
+    )
     uses: Counter[int] = Counter()
     kept: dict[Cut, None] = {}
     for _, cut in sorted(found, reverse=True):
@@ -66,7 +73,7 @@ def _tight_prefixes(rows: Rows, y: Floats, shortfall: Floats) -> _Tight:
 
 
 def _cuts_modulo(
-    modulus: int, tight: _Tight, y: Floats, rng: np.random.Generator
+    tight: _Tight, y: Floats, modulus: int, rng: np.random.Generator
 ) -> Iterator[tuple[float, Cut]]:
     """The most fractional candidates are eliminated first, by the tightest prefixes; noise varies the sums."""
     sites, column = np.unique(tight.held, return_inverse=True)
