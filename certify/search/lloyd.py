@@ -1,4 +1,4 @@
-"""Descent from given free centres to a local optimum: Lloyd's method for k-means, Weiszfeld's for k-median."""
+"""Descent from free centres to a local optimum: Lloyd's method for k-means, Weiszfeld's for k-median."""
 
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Cloud:
     def work(self, k: int) -> int:
         """About the arithmetic that assigning all points to k centres takes."""
         n, dimensions = self.points.shape
-        return n * (dimensions + 4) * (4 + (k if dimensions > 4 else min(k, 4 + k // 16)))
+        return int(n * (dimensions + 4) * (4 + (k if dimensions > 4 else min(k, 4 + k // 16))))
 
     def cost(self, distances: Floats) -> float:
         return float((self.weights * distances**self.power).sum())
@@ -49,14 +49,18 @@ class Cloud:
         return float(fit.cost * (1 + (self.points.shape[1] + 80) * EPSILON) + underflow)
 
     def assign(self, centres: Floats, drift: Floats, labels: Ints, upper: Floats, lower: Floats) -> None:
-        tasks = max(1, min(self.work(len(centres)) // _WORK_PER_TASK, 16))
+        tasks = min(self.work(len(centres)) // _WORK_PER_TASK, 16)
+        if tasks < 2:
+            kernels.assign(self.points, self.low, self.high, self.run, centres, drift, labels, upper, lower)
+            return
         size = -(-len(self.low) // tasks)
 
         def part(head: int) -> None:
             boxes, rows = slice(head, head + size), slice(head * self.run, (head + size) * self.run)
-            corners = self.low[boxes], self.high[boxes]
-            state = labels[rows], upper[rows], lower[rows]
-            kernels.assign(self.points[rows], *corners, self.run, centres, drift, *state)
+            points, low, high = self.points[rows], self.low[boxes], self.high[boxes]
+            kernels.assign(
+                points, low, high, self.run, centres, drift, labels[rows], upper[rows], lower[rows]
+            )
 
         parallel_map(part, range(0, len(self.low), size))
 
@@ -97,16 +101,14 @@ def _iterate(cloud: Cloud, fit: Fit, deadline: Deadline, enough: float, steps: i
     points, weights, k = cloud.points, cloud.weights, len(fit.centres)
     centres, labels, upper, lower = fit.centres.copy(), fit.labels.copy(), fit.first.copy(), fit.second.copy()
     drift, counted, sums = np.zeros(k), np.full(len(points), -1), np.zeros((k, points.shape[1] + 3))
-    state, work = (centres, drift, labels, upper, lower), cloud.work(k)
+    work = cloud.work(k)
     batch = 1 if work >= 2 * _WORK_PER_TASK else min(steps, _WORK_PER_CALL // work)
     for _ in range(0, steps, batch):
         if batch > 1:
-            boxes = cloud.low, cloud.high, cloud.run
-            settled = kernels.iterate(
-                points, *boxes, *state, weights, cloud.power, counted, sums, batch, enough
-            )
+            fixed = (points, weights, cloud.power, cloud.low, cloud.high, cloud.run, batch, enough)
+            settled = kernels.iterate(*fixed, centres, drift, labels, upper, lower, counted, sums)
         else:
-            cloud.assign(*state)
+            cloud.assign(centres, drift, labels, upper, lower)
             if cloud.power == 2:
                 saved = kernels.move_to_means(points, weights, labels, counted, centres, sums, drift)
             else:

@@ -67,7 +67,7 @@ def assign(
     upper: Floats,
     lower: Floats,
 ) -> None:
-    """Bring labels and bounds up to date after the centres moved by `drift`. A negative `lower` renews both."""
+    """Update labels and bounds after the centres moved by `drift`. A negative `lower` renews both bounds."""
     k, dimensions = centres.shape
     by_axis, apart, near = np.empty((dimensions, k)), np.empty(k), np.empty(k, np.int64)
     tile, found = np.empty((dimensions, LANES)), np.empty((4, LANES))
@@ -279,20 +279,20 @@ def measure(points: Floats, centres: Floats, labels: Ints, distance: Floats) -> 
 @kernel
 def iterate(
     points: Floats,
+    weights: Floats,
+    power: int,
     low: Floats,
     high: Floats,
     run: int,
+    steps: int,
+    enough: float,
     centres: Floats,
     drift: Floats,
     labels: Ints,
     upper: Floats,
     lower: Floats,
-    weights: Floats,
-    power: int,
     counted: Ints,
     sums: Floats,
-    steps: int,
-    enough: float,
 ) -> bool:
     """Assign and move up to `steps` times, and say whether a step saved no more than `enough`."""
     for _ in range(steps):

@@ -35,7 +35,7 @@ def with_fewer(cloud: Cloud, fit: Fit, count: int, noise: Floats | float = 1.0) 
     """Remove the centres that are missed least, but no two neighbours: each covers for the other."""
     k = len(fit.centres)
     loss = np.bincount(fit.labels, cloud.weights * (fit.second**cloud.power - fit.first**cloud.power), k)
-    loss *= noise
+    loss = np.multiply(loss, noise, dtype=np.float64)
     kept = np.ones(k, np.bool_)
     for left in range(count - 1, -1, -1):
         remaining = np.flatnonzero(kept)

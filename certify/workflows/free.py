@@ -8,7 +8,7 @@ from certify.search.relocation import FreeSearch
 from certify.workflows.closed_forms import offer_closed_forms
 from certify.workflows.free_boxes import offer_boxes
 from certify.workflows.free_medians import offer_half, offer_medians, offer_projection
-from certify.workflows.free_views import Shape, shape_of
+from certify.workflows.free_views import shape_of
 from certify_lp.arrays import Floats
 from certify_lp.bracket import Bracket, relative_gap
 from certify_lp.costs.points import PointCosts
@@ -43,15 +43,19 @@ def solve_free(
         return
     shape = shape_of(search.cloud, first)
     is_low = shape.dimensions <= _FEW_DIMENSIONS
-    # Where the bound can't guide the search, that has to be thorough by itself.
-    patience = min(2 * k, 40) if is_low else _patience(search, 20)
+    # The better the bound can guide the search, the less thorough that has to be by itself.
+    guided = 2 if costs.n_clients <= 64 else min(6 + 2 * k, 40)
+    patience = guided if is_low else _patience(search, 20)
     search.improve(patience, _searching_time(bracket.deadline))
     if search.best is not first and costs.points.shape[1] > 3:
         _offer_at_once(search)
     if is_low and not bracket.done:
         offer_boxes(search, shape.view, shape.dimensions)
-    if not bracket.done:
-        (_raise_for_means if costs.power == 2 else _raise_for_medians)(search, shape, executor)
+    if costs.power == 2:
+        _offer_semidefinite(search, shape.dimensions, executor)
+    elif not is_low or relative_gap(bracket.lower, bracket.upper) > 0.05:
+        offer_projection(search, shape.principal)
+        offer_half(search)
     if not bracket.done and not is_low and shape.dimensions <= _MOST_DIMENSIONS:
         offer_boxes(search, shape.view, shape.dimensions)
     if not bracket.done:
@@ -76,16 +80,12 @@ def _searching_time(deadline: Deadline) -> Deadline:
     return Deadline(max(2.0, deadline.remaining / 2), deadline)
 
 
-def _raise_for_means(search: FreeSearch, shape: Shape, executor: Executor | None) -> None:
+def _offer_semidefinite(search: FreeSearch, dimensions: int, executor: Executor | None) -> None:
     cloud, bracket = search.cloud, search.bracket
     # The semidefinite bound rarely gets nearer than a percent, unless it sees all points at once.
-    is_small = len(cloud.points) <= 512 and shape.dimensions > 3
-    if is_small or relative_gap(bracket.lower, bracket.upper) > 0.01 or shape.dimensions > _FEW_DIMENSIONS:
+    is_small = len(cloud.points) <= 512 and dimensions > 3
+    is_far = relative_gap(bracket.lower, bracket.upper) > 0.01
+    if not bracket.done and (is_small or is_far or dimensions > _FEW_DIMENSIONS):
         from certify_lp.semidefinite.bound import offer_semidefinite
 
         offer_semidefinite(cloud.points, cloud.weights, search.k, search.best.labels, bracket, executor)
-
-
-def _raise_for_medians(search: FreeSearch, shape: Shape, executor: Executor | None) -> None:
-    offer_projection(search, shape.principal)
-    offer_half(search)

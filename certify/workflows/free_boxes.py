@@ -3,24 +3,16 @@
 import itertools
 import math
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
 
-import numpy as np
-
-from certify.proof.checker.frame import Frame
-from certify.search.lloyd import Cloud, Fit
 from certify.search.pool_rounding import follow
 from certify.search.relocation import FreeSearch
+from certify.workflows.free_levels import Level
 from certify.workflows.free_views import View
-from certify_lp.arrays import Floats, Ints
 from certify_lp.deadline import OutOfTime
 from certify_lp.evidence import BoxEvidence
 from certify_lp.free.boxes import Cover, cover
-from certify_lp.free.pool import P, Anchor, Pool, first_pool
-from certify_lp.free.savings import Terrain
+from certify_lp.free.pool import Pool
 
-METHOD = "multipliers and boxes"
 _MOST_WORK = 2e9
 _CHEAP_WORK = 1e6
 
@@ -29,42 +21,10 @@ class _TooManyBoxes(Exception):
     """A tighter bound would take longer to find and to check than it is worth."""
 
 
-@dataclass(eq=False)
-class _Level:
-    """The points themselves, or a summary of them."""
-
-    search: FreeSearch
-    view: View
-    finer: "_Level | None" = None
-    blur: float = 0.0
-    """The share of the cost that the summary hides."""
-
-    @cached_property
-    def terrain(self) -> Terrain:
-        cloud = self.search.cloud
-        return Terrain(cloud.points, cloud.weights, cloud.power, self.search.k)
-
-    @cached_property
-    def frame(self) -> Frame:
-        return self.view.frame(self.search.cloud)
-
-    @cached_property
-    def framed(self) -> Terrain:
-        terrain = self.terrain
-        if not len(self.view.axes):
-            return terrain
-        return Terrain(self.frame.points, terrain.weights, terrain.power, terrain.k)
-
-    def anchor(self, centres: Floats) -> Anchor:
-        cloud, best = self.search.cloud, self.search.best
-        fit = best if centres is best.centres else cloud.fit(centres)
-        return Anchor(centres, fit.labels, cloud.weights * fit.first**cloud.power)
-
-
 def offer_boxes(search: FreeSearch, view: View, dimensions: int) -> None:
     """Improve both bounds until the search's bracket is done, or this method can get no further.
 
-    `dimensions` is the number that matter.
+    `dimensions` is the number of principal axes that matter.
     """
     with suppress(OutOfTime, _TooManyBoxes):
         _BoxBound(search, view, dimensions).run()
@@ -72,145 +32,117 @@ def offer_boxes(search: FreeSearch, view: View, dimensions: int) -> None:
 
 class _BoxBound:
     def __init__(self, search: FreeSearch, view: View, dimensions: int) -> None:
-        self.search, self.bracket, self.deadline, self.k = search, search.bracket, search.deadline, search.k
-        self.whole = self.level = _Level(search, view)
-        while coarser := self.level.search.coarser:
-            self.level = _Level(coarser, view, self.level, self.level.blur + self.level.search.blur)
-        # In many dimensions the number of boxes explodes as the slack shrinks, so it shrinks by steps.
+        self.search, self.bracket, self.deadline = search, search.bracket, search.deadline
+        self.whole = Level(search, view)
+        self.level = self.whole.coarsest()
+        self.unavoidable = 0.0
+        """The gap to settle for, once a summary has shown that the LP leaves more than was asked for."""
         self.is_gradual = dimensions > 3
-        self.slack = 0.3 * search.best.cost
+        """Whether the slack has to shrink by steps, because the number of boxes may explode as it does."""
+        self.slack, self.is_held_back = 0.3 * search.best.cost, self.is_gradual
         self.work = self.cover_work = self.cover_due = 0.0
-        self.whole_due = 100.0 * search.cloud.points.size
+        self.whole_due = 30.0 * search.cloud.points.size
 
     def run(self) -> None:
-        cloud, centres = self.level.search.cloud, self.search.best.centres
-        second = self.search.best.second if self.level is self.whole else cloud.fit(centres).second
-        anchor = self.level.anchor(centres)
-        pool = first_pool(self.level.terrain, anchor, cloud.weights * second**cloud.power, self.search.random)
+        pool = self.level.first_pool(self.search.best.centres)
         while True:
             self._converge(pool)
-            if self.bracket.done or not self.level.finer:
+            level = self.level
+            if self.bracket.done or not level.finer:
                 return
-            pool = self._refined(pool, self.level.finer)
-            self.level = self.level.finer
-
-    def _refined(self, pool: Pool, finer: _Level) -> Pool:
-        centres, search = self.search.best.centres, finer.search
-        cell = search.cell
-        while (search := search.coarser) is not self.level.search:
-            cell = search.cell[cell]
-        return pool.refined(self.level.anchor(centres), finer.terrain, finer.anchor(centres), cell)
+            cost, wanted = level.search.best.cost, self.bracket.upper - self.bracket.target
+            if cost - pool.primal > max(wanted, 2 * level.blur * cost) and not self.unavoidable:
+                self.unavoidable = 1.3 * (cost - pool.primal) + level.blur * cost
+            self.level = self.whole if self.unavoidable else level.finer
+            pool = level.handed_down(pool, self.level, self.search.best.centres)
 
     def _aim(self) -> tuple[float, float]:
         """This level's best cost, and how far below that its bound may stay."""
-        cost, allowed = self.level.search.best.cost, self.bracket.upper - self.bracket.target
+        cost = self.level.search.best.cost
         if self.level is self.whole:
-            return cost, cost - self.bracket.target
-        return cost, max(P.get("half", 0.6) * allowed, P.get("blur", 0.3) * self.level.blur * cost)
+            return cost, max(cost - self.bracket.target, self.unavoidable)
+        return cost, max(0.7 * (self.bracket.upper - self.bracket.target), 0.3 * self.level.blur * cost)
 
     def _converge(self, pool: Pool) -> None:
         """Ascend until this level's bound is close to its best cost, or to the value of its LP."""
-        is_whole, bound, bounds = self.level is self.whole, -math.inf, []
-        follow_due, wait = 2, 1
+        bound, history, follow_due, wait = -math.inf, [-math.inf], 2, 1
         for turn in itertools.count():
             pool.survey(self.deadline)
             if self.work >= self.cover_due:
                 bound = max(bound, self._covered(pool))
             cost, allowed = self._aim()
-            reached = bound if is_whole else max(bound, pool.estimate if turn else bound)
-            if P.get("V") and turn % P["V"] == 0:
-                print(
-                    f"{self.deadline.elapsed:.3f}",
-                    len(pool.duals),
-                    turn,
-                    len(pool.sites),
-                    (pool.openings > 0).sum(),
-                    *[f"{1 - x / cost:.2e}" for x in (pool.primal, pool.estimate, bound)],
-                    self.cover_work,
-                    f"{cost:.7g} {pool._balance:.2g}",
-                )
+            # A summary only has to give a good start, so its bound needs no proof.
+            reached = bound if self.level is self.whole else max(bound, pool.estimate)
+            history.append(max(history[-1], reached))
             is_closed = reached >= cost - allowed or self.bracket.closed
-            bounds.append(reached if not self.is_gradual else pool.estimate)
-            error, duality_gap = abs(pool.primal - reached), cost - pool.primal
-            if is_whole:
-                is_settled = error < 0.1 * duality_gap and duality_gap - error > allowed
-            else:
-                is_settled = error < max(allowed, 0.3 * duality_gap)
-            is_stuck = turn > 40 and cost - max(bounds) > 0.97 * (cost - max(bounds[: 2 * turn // 3 - 10]))
-            is_over = (
-                is_closed
-                or (is_settled and turn >= 2)
-                or (
-                    is_stuck
-                    and bound > pool.estimate - 2 * self.slack
-                    and (not self.is_gradual or self.is_exact)
-                )
-                or not pool.fits()
-            )
-            if duality_gap > 1e-7 * cost and (is_over or turn >= follow_due):
-                draws = 8 if is_over and not is_closed and is_whole else 2
-                wait = 1 if self._followed(pool, draws) else wait + 1
+            is_stuck = turn > 40 and cost - history[-1] >= 0.97 * (cost - history[2 * turn // 3 - 10])
+            is_spent = (is_stuck and not self.is_held_back) or self._is_settled(pool, reached)
+            if pool.primal < cost * (1 - 1e-7) and (is_closed or is_spent or turn >= follow_due):
+                if follow(self.level.search, pool, 8 if is_spent and self.level is self.whole else 2):
+                    self.level.pass_on_best()
+                    wait, is_spent = 0, is_spent and self.level.search.best.cost > cost - 0.1 * allowed
+                wait += 1
                 follow_due = turn + wait
-                is_over = is_closed or (is_over and self._aim()[0] > cost - 0.1 * allowed)
-            if is_over or self.bracket.done:
+            if is_closed or is_spent or self.bracket.done or not pool.fits():
                 return
-            if not is_whole and self.work >= self.whole_due:
+            if self.level is not self.whole and self.work >= self.whole_due:
                 self._cover_whole(pool, cost - reached)
             self.work += pool.ascend(self.deadline)
 
-    def _followed(self, pool: Pool, draws: int) -> bool:
-        level = self.level
-        if not follow(level.search, pool, draws):
+    def _is_settled(self, pool: Pool, reached: float) -> bool:
+        """Whether the LP is solved well enough to show that it can't close the gap at this level."""
+        cost, allowed = self._aim()
+        error, duality_gap = abs(pool.primal - reached), cost - pool.primal
+        if pool.is_confined:
             return False
-        while level.finer and level.finer.search.try_start(level.search.best.centres):
-            level = level.finer
-        return True
+        if self.level is self.whole:
+            return error < 0.15 * duality_gap and duality_gap - error > allowed
+        spare = self.bracket.upper - self.bracket.target - duality_gap
+        return error < max(0.3 * self.level.blur * cost, 0.4 * spare if spare > 0 else 0.2 * duality_gap)
 
     def _covered(self, pool: Pool) -> float:
         """Cover space with boxes, which gives a bound and shows the peaks that the climbs missed."""
         (cost, allowed), bound = self._aim(), -math.inf
         for attempt in range(6):
-            spare = pool.estimate - (cost - allowed)
-            is_closing = spare > 0.1 * allowed
-            error = abs(min(cost, pool.primal) - pool.estimate)
-            wanted = 0.99 * spare if is_closing else max(P.get("sl", 0.5) * error, 0.3 * allowed)
+            before = pool.estimate
+            spare, error = before - (cost - allowed), abs(min(cost, pool.primal) - before)
+            wanted = 0.99 * spare if spare > 0.1 * allowed else max(0.5 * error, 0.3 * allowed)
             least = self.slack / (10 if self.cover_work < _CHEAP_WORK else 3) if self.is_gradual else 0.0
-            self.slack, self.is_exact = max(wanted, least), wanted >= least
+            self.slack, self.is_held_back = max(wanted, least), wanted < least
             found = self._cover(self.level, pool, self.slack)
-            bound, before = max(bound, found.bound), pool.estimate
+            bound, self.cover_work = max(bound, found.bound), found.work
             if bound >= cost - allowed:
                 break
             peaks = found.peaks[found.peaks[:, -1] > pool.price, :-1]
             pool.absorb(self.level.view.outward(peaks), self.deadline)
-            # Another go pays if the gap is within reach, or if the peaks were all that spoilt this one.
-            if pool.estimate - (cost - allowed) < 0.1 * allowed and (
-                attempt or before - pool.estimate < self.slack
-            ):
+            # Another go pays if the gap is within reach, or if new peaks were what spoilt this one.
+            is_in_reach = pool.estimate - (cost - allowed) > 0.1 * allowed
+            if not is_in_reach and (attempt or before - pool.estimate < self.slack):
                 break
-        self.cover_due = self.work + (
-            self.cover_work / 8 if self.is_gradual and self.cover_work > _CHEAP_WORK else 0
-        )
+        is_dear = self.is_gradual and self.cover_work > _CHEAP_WORK
+        self.cover_due = self.work + (self.cover_work / 8 if is_dear else 0)
         return bound
 
     def _cover_whole(self, pool: Pool, slack: float) -> None:
         """A rough bound for the points themselves, in case time runs out among the summaries."""
-        work = self.cover_work
-        self._cover(self.whole, self._refined(pool, self.whole), min(slack, 0.3 * self.bracket.upper))
-        self.whole_due, self.cover_work = 2 * self.work + 2 * self.cover_work, work
+        extended = self.level.handed_down(pool, self.whole, self.search.best.centres)
+        slack = max(min(slack, 0.3 * self.bracket.upper), self.slack)
+        self.whole_due = 2 * self.work + 3 * self._cover(self.whole, extended, slack).work
 
-    def _cover(self, level: _Level, pool: Pool, slack: float) -> Cover:
+    def _cover(self, level: Level, pool: Pool, slack: float) -> Cover:
         n, dimensions = level.framed.points.shape
         most = (_MOST_WORK + 4000 * n) / (dimensions + 1)
         if self.is_gradual:
             most = min(most, 3e7 + 300 * n + 30 * self.cover_work)
-        share = slack / self.k
+        share = slack / self.search.k
         found = cover(level.framed, pool.flat, pool.price + 0.3 * share, 0.7 * share, most, self.deadline)
         if found.bound == -math.inf:
             raise _TooManyBoxes
-        self.cover_work = found.work
         if level is self.whole:
-            view, bound = level.view, level.frame.original_bound(found.bound) * (1 - 1e-14)
+            view = level.view
             self.bracket.offer_lower(
-                bound, lambda: BoxEvidence(found.multipliers, found.splits(), *view), METHOD
+                level.frame.original_bound(found.bound) * (1 - 1e-14) if len(view.axes) else found.bound,
+                lambda: BoxEvidence(found.multipliers, found.splits(), *view),
+                "multipliers and boxes",
             )
         return found

@@ -5,8 +5,9 @@ C − S‖v‖² + 2⟨g, v⟩, with v measured from its box's middle.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from certify_lp.arrays import EPSILON, Floats, Indices, Ints
+from certify_lp.arrays import EPSILON, Floats, Indices
 from certify_lp.compiled import inlined, kernel
 
 DEEPEST = 400
@@ -60,7 +61,7 @@ def explore(
     slack: float,
     excess: float,
     budget: int,
-    nodes: Ints,
+    nodes: NDArray[np.int16],
     postponed: Floats,
     peaks: Floats,
 ) -> tuple[int, int, float, float]:
@@ -105,7 +106,7 @@ def explore(
         sums[0, dimensions], sums[0, dimensions + 1] = curvature, constant
         sums[1, dimensions] = sums[1, dimensions + 1] = 0.0
         kept, value = _sweep(terms, power, margin, listed, counts[top, 1], box, sums)
-        work, value = work + counts[top, 1] + 8, value + sums[0, dimensions + 1]
+        work, value = work + counts[top, 1] + 16, value + sums[0, dimensions + 1]
         curvature = sums[0, dimensions] + sums[1, dimensions]
         bound = sums[0, dimensions + 1] + sums[1, dimensions + 1]
         for axis in range(dimensions):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import EPSILON, Floats, Ints
+from certify_lp.arrays import EPSILON, Floats
 from certify_lp.deadline import Deadline
 from certify_lp.free import box_kernels
 from certify_lp.free.box_kernels import DEEPEST, POSTPONED
@@ -14,6 +14,7 @@ from certify_lp.free.savings import Terrain
 from certify_lp.threads import parallel_map
 
 _WORK_PER_TASK = 2_000_000
+_MOST_NODES = 4_000_000
 
 
 @dataclass(eq=False)
@@ -23,10 +24,10 @@ class _Part:
     corners: Floats
     depth: int
     excess: float
-    nodes: Ints = field(init=False)
+    nodes: NDArray[np.int16] = field(init=False)
     parts: list["_Part"] = field(init=False)
 
-    def preorder(self) -> list[Ints]:
+    def preorder(self) -> list[NDArray[np.int16]]:
         pieces, head = [], 0
         for at, part in zip(np.flatnonzero(self.nodes[:, 1] == POSTPONED), self.parts, strict=True):
             pieces += [self.nodes[head:at], *part.preorder()]
@@ -47,7 +48,7 @@ class Cover:
     def splits(self) -> NDArray[np.int8]:
         """Each node's axis, or -1 for a leaf, level by level."""
         depths, axes = np.concatenate(self.root.preorder()).T
-        return np.asarray(axes[np.argsort(depths.astype(np.int16), kind="stable")], np.int8)
+        return np.asarray(axes[np.argsort(depths, kind="stable")], np.int8)
 
 
 def cover(
@@ -60,7 +61,7 @@ def cover(
 
     def explore(part: _Part) -> tuple[int, float, Floats]:
         deadline.check()
-        nodes, postponed = np.empty((1 << 15, 2), np.int64), np.empty((DEEPEST + 2, 2, dimensions))
+        nodes, postponed = np.empty((1 << 15, 2), np.int16), np.empty((DEEPEST + 2, 2, dimensions))
         peaks = np.zeros((64, dimensions + 1))
         count, work, greatest, excess = box_kernels.explore(
             terms,
@@ -83,11 +84,11 @@ def cover(
 
     corners = np.array([terrain.runs[:, 0].min(axis=0), terrain.runs[:, 1].max(axis=0)])
     root = _Part(corners, 0, 0.0)
-    waiting, spent, highest, found = [root], 0, 0.0, []
-    while waiting and spent < most_work:
+    waiting, spent, n_nodes, highest, found = [root], 0, 0, 0.0, []
+    while waiting and spent < most_work and n_nodes < _MOST_NODES:
         batch, waiting = waiting[:64], waiting[64:]
         for part, (work, greatest, peaks) in zip(batch, parallel_map(explore, batch), strict=True):
-            spent, highest = spent + work, max(highest, greatest)
+            spent, n_nodes, highest = spent + work, n_nodes + len(part.nodes), max(highest, greatest)
             waiting += part.parts
             found.append(peaks)
     widest = float(np.square(corners[1] - corners[0]).sum())

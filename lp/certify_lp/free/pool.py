@@ -9,14 +9,14 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import Deadline
 from certify_lp.dual.rows import safe_rows
+from certify_lp.dual.row_kernels import Rows
 from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle
+from certify_lp.dual.working_set import MOST_PAIRS
 from certify_lp.free.savings import Terrain
 from certify_lp.metrics import Metric
 
-_MOST_PAIRS = 40_000_000
-import os
+_FEW_PAIRS = 15_000
 
-P = eval(os.environ.get("P", "{}"))
 
 
 class Anchor(NamedTuple):
@@ -25,6 +25,7 @@ class Anchor(NamedTuple):
     centres: Floats
     labels: Ints
     costs: Floats
+    second_costs: Floats
 
 
 class Pool:
@@ -37,74 +38,97 @@ class Pool:
         price: float,
         random: np.random.Generator,
     ) -> None:
-        self.terrain, self.anchor, self.sites, self.price = terrain, anchor, sites, price
-        """`price` is the height that the peaks of ρ are meant to share."""
+        self.terrain, self.anchor, self.sites = terrain, anchor, sites
+        self.price = price
+        """The height that the peaks of ρ are meant to share."""
         self.duals, self.openings, self._balance = start
         self.flat = self.duals
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
         """About the cost of `openings`, which no bound of this kind can exceed."""
+        self.is_confined = True
+        """Whether multipliers lean on the radii of their stored pairs, so that `primal` may be too low."""
         self.estimate = -math.inf
         """The bound that `flat` gives if there are no other peaks."""
         self._random, self._idle = random, np.zeros(len(sites), np.int64)
-        self._savings = np.full(len(sites), price)
+        self._promise = self.openings
+        """For each site, how likely a peak is to be near."""
         weights, labels = terrain.weights, anchor.labels
         share = weights / np.bincount(labels, weights)[labels]
         floor = 1e-3 * anchor.costs.sum() * (weights / weights.sum()) + 1e-290
         self._scale = (self.duals + share * np.bincount(labels, self.duals)[labels]) / 2 + floor
         rise = np.bincount(labels, np.maximum(self.duals - anchor.costs, 0))
-        self._room = P.get("r", 0.3) * share * rise[labels] + 0.02 * self._scale
+        self._room = 0.3 * share * rise[labels] + 0.02 * self._scale
 
     def fits(self) -> bool:
         """Whether the pairs that an ascent would store fit in memory."""
-        if len(self.sites) * len(self.duals) <= _MOST_PAIRS:
+        if len(self.sites) * len(self.duals) <= MOST_PAIRS:
             return True
-        return self.costs().count(self.duals + self._room, np.arange(len(self.sites))) <= _MOST_PAIRS
+        return self.costs().count(self.duals + self._room, np.arange(len(self.sites))) <= MOST_PAIRS
 
     def costs(self) -> PointCosts:
         terrain = self.terrain
         return PointCosts(terrain.points, self.sites, terrain.weights, Metric.EUCLIDEAN, terrain.power, False)
 
     def ascend(self, deadline: Deadline) -> int:
-        """Improve the multipliers and openings on the present pool, and return the work done. Raises OutOfTime."""
-        costs, radii, size = self.costs(), self.duals + self._room, len(self.sites)
-        rows = safe_rows(costs, costs.gather(radii, np.arange(size), deadline), radii)
+        """Improve multipliers and openings on the present pool, and return the work. Raises OutOfTime."""
+        radii, size = self.duals + self._room, len(self.sites)
+        rows = self._rows(radii, deadline)
         model = Model(rows, NO_LINES, self._scale, size, self.terrain.k, repeats=True)
         saddle = Saddle(
-            model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._balance), P.get("it0", 0)
+            model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._balance)
         )
-        for _ in range(P.get("R", 4)):
+        for _ in range(6 if len(rows.cost) < _FEW_PAIRS // 10 else 3):
             deadline.check()
             saddle.restart()
             self.duals, self.openings, self._balance = saddle.iterate
-            self.price = float(self.openings @ saddle.savings) / self.terrain.k
+            self.price = float((self.openings * saddle.savings).sum()) / self.terrain.k
             value = float(self.duals.sum()) - self.terrain.k * self.price
             # Precision on the pool is wasted while the peaks outside it matter more.
-            if abs(saddle.primal - saddle.dual) < P.get("prec", 0.2) * (value - self.estimate):
+            if abs(saddle.primal - saddle.dual) < 0.2 * (value - self.estimate):
                 break
-        self.primal, self._savings = saddle.primal, saddle.savings
-        self._room[self.duals > radii - 0.1 * self._room] *= 1.5
-        self._idle = np.where(self.openings > P.get("tiny", 0), 0, self._idle + 1)
+        self.primal, self._promise = saddle.primal, saddle.savings
+        pressed = self.duals > radii - 0.1 * self._room
+        self.is_confined = np.count_nonzero(pressed) > len(pressed) // 500
+        self._room[pressed] *= 2
+        np.maximum(self._scale, self.duals / 2, out=self._scale)
+        self._idle = np.where(self.openings > 0.01, 0, self._idle + 1)
         return len(rows.cost) * (saddle.iterations + 20) // 4
+
+    def _rows(self, radii: Floats, deadline: Deadline) -> Rows:
+        terrain, size = self.terrain, len(self.sites)
+        if size * terrain.points.size > _FEW_PAIRS:
+            costs = self.costs()
+            return safe_rows(costs, costs.gather(radii, np.arange(size), deadline), radii, deadline)
+        # So few pairs are sorted sooner than a tree is built.
+        offsets = terrain.points.T[:, :, None] - self.sites.T[:, None]
+        block = np.square(offsets).sum(axis=0) ** (terrain.power / 2) * terrain.weights[:, None]
+        order = block.argsort(axis=1)
+        block.sort(axis=1)
+        is_near = block < radii[:, None]
+        start = np.zeros(len(radii) + 1, np.uint32)
+        start[1:] = is_near.sum(axis=1).cumsum()
+        return Rows(start, order[is_near].astype(np.uint32), block[is_near], radii)
 
     def survey(self, deadline: Deadline) -> None:
         """Drop idle candidates, and climb from the others and from random places to find new ones."""
         terrain, anchor = self.terrain, self.anchor
-        rows = self._random.integers(len(terrain.points), size=P.get("seeds", 2) * terrain.k + 8)
+        rows = self._random.integers(len(terrain.points), size=2 * terrain.k + 8)
         homes = anchor.centres[anchor.labels[rows]]
         scattered = homes + (terrain.points[rows] - homes) * self._random.random((len(rows), 1))
-        promise = np.argsort(-self._savings) if self.primal < math.inf else np.argsort(-self.openings)
-        places = np.concatenate([self.sites[promise[: P.get("top", 4) * terrain.k + 8]], scattered])
-        kept = self._idle <= P.get("age", 3)
+        places = np.concatenate([self.sites[np.argsort(-self._promise)[: 2 * terrain.k + 8]], scattered])
+        kept = (self._idle <= 3) | (self.openings > 0.002)
         self.sites, self.openings, self._idle = self.sites[kept], self.openings[kept], self._idle[kept]
         self.flat = self.duals
         self.absorb(places, deadline)
 
     def absorb(self, places: Floats, deadline: Deadline) -> None:
         """Flatten the peaks above these places, highest first. Those that needed it join the pool."""
-        values = self.terrain.climb(self.flat, places, P.get("steps", 4), deadline)
+        if not len(places):
+            return
+        values = self.terrain.climb(self.flat, places, 3, deadline)
         places = places[np.argsort(-values)[: np.count_nonzero(values > self.price)]]
-        self.flat, values = self.terrain.flattened(self.flat, places, P.get("fs", 2), self.price, deadline)
+        self.flat, values = self.terrain.flattened(self.flat, places, 1, self.price, deadline)
         self.estimate = float(self.flat.sum()) - self.terrain.k * self.price
         new = places[values > self.price]
         self.sites = np.concatenate([self.sites, new])
@@ -125,11 +149,11 @@ class Pool:
         )
 
 
-def first_pool(terrain: Terrain, anchor: Anchor, second_costs: Floats, random: np.random.Generator) -> Pool:
+def first_pool(terrain: Terrain, anchor: Anchor, random: np.random.Generator) -> Pool:
     """The anchor's centres, and multipliers between each point's two least costs at which all save the same."""
     k, total = terrain.k, float(anchor.costs.sum())
-    room = np.clip(second_costs - anchor.costs, 0, 2 * total)
+    room = np.clip(anchor.second_costs - anchor.costs, 0, 2 * total)
     losses = np.bincount(anchor.labels, room, k)
-    price = min(P.get("p0", 0.35) * float(np.sort(losses)[k // 2]), P.get("p1", 1.5) * total / k)
+    price = min(0.35 * float(np.sort(losses)[k // 2]), 1.5 * total / k)
     duals = anchor.costs + room * (price / np.maximum(losses, price / 0.8 + 1e-300))[anchor.labels]
     return Pool(terrain, anchor, anchor.centres, Iterate(duals, np.ones(k)), price, random)
