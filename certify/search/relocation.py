@@ -1,6 +1,5 @@
 """The search for free centres: descents from ever new relocations of the best centres so far."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np

@@ -4,6 +4,7 @@ from concurrent.futures import Executor
 
 from certify.model.reduction import Reduction
 from certify.search.lloyd import Cloud
+from certify.search.projections import project_and_cluster
 from certify.search.relocation import FreeSearch
 from certify.workflows.closed_forms import offer_closed_forms
 from certify.workflows.free_boxes import offer_boxes
@@ -35,19 +36,29 @@ def solve_free(
         bracket.offer_upper(0.0, costs.points)
         return
     search = FreeSearch(Cloud(costs.points, costs.weights, costs.power), k, bracket, seed)
+    n, dimensions = costs.points.shape
+    if (
+        start is None
+        and costs.power == 2
+        and 1 < k <= dimensions / 3
+        and dimensions >= 32
+        and 200 <= n <= 20_000
+    ):
+        # Noise in many dimensions misleads k-means++, and the leading directions have little of it.
+        start = project_and_cluster(costs.points, costs.weights, k, seed, bracket.deadline)
     search.begin(start)
     first = search.best
-    if k == 1 or costs.points.shape[1] > 3:
+    if k == 1 or dimensions > 3:
         _offer_at_once(search)
     if k == 1 or bracket.done:
         return
     shape = shape_of(search.cloud, first)
     is_low = shape.dimensions <= _FEW_DIMENSIONS
     # The better the bound can guide the search, the less thorough that has to be by itself.
-    guided = 2 if costs.n_clients <= 64 else min(6 + 2 * k, 40)
+    guided = 2 if n <= 64 else min(6 + 2 * k, 40)
     patience = guided if is_low else _patience(search, 20)
     search.improve(patience, _searching_time(bracket.deadline))
-    if search.best is not first and costs.points.shape[1] > 3:
+    if search.best is not first and dimensions > 3:
         _offer_at_once(search)
     if is_low and not bracket.done:
         offer_boxes(search, shape.view, shape.dimensions)

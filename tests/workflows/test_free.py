@@ -71,7 +71,12 @@ def awkward_problem(seed):
     weights = [np.ones(n), rng.integers(3, size=n) * 1.0, 10 ** rng.uniform(-6, 6, n)][rng.integers(3)]
     weights[0] += not weights.any()
     options = {"gap": rng.choice([0, 1e-4, 1e-4]), "time_limit": rng.choice([1e-3, 0.3, 0.3])}
-    return points, weights, int(rng.integers(1, n + 1) if rng.random() < 0.3 else min(n, 2 + seed % 2)), options
+    return (
+        points,
+        weights,
+        int(rng.integers(1, n + 1) if rng.random() < 0.3 else min(n, 2 + seed % 2)),
+        options,
+    )
 
 
 def assert_verifies(certificate, points, folder):

@@ -31,7 +31,7 @@ class _Part:
         pieces, head = [], 0
         for at, part in zip(np.flatnonzero(self.nodes[:, 1] == POSTPONED), self.parts, strict=True):
             pieces += [self.nodes[head:at], *part.preorder()]
-            head = at + 1
+            head = int(at) + 1
         return [*pieces, self.nodes[head:]]
 
 

@@ -8,15 +8,14 @@ import numpy as np
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import Deadline
-from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.row_kernels import Rows
+from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.saddle import NO_LINES, Iterate, Model, Saddle
 from certify_lp.dual.working_set import MOST_PAIRS
 from certify_lp.free.savings import Terrain
 from certify_lp.metrics import Metric
 
 _FEW_PAIRS = 15_000
-
 
 
 class Anchor(NamedTuple):
@@ -75,9 +74,7 @@ class Pool:
         radii, size = self.duals + self._room, len(self.sites)
         rows = self._rows(radii, deadline)
         model = Model(rows, NO_LINES, self._scale, size, self.terrain.k, repeats=True)
-        saddle = Saddle(
-            model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._balance)
-        )
+        saddle = Saddle(model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._balance))
         for _ in range(6 if len(rows.cost) < _FEW_PAIRS // 10 else 3):
             deadline.check()
             saddle.restart()
@@ -89,7 +86,7 @@ class Pool:
                 break
         self.primal, self._promise = saddle.primal, saddle.savings
         pressed = self.duals > radii - 0.1 * self._room
-        self.is_confined = np.count_nonzero(pressed) > len(pressed) // 500
+        self.is_confined = int(np.count_nonzero(pressed)) > len(pressed) // 500
         self._room[pressed] *= 2
         np.maximum(self._scale, self.duals / 2, out=self._scale)
         self._idle = np.where(self.openings > 0.01, 0, self._idle + 1)
