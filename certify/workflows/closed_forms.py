@@ -23,23 +23,23 @@ def offer_closed_forms(points: Floats, weights: Floats, k: int, labels: Ints, br
     """Offer the margin bound of this clustering, and the spectral bound."""
     if len(points) <= k:
         return
+    # Small inputs are quick enough to bound even when time is up.
+    pause = bracket.deadline.check if points.size * (k + min(points.shape)) > _WORK / 100 else tuple
     with single_threaded_blas(), suppress(OutOfTime):
         _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        side = min(sizes.max(), points.shape[1])
-        if len(sizes) == k > 1 and side <= _LARGEST_SIDE and not bracket.closed:
-            # On small inputs this is quick enough to do even when time is up.
-            pause = bracket.deadline.check if points.size * (k + side) > _WORK / 100 else tuple
+        if len(sizes) == k > 1 and min(sizes.max(), points.shape[1]) <= _LARGEST_SIDE and not bracket.closed:
+            pause()
             bound = margin_bound(points, weights, clusters, _CAUTION, pause)
             bracket.offer_lower(bound, lambda: MarginEvidence(clusters), "margins between the clusters")
-    if not bracket.closed and (k == 1 or k <= points.shape[1]):
         width = _block_width(*points.shape)
-        with single_threaded_blas():
+        if k <= width and not bracket.closed:
+            pause()
             bound = spectral_bound(points, weights, k, width, _CAUTION)
-        bracket.offer_lower(bound, lambda: SpectralEvidence(np.array([width])), "spectral bound")
+            bracket.offer_lower(bound, lambda: SpectralEvidence(np.array([width])), "spectral bound")
 
 
 def _block_width(n: int, d: int) -> int:
     """All columns if that is quick, and else as many at a time as keeps it so."""
     if min(n, d) <= _LARGEST_SIDE and n * d * min(n, d) <= _WORK:
         return d
-    return int(np.clip(_WORK / (n * d), 64, _LARGEST_SIDE // 2))
+    return min(d, int(np.clip(_WORK / (n * d), 64, _LARGEST_SIDE // 2)))

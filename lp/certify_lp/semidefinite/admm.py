@@ -14,13 +14,15 @@ from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.projection import SPARE_VECTORS, Projection
 
-PENALTY = 2.0
+PENALTY = 1.5
 """Times the cost of an average cluster."""
 PLAIN_STEPS = 20
 STEPS_PER_ROUND = 30
-STEPS_PER_SEARCH = 6
+SEARCH_STEPS = (0, 4, 8, 12)
+"""New cuts make the bound dip for a while, so a round adds them early."""
+SWEEPS = 4
 SAMPLED_MATES = 64
-NEW_CUTS_PER_POINT = 12
+NEW_CUTS_PER_POINT = 16
 MOST_ROUNDS = 60
 
 
@@ -48,14 +50,15 @@ class Admm:
         if renew_cuts:
             self._renew_cuts(self._work)
         kernels.relax(self._work, self._y, self._prices)
-        kernels.enforce_cuts(self._y, self._scale, self._cuts, self._multipliers)
+        for _ in range(SWEEPS):
+            kernels.enforce_cuts(self._y, self._scale, self._cuts, self._multipliers)
         kernels.enforce_signs(self._y, self._slack, self._prices, self._work)
 
     def dual(self, gap: float) -> Dual:
         """The current bound. Its evidence is rounded as coarsely as a relative gap of this size allows."""
         active = self._multipliers > 0
         prices = self._prices * np.float64(self._penalty)
-        step = min(max(gap, 1e-7), 0.1) * self._penalty / 400
+        step = min(max(gap, 1e-7), 0.1) * self._penalty / 150
         return self._group.dual(
             prices, self._slack > 0, self._cuts[active], self._multipliers[active] * self._penalty, step
         )
@@ -85,8 +88,7 @@ def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadlin
         for step in range(STEPS_PER_ROUND if round_ else PLAIN_STEPS):
             if deadline.remaining <= reserve:
                 break
-            # The last steps of a round add no cuts, as new ones make the bound dip for a while.
-            admm.step(round_ > 0 and step % STEPS_PER_SEARCH == 0 and step < STEPS_PER_ROUND - 10)
+            admm.step(round_ > 0 and step in SEARCH_STEPS)
         if deadline.remaining <= reserve / 2:
             return
         start = time.perf_counter()
@@ -100,5 +102,5 @@ def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadlin
 
 
 def _has_stalled(gaps: list[float], wanted: float) -> bool:
-    """Whether the last two rounds gained little, both of the gap and of the way that is left to go."""
-    return len(gaps) > 4 and gaps[-3] - gaps[-1] < 0.1 * (gaps[-1] - wanted) + 1e-7
+    """Whether the last three rounds covered little of the way that is left to go."""
+    return len(gaps) > 5 and gaps[-4] - gaps[-1] < 0.2 * (gaps[-1] - wanted) + 1e-7

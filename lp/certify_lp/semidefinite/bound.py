@@ -31,8 +31,9 @@ SMALLEST_GROUP = 128
 LARGEST_UNSPLIT = 512
 MOST_PAIRS = 2**25
 """The evidence holds a number for each pair of a group, so larger groups are tried only up to this many."""
+CHEAP_GROUP = 1024
 CHEAP_PAIRS = 2**22
-"""Larger groups are worth this many pairs even when the requested gap is out of reach."""
+"""Groups within both limits are solved even when the requested gap is out of reach."""
 
 
 class _Task(NamedTuple):
@@ -103,7 +104,8 @@ def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, bo
         # Groups of twice the size rarely take away more than half of the gap.
         is_in_reach = bracket.upper - bracket.lower <= 4 * (bracket.upper - bracket.target)
         is_first = not counts or count == counts[0]
-        if bracket.done or not (is_first or is_in_reach or n * n / count <= 2 * CHEAP_PAIRS):
+        is_cheap = n <= count * CHEAP_GROUP and n * n / count <= 2 * CHEAP_PAIRS
+        if bracket.done or not (is_first or is_in_reach or is_cheap):
             return
         yield count, True
 
