@@ -57,11 +57,11 @@ def scaled_back(value: float, length: float, weight: float) -> float:
 
 
 def normalised(points: Floats, weights: Floats) -> tuple[Floats, Floats, float, float]:
-    """Offsets from the heaviest point and weights, both scaled to at most 1, and the two scales.
+    """Offsets from about the mean, and weights, both scaled to at most 1, and the two scales.
 
     The scales are powers of two. An offset is off by one rounding, and a weight is exact or has become 0.
     """
-    offsets = points - points[np.argmax(weights)]
+    offsets = points - np.average(points, axis=0, weights=weights / weights.max())
     length, weight = (math.ldexp(1, math.frexp(np.abs(x).max())[1]) for x in (offsets, weights))
     offsets /= length
     shares = weights / weight
