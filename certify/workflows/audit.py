@@ -17,6 +17,7 @@ from certify.model.validation import check_search_options, checked_k
 from certify.readers.clusterings import Given, read_given
 from certify.readers.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
+from certify.workflows.cluster import check_executor
 from certify.workflows.conclusion import clustering_at
 from certify.workflows.revision import with_clustering
 from certify.workflows.solve import solve_reduced
@@ -52,6 +53,7 @@ def audit(
     result speak of yours; `better` and `moved` offer the cheaper one.
     """
     check_search_options(gap, time_limit, seed)
+    check_executor(executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
     deadline = Deadline(time_limit)
     yours = _costed(read_given(data, clustering, given, **keywords), noise)

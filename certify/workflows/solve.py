@@ -11,6 +11,7 @@ from certify.model.results import Certificate, Clustering
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.search.swaps import Solution
+from certify.workflows.cluster import check_executor
 from certify.workflows.conclusion import clustering_at, conclude
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
@@ -41,6 +42,7 @@ def solve(
     projection of the points.
     """
     check_search_options(gap, time_limit, seed)
+    check_executor(executor)
     deadline = Deadline(time_limit)
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)

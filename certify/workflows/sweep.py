@@ -19,6 +19,7 @@ from certify.model.results import Certificate, Status
 from certify.model.sweeps import Sweep, SweepRow, orss_interval
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
+from certify.workflows.cluster import check_executor
 from certify.workflows.revision import with_clustering
 from certify.workflows.solve import solve_reduced
 from certify_lp.arrays import Floats, Ints
@@ -60,6 +61,7 @@ def sweep(
     `time_limit` is for each k. `executor` spreads the values of k over processes or machines.
     """
     check_search_options(gap, time_limit, seed)
+    check_executor(executor)
     deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
     instance = read_instance(data, **keywords)
     wanted = _checked_ks(instance, ks)

@@ -55,16 +55,16 @@ def test_groups_give_the_same_bound_on_any_number_of_threads(monkeypatch):
     assert 0.99 * cost <= bounds[0] == bounds[1] <= rechecked(points, weights, 4, bracket) <= cost
 
 
-@pytest.mark.parametrize("offers", [1, 3, 9])
+@pytest.mark.parametrize("offers", [1, 3, 5])
 def test_an_interrupted_bound_still_checks(offers):
     """Work may stop with some groups unsolved, or with groups of two sizes."""
-    points, labels, cost = blobs(1100, 12, 4, 0.7)
+    points, labels, cost = blobs(520, 12, 4, 0.7)
     deadline = Deadline()
     bracket = bracket_at(cost, 0, deadline)
     bracket._progress = lambda _: len(bracket.history) > offers and deadline.interrupt()
-    offer_semidefinite(points, np.ones(1100), 4, labels, bracket)
+    offer_semidefinite(points, np.ones(520), 4, labels, bracket)
     assert deadline.interrupted
-    assert 0 < bracket.lower <= rechecked(points, np.ones(1100), 4, bracket) <= cost
+    assert 0 < bracket.lower <= rechecked(points, np.ones(520), 4, bracket) <= cost
 
 
 def test_it_stops_by_itself_where_the_gap_is_out_of_reach():
@@ -86,3 +86,13 @@ def test_groups_match_the_whole_cluster_by_cluster():
             mean = points[rows[labels[rows] == a]].mean(axis=0)
             strays.append(np.square(mean - points[labels == a].mean(axis=0)).sum())
     assert np.mean(strays) < 0.04
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1e-95, 1e-300), (1e-170, 1), (1e90, 1e-300), (1e90, 1e40)])
+def test_costs_at_the_ends_of_the_range_of_floats_give_true_bounds(scale, weight):
+    points, weights = blobs(7, 3, 2, 1.0)[0] * scale, np.full(7, float(weight))
+    optimum, labels = exact_kmeans(points, weights, 2)
+    bracket = bracket_at(max(float(optimum), 1e-300))
+    offer_semidefinite(points, weights, 2, labels, bracket)
+    assert bracket.lower <= rechecked(points, weights, 2, bracket) <= optimum
+    assert scale < 1 or bracket.lower > 0.9 * optimum

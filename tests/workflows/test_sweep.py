@@ -87,3 +87,8 @@ def test_an_interrupted_sweep_keeps_a_valid_row_for_each_k(tmp_path):
 def test_bad_values_of_k_get_a_clear_error(ks, message):
     with pytest.raises(InputError, match=message):
         sweep(np.eye(4), ks)
+
+
+def test_an_address_is_no_executor():
+    with pytest.raises(InputError, match="executor takes"):
+        sweep(np.eye(4), [2], executor="scheduler:8786")

@@ -52,12 +52,13 @@ class Group:
         centres = cluster_means(offsets / extent, shares, self.labels)
         residuals = offsets / extent - centres[self.labels]
         spread = math.sqrt(shares @ np.square(residuals).sum(axis=1))
-        # Where rounding would swamp the cost, there is nothing to prove.
-        self.is_hopeless = self.size <= k or spread < 1e-12 or shares.min() < 1e-99 or extent < 1e-140
-        if self.is_hopeless:
-            return
         self.length = extent * spread
         self.cost = self.length * (self.length * self.weight)
+        # Where rounding or underflow would swamp the cost, there is nothing to prove.
+        is_tiny = spread < 1e-12 or shares.min() < 1e-99 or extent < 1e-140 or self.cost < 1e-280
+        self.is_hopeless = self.size <= k or is_tiny
+        if self.is_hopeless:
+            return
         self.centres, self.residuals = centres / spread, residuals / spread
         self.pair_costs = _pair_costs(points, offsets, self.length) * np.outer(self.u, self.u)
         # Well above what the checker allows for rounding, and so above LAPACK's error too.
