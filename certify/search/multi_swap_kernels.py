@@ -25,17 +25,13 @@ class Standing(NamedTuple):
     """The clients of each slot."""
     multipliers: Floats
     """At least what each client pays."""
-    gains: Floats
-    """What each stored candidate would save if nothing closed."""
 
 
 @kernel
 def _close(leaving: Ints, standing: Standing, rows: Rows, paid: Floats, rho: Floats) -> tuple[float, float]:
-    """Update `paid` and fill `rho`. Returns what closing adds to the cost, and to Σμ."""
+    """Update `paid`, and add to `rho` what that changes. Returns what closing adds to the cost, and to Σμ."""
     start, site, cost, _ = rows
-    slots, ranked, member_start, members, multipliers, gains = standing
-    for j in range(len(rho)):
-        rho[j] = gains[j]
+    slots, ranked, member_start, members, multipliers = standing
     loss = rise = 0.0
     for slot in leaving:
         for member in range(member_start[slot], member_start[slot + 1]):
@@ -92,6 +88,32 @@ def _open(client: Indices, cost: Floats, paid: Floats, replaced: Floats) -> None
 
 
 @kernel
+def _all_gains(columns: Columns, paid: Floats, gains: Floats) -> None:
+    start, end, client, cost = columns
+    for j in range(len(gains)):
+        gains[j] = _savings(client[start[j] : end[j]], cost[start[j] : end[j]], paid, paid)[0]
+
+
+@kernel
+def _next_gain(client: Indices, cost: Floats, rows: Rows, paid: Floats, gains: Floats, left: Floats) -> float:
+    """The most that any column gains once this one is open, from what they gain now."""
+    for j in range(len(gains)):
+        left[j] = gains[j]
+    for pair in range(len(client)):
+        i, after = client[pair], cost[pair]
+        before = paid[i]
+        if after < before:
+            for at in range(rows.start[i], rows.start[i + 1]):
+                if rows.cost[at] >= before:
+                    break
+                left[rows.site[at]] -= before - max(rows.cost[at], after)
+    most = 0.0
+    for j in range(len(left)):
+        most = max(most, left[j])
+    return most
+
+
+@kernel
 def first_improvement(
     options: Ints,
     standing: Standing,
@@ -113,12 +135,17 @@ def first_improvement(
         total += paid[i]
     # By depth: the place in the shortlist, and how far the cost and Σμ are above the target.
     place, excess, needed = np.empty(size, np.int64), np.empty(size), np.empty(size)
-    replaced = np.empty((size, n))
+    replaced, at_first, gains, left = np.empty((size, n)), np.empty(m), np.empty(m), np.empty(m)
+    _all_gains(columns, paid, at_first)
+    many = 4 + m // len(standing.member_start)
     for option in range(len(options)):
+        for j in range(m):
+            rho[j] = at_first[j]
         loss, rise = _close(options[option], standing, rows, paid, rho)
         excess[0] = total - target + loss * (1 - 1e-13)
         needed[0] = total - target + rise * (1 - 1e-13)
         count, depth, place[0] = _shortlist(rho, needed[0], size, order), 0, 0
+        has_gains = False
         while not stop[0]:
             most, last = 0.0, place[depth] + size - depth
             for at in range(place[depth], min(last, count)):
@@ -128,7 +155,16 @@ def first_improvement(
                 owners, values = client[start[column] : end[column]], cost[start[column] : end[column]]
                 gain, saving = _savings(owners, values, paid, standing.multipliers)
                 place[depth] += 1
+                # Where the bound leaves many last columns, rating them all by rows is cheaper.
+                far = place[depth] + many
+                if depth + 2 == size and far < count and rho[order[far]] > needed[depth] - saving:
+                    if not has_gains:
+                        _all_gains(columns, paid, gains)
+                    has_gains = True
+                    if gain + _next_gain(owners, values, rows, paid, gains, left) <= excess[depth]:
+                        continue
                 if depth + 1 < size:
+                    has_gains &= depth + 2 == size
                     _open(owners, values, paid, replaced[depth])
                     depth += 1
                     place[depth], excess[depth] = place[depth - 1], excess[depth - 1] - gain

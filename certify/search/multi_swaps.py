@@ -119,20 +119,16 @@ def _swap(
     radii = ranked[:, -1].copy()
     if (
         math.comb(len(movable), size) > _MOST_SETS
-        or costs.count(radii, candidates, deadline) > 3 * MOST_PAIRS
+        or costs.count(radii, candidates, deadline) > 2 * MOST_PAIRS
     ):
         raise InputError(
             f"this problem is too large for swaps of {size} centres: lower swap_size, or use solve"
         )
-    paid = ranked[:, 0]
-    multipliers = np.clip(valuation.multipliers.values, paid, radii)
     columns = costs.gather(radii, candidates, deadline)
-    rows = safe_rows(costs, costs.gather(multipliers, candidates, deadline), multipliers, deadline)
-    savings = np.maximum(np.repeat(paid, np.diff(rows.start)) - rows.cost, 0)
-    members = np.argsort(slots[:, 0], kind="stable")
+    rows, members = safe_rows(costs, columns, radii, deadline), np.argsort(slots[:, 0], kind="stable")
     member_start = np.searchsorted(slots[members, 0], np.arange(len(centres) + 1))
-    gains = np.bincount(rows.site, savings, len(candidates)).astype(np.float64)
-    standing, stop = Standing(slots, ranked, member_start, members, multipliers, gains), np.zeros(1, np.int64)
+    multipliers = np.clip(valuation.multipliers.values, ranked[:, 0], radii)
+    standing, stop = Standing(slots, ranked, member_start, members, multipliers), np.zeros(1, np.int64)
 
     def search(options: Ints) -> Ints | None:
         entering, swapped = np.empty(size, np.int64), centres.copy()
