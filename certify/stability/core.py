@@ -87,8 +87,9 @@ def _worded(core: Core, weights: Floats) -> Core:
     whole = "the weight" if (weights != 1).any() else "the points"
     text = f"No point is proved to be grouped alike in {solutions}."
     if fraction > 0:
+        share = "All" if core.mask[weights > 0].all() else f"At least {percent_down(fraction)}"
         text = (
-            f"At least {percent_down(fraction)} of {whole} will be grouped alike in {solutions}, which "
+            f"{share} of {whole} will be grouped alike in {solutions}, which "
             f"proves ({1 + core.eps:.10g}, {up(max(1 - fraction - 1e-15, 0), 3)})-approximation stability."
         )
     if moving > 0:

@@ -126,7 +126,8 @@ def _result(discrete: Discrete, rivals: Rivals, low: float, is_optimal: bool) ->
         )
     subject = Subject.OPTIMUM if is_optimal else Subject.FOUND
     statement = with_caveat(discrete.name, " ".join(sentences))
-    return Resilience(statement, subject, low, rivals.high, True, unique, centers, witness, discrete.name)
+    high = rivals.high if is_optimal else math.inf
+    return Resilience(statement, subject, low, high, True, unique, centers, witness, discrete.name)
 
 
 def _bracket_in_words(low: float, high: float, is_optimal: bool, is_too_large: bool) -> str:

@@ -143,7 +143,8 @@ class Witness:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Resilience(Stated):
-    """`centers` stay the only optimum under factors up to `low`, if that is above 1, and not at `high`."""
+    """α* lies between `low` and `high`. Unless `centers` are proved optimal, those are 1 and inf, and the
+    witness only speaks of `centers`."""
 
     subject: Subject
     low: float

@@ -81,7 +81,7 @@ def theorem_5_2(
             f"swap of up to {size:,} improves are the optimal ones.{_IF_METRIC * (metric is None)}"
         )
         return replace(result, statement=text, verdict=Verdict.HOLDS, swap_size=size)
-    high = resilience.high if resilience.subject is Subject.OPTIMUM else math.inf
+    high = resilience.high
     if reduction and _is_at_most_2_resilient(reduction, certificate.k):
         high = min(high, 2.0)
     if high <= 3:

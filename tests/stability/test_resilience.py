@@ -112,3 +112,10 @@ def test_a_tie_within_rounding_is_unknown():
     result = certify.resilience(certify.solve([[0.1, 0.3], [0.2, 0]], 1, gap=0, metric="precomputed"))
     assert (result.low, result.unique) == (1, "unknown")
     assert 1 < result.high < 1 + 1e-9
+
+
+def test_centres_that_are_not_proved_optimal_limit_nothing(monkeypatch):
+    monkeypatch.setattr("certify.stability.discrete._MOST_NEAR_PAIRS", 1)
+    result = certify.resilience(certificate_at(load_iris().data, [0, 1, 2]))
+    assert (result.low, result.high, result.unique) == (1, math.inf, "unknown")
+    assert result.witness.rival_cost <= result.witness.cost
