@@ -84,14 +84,18 @@ def _how_stable(analysis: Analysis) -> str:
 
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
     certificate, core, alpha = analysis.certificate, analysis.core, analysis.resilience
-    stays = percent_down(core.fraction) if core.applies else "does not apply"
+    stays = percent_down(core.fraction) if core.applies else _why_missing(not core.finished)
     bracket = span(alpha.low, alpha.high, 5) if alpha.high < math.inf else interval(alpha.low, alpha.high)
     return [
         ("gap", "none" if is_proved_optimal(certificate) else percent_up(certificate.gap)),
         (f"proved core, within {percent(core.eps)}", stays),
-        ("resilience α*", bracket if alpha.applies else "does not apply"),
+        ("resilience α*", bracket if alpha.applies else _why_missing(alpha.unique is Verdict.UNKNOWN)),
         beta_tile(analysis.beta),
     ]
+
+
+def _why_missing(is_unknown: bool) -> str:
+    return "unknown" if is_unknown else "does not apply"
 
 
 def _open_questions(analysis: Analysis) -> list[str]:
