@@ -56,6 +56,12 @@ def _bounds(quick: bool) -> Table:
     return table
 
 
+def _first_cost(points: Floats, k: int, start: str, seed: int) -> float:
+    if start.startswith("KMeans"):
+        return KMeans(k, n_init=1, random_state=seed).fit(points).inertia_
+    return certify.solve(points, k, gap=1, seed=seed, start=start, objective="kmeans").upper_bound
+
+
 def _starts(quick: bool) -> Table:
     cases = [("libras", _uci("movement_libras.data"), 15)]
     if not quick:
@@ -70,15 +76,13 @@ def _starts(quick: bool) -> Table:
     )
     for name, points, k in cases:
         runs = {
-            start: [
-                timed(certify.solve, points, k, 1, seed=s, start=start, objective="kmeans") for s in range(5)
-            ]
-            for start in (None, "project", "spectral")
+            start: [timed(_first_cost, points, k, start, seed) for seed in range(5)]
+            for start in ("KMeans(n_init=1)", "project", "spectral")
         }
-        best = min(result.upper_bound for trials in runs.values() for result, _ in trials)
+        best = min(cost for trials in runs.values() for cost, _ in trials)
         for start, trials in runs.items():
-            cost, seconds = np.mean([(result.upper_bound, seconds) for result, seconds in trials], axis=0)
-            table.add(name, k, start or "default", f"{cost / best - 1:.2%}", seconds)
+            cost, seconds = np.mean(trials, axis=0)
+            table.add(name, k, start, f"{cost / best - 1:.2%}", seconds)
     return table
 
 
