@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from certify.model.errors import InputError, shown
@@ -24,6 +24,8 @@ def check_writable(path: FilePath, *inputs: FilePath | None) -> None:
         raise InputError(f"{path} is an input, and won't be overwritten")
     if os.path.exists(target) and not (target.is_file() and os.access(target, os.W_OK)):
         raise InputError(f"{path} can't be written: it is a folder, a device or a read-only file")
+    if _is_printed_to(path):
+        raise InputError(f"{path} can't be written: it is where standard output or standard error goes")
     with _scratch(path, target):
         pass
 
@@ -40,6 +42,15 @@ def writing(path: FilePath, *inputs: FilePath | None) -> Iterator[Path]:
         if target.exists():
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
+
+
+def _is_printed_to(path: FilePath) -> bool:
+    """Replacing such a file, which /dev/stdout may lead to, would lose all that is printed to it."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                return True
+    return False
 
 
 @contextmanager

@@ -85,6 +85,12 @@ def row_names(table: Table, others: list[int]) -> Any:
     return cells if is_tidy else table.identifiers(best[0])
 
 
+def naming_columns(table: Table) -> list[int]:
+    """Those by which a user may pick a row."""
+    columns = range(len(table.cells))
+    return [at for at in columns if not table.is_numeric(at) or label_reason(table, at) == _IDENTIFIERS]
+
+
 def geographic_columns(table: Table, among: list[int]) -> list[int] | None:
     """The latitude and the longitude, if the titles tell them."""
     found = [

@@ -25,20 +25,21 @@ def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, Prob
     """The source and the keywords, with numbers in place of all names and files."""
     stated, source = keywords | reading.settled, reading.source
     metric = stated_metric(stated) or Metric.EUCLIDEAN
+    table = None if metric is Metric.PRECOMPUTED else source.table  # the one whose rows are the candidates
     if stated.get("candidates") is not None and metric is not Metric.PRECOMPUTED:
-        names = None
+        names = table = None
         if isinstance(stated["candidates"], str | os.PathLike) or is_frame(stated["candidates"]):
             from certify.readers.points import read_sites
 
-            stated["candidates"], names = read_sites(
-                _table(stated["candidates"], "candidates", stated), source, metric
-            )
+            table = _table(stated["candidates"], "candidates", stated)
+            stated["candidates"], names = read_sites(table, source, metric)
         source = replace(source, candidate_names=names)
     if stated.get("weights") is not None:
         stated["weights"] = _weights(stated["weights"], source, stated)
     if stated.get("fixed") is not None:
         sites = reading.values if stated.get("candidates") is None else stated["candidates"]
-        stated["fixed"] = _fixed(stated["fixed"], source, None if metric is Metric.PRECOMPUTED else sites)
+        sites = None if metric is Metric.PRECOMPUTED else sites
+        stated["fixed"] = _fixed(stated["fixed"], source, sites, table)
     return source, stated
 
 
@@ -124,30 +125,43 @@ def _weights(weights: Any, source: Source, keywords: ProblemKeywords) -> Any:
     return weights
 
 
-def _fixed(fixed: Any, source: Source, sites: Any) -> Any:
+def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any:
     """Whole numbers are indices. Text is a name, or spells an index where no name is a number."""
-    names = source.candidate_names
-    if is_frame(fixed) and getattr(fixed, "ndim", 2) == 2 and not hasattr(fixed, "to_frame"):
+    if is_frame(fixed) and not hasattr(fixed, "to_frame"):
         return _at_places(_table(fixed, "fixed", {}), source, sites)
-    items = listed(fixed, names)
-    if (
-        is_path(fixed)
-        and sites is not None
-        and not set(items) <= set(map(str, () if names is None else names))
-    ):
-        table = _table(fixed, "fixed", {})
-        if sum(map(table.is_numeric, range(len(table.cells)))) >= max(2, len(source.columns)):
-            return _at_places(table, source, sites)
-    named = [item for item in items if not isinstance(item, int | float | np.number | np.bool_)]
-    if not named:
-        return items
-    if names is None or not any(is_whole(str(name)) for name in names):
+    if not isinstance(fixed, str | os.PathLike):
+        fixed = as_list(fixed)
+        if all(map(_is_index, fixed)):
+            return fixed
+    namings = [] if source.candidate_names is None else [source.candidate_names]
+    if table is not None:
+        from certify.readers.columns import naming_columns
+
+        namings += [table.identifiers(at) for at in naming_columns(table)]
+    for names in namings:
+        items = listed(fixed, names)
+        if {str(item) for item in items if not _is_index(item)} <= {str(name).strip() for name in names}:
+            return _indices(items, names)
+    if is_path(fixed) and sites is not None:
+        places = _table(fixed, "fixed", {})
+        if sum(map(places.is_numeric, range(len(places.cells)))) >= max(2, len(source.columns)):
+            return _at_places(places, source, sites)
+    items = listed(fixed, namings[0] if namings else None)
+    if not any(is_whole(str(name)) for names in namings for name in names):
         items = [int(item) if isinstance(item, str) and is_whole(item) else item for item in items]
-        named = [item for item in named if not (isinstance(item, str) and is_whole(item))]
-    if named and names is None:
+    if not namings and (named := [item for item in items if not _is_index(item)]):
         raise InputError(f"fixed: {shown(named[0])} is no index or file, and the candidates have no names")
-    found = iter(positions("fixed", named, names) if named else [])
-    return [item if isinstance(item, int | float | np.number | np.bool_) else next(found) for item in items]
+    return _indices(items, namings[0] if namings else [])
+
+
+def _is_index(item: Any) -> bool:
+    """Validation refuses those that aren't whole numbers."""
+    return isinstance(item, int | float | np.number | np.bool_)
+
+
+def _indices(items: list[Any], names: Any) -> list[Any]:
+    found = iter(positions("fixed", [item for item in items if not _is_index(item)], names))
+    return [item if _is_index(item) else next(found) for item in items]
 
 
 def _at_places(table: "Table", source: Source, sites: Any) -> list[int]:

@@ -147,6 +147,13 @@ def test_the_example_runs_the_main_job_and_spares_a_users_file(run):
     assert Path("certify-example.csv").read_text() == "mine"
 
 
+def test_the_file_that_takes_standard_output_is_not_replaced(run):
+    Path("log.txt").write_text("earlier")
+    with open("log.txt", "a") as log:
+        process = subprocess.run([*COMMAND, "solve", "a.csv", "-k", "2", "-o", "log.txt"], stdout=log)
+    assert (process.returncode, Path("log.txt").read_text()) == (2, "earlier")
+
+
 def test_help_and_verify_load_neither_numba_nor_matplotlib(tmp_path):
     (tmp_path / "a.csv").write_text(TABLE)
     certify.save(certify.solve(tmp_path / "a.csv", 2), tmp_path / "p")

@@ -222,6 +222,15 @@ def test_the_length_of_edges_is_never_guessed():
             read_instance(nx.Graph([(0, 1, {"weight": bad})]))
 
 
+def test_fixed_sites_go_by_any_of_their_names():
+    sites = pd.DataFrame({"name": ["Port", "Mill", "Yard"], "id": [2, 0, 1], "x": [0.5, 4, 9]})
+    for fixed, index in (("Yard", 2), ("2", 0), (2, 2), (["Mill"], 1)):
+        assert read_instance(sites, fixed=fixed).fixed.tolist() == [index]
+    assert read_instance(sites[["name", "x"]], fixed="2, Port").fixed.tolist() == [2, 0]
+    with pytest.raises(certify.InputError, match="'7' is unknown"):
+        read_instance(sites, fixed="7")
+
+
 def test_identifiers_come_back():
     frame = pd.DataFrame({"x": [0.0, 1, 2, 10]}, index=[40, 7, "c", "d"])
     result = certify.solve(frame, 2, weights=pd.Series({"d": 1, "c": 1, 7: 1, 40: 9}))
