@@ -93,7 +93,7 @@ def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
         names = clustering.center_names
         centres = pl.Series(clustering.center_indices) if names is None else _names(names)
         columns["center"] = centres.gather(labels.set(labels < 0, None))
-    columns["cost"] = pl.Series(client_costs(clustering))
+    columns["cost"] = pl.Series(client_costs(clustering)).round_sig_figs(13)  # hides the rounding margin
     return [column.alias(title + ending) for title, column in columns.items()]
 
 

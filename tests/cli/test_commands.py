@@ -52,12 +52,12 @@ def test_the_summary_says_what_was_used(run):
 
 def test_output_keeps_the_rows_and_keeps_text_from_running(run):
     Path("a.csv").write_text("=name;zip;x;cost\n=1+1;00501;-1,5;a\n@Zürich;00544;2,50;+b\n", encoding="utf-8")
-    run("solve a.csv -k 1 --fixed 0 --output b.csv")
+    run("solve a.csv -k 1 --fixed =1+1 --output b.csv")
     header, first, second = rows_of("b.csv", delimiter=";")
     assert header == ["'=name", "zip", "x", "cost", "cluster", "center", "cost.2"]
     assert first[:6] == ["'=1+1", "00501", "-1,5", "a", "0", "'=1+1"]
     assert second[:4] == ["'@Zürich", "00544", "2,50", "'+b"]
-    assert float(second[-1].replace(",", ".")) == pytest.approx(4)
+    assert second[-1] == "4,0"
 
 
 @pytest.mark.parametrize(

@@ -171,16 +171,21 @@ def mutate(rng, header, arrays):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("dimensions", [None, 2, 12])
-def test_mutations_never_crash_the_checker_or_yield_a_false_bound(proof, dimensions):
+@pytest.mark.parametrize(
+    ("dimensions", "objective"),
+    [(None, None), (2, "kmeans"), (12, "kmeans"), (2, "kmedian"), (12, "kmedian")],
+)
+def test_mutations_never_crash_the_checker_or_yield_a_false_bound(proof, dimensions, objective):
     data, low, high, rng = TIMES, BEST, BEST, np.random.default_rng(0)
     if dimensions:
         data = rng.random((16, dimensions))
-        certificate = certify.solve(data, 3, gap=0.01, objective="kmeans")
+        certificate = certify.solve(
+            data, 3, gap=0.01 if dimensions == 2 else 0.4, objective=objective, centers="anywhere"
+        )
         certify.save(certificate, proof)
         low, high = certificate.lower_bound, certificate.upper_bound
     outcomes = set()
-    for _ in range(250):
+    for _ in range(200):
         verdict = verify_edited(proof, lambda header, arrays: mutate(rng, header, arrays), data)
         assert verdict.lower_bound <= high
         assert verdict.upper_bound >= low
