@@ -123,14 +123,30 @@ def polish(cloud: Cloud, fit: Fit, deadline: Deadline, tolerance: float = 1e-13)
     """Descend all the way, and for k-means go on while moving single points pays."""
     fit = descend(cloud, fit, deadline, tolerance)
     while cloud.power == 2 and not deadline.expired:
-        centres, labels = fit.centres.copy(), fit.labels.copy()
-        if not kernels.transfer(cloud.points, cloud.weights, labels, fit.first, fit.second, centres):
+        start = _transferred(cloud, fit, deadline)
+        moved, before = descend(cloud, start, deadline, tolerance) if start else fit, fit.cost
+        fit = moved if moved.cost < before else fit
+        if not moved.cost < before * (1 - 1e4 * tolerance):
             break
-        moved = descend(cloud, cloud.fit(centres, labels), deadline, tolerance)
-        if not moved.cost < fit.cost * (1 - tolerance):
-            break
-        fit = moved
     return fit
+
+
+def _transferred(cloud: Cloud, fit: Fit, deadline: Deadline) -> Fit | None:
+    centres, labels, any_moved = fit.centres.copy(), fit.labels.copy(), False
+    mass = np.bincount(labels, cloud.weights, len(centres)).astype(np.float64)
+    size = 1 + _WORK_PER_CALL // centres.size
+    for head in range(0, len(labels), size):
+        if deadline.expired:
+            break
+        rows = slice(head, head + size)
+        points, weights, first, second = (
+            cloud.points[rows],
+            cloud.weights[rows],
+            fit.first[rows],
+            fit.second[rows],
+        )
+        any_moved |= kernels.transfer(points, weights, labels[rows], first, second, centres, mass)
+    return cloud.fit(centres, labels) if any_moved else None
 
 
 def centres_of(cloud: Cloud, labels: Ints, deadline: Deadline, start: Floats | None = None) -> Floats:

@@ -201,35 +201,35 @@ def move_to_medians(
 
 @kernel
 def transfer(
-    points: Floats, weights: Floats, labels: Ints, upper: Floats, lower: Floats, centres: Floats
+    points: Floats, weights: Floats, labels: Ints, upper: Floats, lower: Floats, centres: Floats, mass: Floats
 ) -> bool:
     """Move single points wherever that pays once both means follow (Hartigan). Says whether any moved."""
     k, dimensions = centres.shape
-    mass, lightest, moves = np.empty(k), np.inf, 0
+    rival, lightest, total, moves = np.empty(len(points), np.int64), np.inf, 0.0, 0
     for j in range(k):
-        mass[j] = 0.0
+        lightest, total = min(lightest, mass[j]), total + mass[j]
+    lightest = max(lightest, 0.1 * total / k)
     for i in range(len(points)):
-        mass[labels[i]] += weights[i]
-    for j in range(k):
-        lightest = min(lightest, mass[j])
-    for _ in range(8):
-        before = moves
-        for i in range(len(points)):
-            home, weight = labels[i], weights[i]
-            rest = mass[home] - weight
-            if rest < 1e-6 * weight or lower[i] > upper[i] * (1 + 2 * weight / rest + 2 * weight / lightest):
-                continue
-            best, least = home, _squared(points, i, centres, home) * mass[home] / rest * (1 - 1e-9)
+        home, weight = labels[i], weights[i]
+        rival[i], least = -1, np.inf
+        if lower[i] <= upper[i] * (1 + weight / abs(mass[home] - weight) + weight / lightest):
             for j in range(k):
                 value = _squared(points, i, centres, j) * mass[j] / (mass[j] + weight)
                 if j != home and value < least:
-                    best, least = j, value
-            if best != home:
-                labels[i], mass[home], moves = best, rest, moves + 1
-                mass[best] += weight
+                    rival[i], least = j, value
+    for _ in range(8):
+        before = moves
+        for i in range(len(points)):
+            home, other, weight = labels[i], rival[i], weights[i]
+            if other < 0 or mass[home] - weight < 1e-6 * weight:
+                continue
+            rest, grown = mass[home] - weight, mass[other] + weight
+            saving = _squared(points, i, centres, home) * (mass[home] / rest)
+            if _squared(points, i, centres, other) * (mass[other] / grown) < saving * (1 - 1e-9):
+                labels[i], rival[i], mass[home], mass[other], moves = other, home, rest, grown, moves + 1
                 for axis in range(dimensions):
-                    centres[home, axis] -= (points[i, axis] - centres[home, axis]) * weight / rest
-                    centres[best, axis] += (points[i, axis] - centres[best, axis]) * weight / mass[best]
+                    centres[home, axis] -= (points[i, axis] - centres[home, axis]) * (weight / rest)
+                    centres[other, axis] += (points[i, axis] - centres[other, axis]) * (weight / grown)
         if moves == before:
             break
     return moves > 0

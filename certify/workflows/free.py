@@ -7,9 +7,9 @@ from certify.search.lloyd import Cloud
 from certify.search.projections import project_and_cluster
 from certify.search.relocation import FreeSearch
 from certify.workflows.closed_forms import offer_closed_forms
-from certify.workflows.free_boxes import offer_boxes
+from certify.workflows.free_boxes import follow_pool, offer_boxes
 from certify.workflows.free_medians import offer_half, offer_medians, offer_projection
-from certify.workflows.free_views import shape_of
+from certify.workflows.free_views import Shape, shape_of
 from certify_lp.arrays import Floats
 from certify_lp.bracket import Bracket, relative_gap
 from certify_lp.costs.points import PointCosts
@@ -19,6 +19,8 @@ _FEW_DIMENSIONS = 7
 """Up to here, boxes are the first choice."""
 _MOST_DIMENSIONS = 10
 """Beyond this, they don't get anywhere."""
+_VALUES_PER_SECOND = 2e7
+"""About how fast the bounds go that need no search. They can't be cut short."""
 
 
 def solve_free(
@@ -36,45 +38,57 @@ def solve_free(
         bracket.offer_upper(0.0, costs.points)
         return
     search = FreeSearch(Cloud(costs.points, costs.weights, costs.power), k, bracket, seed)
-    n, dimensions = costs.points.shape
-    if (
-        start is None
-        and costs.power == 2
-        and 1 < k <= dimensions / 3
-        and dimensions >= 32
-        and 200 <= n <= 20_000
-    ):
-        # Noise in many dimensions misleads k-means++, and the leading directions have little of it.
-        start = project_and_cluster(costs.points, costs.weights, k, seed, bracket.deadline)
-    search.begin(start)
-    first = search.best
+    search.begin(_projected_start(search) if start is None else start)
+    (n, dimensions), first = costs.points.shape, search.best
     if k == 1 or dimensions > 3:
         _offer_at_once(search)
     if k == 1 or bracket.done:
         return
     shape = shape_of(search.cloud, first)
-    is_low = shape.dimensions <= _FEW_DIMENSIONS
     # The better the bound can guide the search, the less thorough that has to be by itself.
     guided = 2 if n <= 64 else min(6 + 2 * k, 40)
-    patience = guided if is_low else _patience(search, 20)
+    patience = guided if shape.dimensions <= _FEW_DIMENSIONS else _patience(search, 20)
     search.improve(patience, _searching_time(bracket.deadline))
-    if search.best is not first and dimensions > 3:
+    if search.best.cost < first.cost * (1 - 1e-6) and dimensions > 3:
         _offer_at_once(search)
+    _raise_bound(search, shape, executor)
+    if not bracket.done:
+        search.improve(_patience(search, 0))
+
+
+def _projected_start(search: FreeSearch) -> Floats | None:
+    """Noise in many dimensions misleads k-means++, and the leading directions have little of it."""
+    cloud, k = search.cloud, search.k
+    n, dimensions = cloud.points.shape
+    if cloud.power == 2 and k > 1 and dimensions >= max(32, 3 * k) and 200 <= n <= 20_000:
+        return project_and_cluster(cloud.points, cloud.weights, k, search.seed, search.deadline)
+    return None
+
+
+def _raise_bound(search: FreeSearch, shape: Shape, executor: Executor | None) -> None:
+    """Try each method that may help, the likeliest first."""
+    bracket, deadline, (n, _) = search.bracket, search.deadline, search.cloud.points.shape
+    is_low = shape.dimensions <= _FEW_DIMENSIONS
     if is_low and not bracket.done:
-        offer_boxes(search, shape.view, shape.dimensions)
-    if costs.power == 2:
+        offer_boxes(
+            search, shape.view, shape.dimensions, deadline.share(0.7) if shape.dimensions > 4 else deadline
+        )
+    if shape.dimensions > 4 and search.k >= 10 and n <= min(5000, 30 * search.k) and not bracket.done:
+        # Small clusters have many local optima, among which the LP is a better guide than chance.
+        follow_pool(search, shape.view)
+    if search.cloud.power == 2:
         _offer_semidefinite(search, shape.dimensions, executor)
     elif not is_low or relative_gap(bracket.lower, bracket.upper) > 0.05:
         offer_projection(search, shape.principal)
         offer_half(search)
     if not bracket.done and not is_low and shape.dimensions <= _MOST_DIMENSIONS:
-        offer_boxes(search, shape.view, shape.dimensions)
-    if not bracket.done:
-        search.improve(_patience(search, 0))
+        offer_boxes(search, shape.view, shape.dimensions, deadline)
 
 
 def _offer_at_once(search: FreeSearch) -> None:
     cloud = search.cloud
+    if cloud.points.size > _VALUES_PER_SECOND * (search.deadline.remaining + 0.1):
+        return
     if cloud.power == 2:
         offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)
     else:

@@ -8,40 +8,49 @@ from certify.search.pool_rounding import follow
 from certify.search.relocation import FreeSearch
 from certify.workflows.free_levels import Level
 from certify.workflows.free_views import View
-from certify_lp.deadline import OutOfTime
+from certify_lp.deadline import Deadline, OutOfTime
 from certify_lp.evidence import BoxEvidence
 from certify_lp.free.boxes import Cover, cover
 from certify_lp.free.pool import Pool
 
-_MOST_WORK = 2e9
+_MOST_WORK = 6e9
 _CHEAP_WORK = 1e6
+_LEAST_TURNS = 40
 
 
 class _TooManyBoxes(Exception):
     """A tighter bound would take longer to find and to check than it is worth."""
 
 
-def offer_boxes(search: FreeSearch, view: View, dimensions: int) -> None:
+def offer_boxes(search: FreeSearch, view: View, dimensions: int, deadline: Deadline) -> None:
     """Improve both bounds until the search's bracket is done, or this method can get no further.
 
     `dimensions` is the number of principal axes that matter.
     """
     with suppress(OutOfTime, _TooManyBoxes):
-        _BoxBound(search, view, dimensions).run()
+        _BoxBound(search, view, dimensions, deadline).run()
+
+
+def follow_pool(search: FreeSearch, view: View) -> None:
+    """Only let the LP guide the search, for points with too many dimensions to prove its bound."""
+    with suppress(OutOfTime):
+        _BoxBound(search, view, math.inf, search.deadline).run()
 
 
 class _BoxBound:
-    def __init__(self, search: FreeSearch, view: View, dimensions: int) -> None:
-        self.search, self.bracket, self.deadline = search, search.bracket, search.deadline
+    def __init__(self, search: FreeSearch, view: View, dimensions: float, deadline: Deadline) -> None:
+        self.search, self.bracket, self.deadline = search, search.bracket, deadline
+        self.proves = dimensions < math.inf
         self.whole = Level(search, view)
         self.level = self.whole.coarsest()
         self.unavoidable = 0.0
         """The gap to settle for, once a summary has shown that the LP leaves more than was asked for."""
         self.is_gradual = dimensions > 3
         """Whether the slack has to shrink by steps, because the number of boxes may explode as it does."""
-        self.slack, self.is_held_back = 0.3 * search.best.cost, self.is_gradual
-        self.work = self.cover_work = self.cover_due = 0.0
-        self.whole_due = 30.0 * search.cloud.points.size
+        self.slack, self.is_held_back = search.best.cost, False
+        self.work = self.cover_due = 0.0
+        self.cover_work = 100.0 * len(search.cloud.points)
+        self.whole_due = math.inf if self.is_gradual else 3.0 * search.cloud.points.size
 
     def run(self) -> None:
         pool = self.level.first_pool(self.search.best.centres)
@@ -67,12 +76,13 @@ class _BoxBound:
         """Ascend until this level's bound is close to its best cost, or to the value of its LP."""
         bound, history, follow_due, wait = -math.inf, [-math.inf], 2, 1
         for turn in itertools.count():
-            pool.survey(self.deadline)
-            if self.work >= self.cover_due:
-                bound = max(bound, self._covered(pool))
+            pool.survey(self.is_gradual, self.deadline)
+            is_last = not pool.fits()
+            if is_last or self.work >= self.cover_due:
+                bound = max(bound, self._covered(pool, is_last))
             cost, allowed = self._aim()
             # A summary only has to give a good start, so its bound needs no proof.
-            reached = bound if self.level is self.whole else max(bound, pool.estimate)
+            reached = bound if self.proves and self.level is self.whole else max(bound, pool.estimate)
             history.append(max(history[-1], reached))
             is_closed = reached >= cost - allowed or self.bracket.closed
             is_stuck = turn > 40 and cost - history[-1] >= 0.97 * (cost - history[2 * turn // 3 - 10])
@@ -83,7 +93,9 @@ class _BoxBound:
                     wait, is_spent = 0, is_spent and self.level.search.best.cost > cost - 0.1 * allowed
                 wait += 1
                 follow_due = turn + wait
-            if is_closed or is_spent or self.bracket.done or not pool.fits():
+            # Without boxes, only many climbs make it likely that no peak is missed.
+            is_over = (is_closed or is_spent) and (self.proves or turn >= _LEAST_TURNS)
+            if is_over or self.bracket.done or is_last:
                 return
             if self.level is not self.whole and self.work >= self.whole_due:
                 self._cover_whole(pool, cost - reached)
@@ -100,14 +112,18 @@ class _BoxBound:
         spare = self.bracket.upper - self.bracket.target - duality_gap
         return error < max(0.3 * self.level.blur * cost, 0.4 * spare if spare > 0 else 0.2 * duality_gap)
 
-    def _covered(self, pool: Pool) -> float:
+    def _covered(self, pool: Pool, is_last: bool) -> float:
         """Cover space with boxes, which gives a bound and shows the peaks that the climbs missed."""
         (cost, allowed), bound = self._aim(), -math.inf
+        if not self.proves or (self.is_gradual and self.level is not self.whole):
+            return bound
         for attempt in range(6):
             before = pool.estimate
             spare, error = before - (cost - allowed), abs(min(cost, pool.primal) - before)
             wanted = 0.99 * spare if spare > 0.1 * allowed else max(0.5 * error, 0.3 * allowed)
-            least = self.slack / (10 if self.cover_work < _CHEAP_WORK else 3) if self.is_gradual else 0.0
+            if is_last and spare <= 0.1 * allowed:
+                wanted = 0.15 * max(cost - before, allowed)
+            least = self.slack / self._shrinking() if self.is_gradual else 0.0
             self.slack, self.is_held_back = max(wanted, least), wanted < least
             found = self._cover(self.level, pool, self.slack)
             bound, self.cover_work = max(bound, found.bound), found.work
@@ -117,23 +133,30 @@ class _BoxBound:
             pool.absorb(self.level.view.outward(peaks), self.deadline)
             # Another go pays if the gap is within reach, or if new peaks were what spoilt this one.
             is_in_reach = pool.estimate - (cost - allowed) > 0.1 * allowed
-            if not is_in_reach and (attempt or before - pool.estimate < self.slack):
+            if is_last:
+                is_spoilt = self.is_held_back or pool.estimate - bound > 1.5 * self.slack
+            else:
+                is_spoilt = not attempt and before - pool.estimate > self.slack
+            if not (is_in_reach or is_spoilt):
                 break
         is_dear = self.is_gradual and self.cover_work > _CHEAP_WORK
         self.cover_due = self.work + (self.cover_work / 8 if is_dear else 0)
         return bound
 
+    def _shrinking(self) -> float:
+        return 10 if self.cover_work < _CHEAP_WORK / 10 else 3 if self.cover_work < 30 * _CHEAP_WORK else 2
+
     def _cover_whole(self, pool: Pool, slack: float) -> None:
         """A rough bound for the points themselves, in case time runs out among the summaries."""
         extended = self.level.handed_down(pool, self.whole, self.search.best.centres)
-        slack = max(min(slack, 0.3 * self.bracket.upper), self.slack)
+        slack = min(max(2 * slack, self.slack), 0.3 * self.bracket.upper)
         self.whole_due = 2 * self.work + 3 * self._cover(self.whole, extended, slack).work
 
     def _cover(self, level: Level, pool: Pool, slack: float) -> Cover:
         n, dimensions = level.framed.points.shape
         most = (_MOST_WORK + 4000 * n) / (dimensions + 1)
         if self.is_gradual:
-            most = min(most, 3e7 + 300 * n + 30 * self.cover_work)
+            most = min(most, 3e7 + 2e4 * n + 30 * self.cover_work)
         share = slack / self.search.k
         found = cover(level.framed, pool.flat, pool.price + 0.3 * share, 0.7 * share, most, self.deadline)
         if found.bound == -math.inf:

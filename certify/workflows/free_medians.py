@@ -11,7 +11,7 @@ from certify.search.lloyd import Cloud, centres_of
 from certify.search.relocation import FreeSearch
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free_boxes import offer_boxes
-from certify.workflows.free_views import View
+from certify.workflows.free_views import View, plain_view
 from certify_lp.bracket import Bracket
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import OutOfTime
@@ -63,9 +63,8 @@ def offer_projection(search: FreeSearch, principal: View) -> None:
     shadow_search.begin(start)
     shadow_search.improve(10)
     if not bracket.done:
-        offer_boxes(
-            shadow_search, View(np.zeros(len(view.axes)), np.empty((0, len(view.axes)))), len(view.axes)
-        )
+        count = len(view.axes)
+        offer_boxes(shadow_search, plain_view(count), count, bracket.deadline.share(0.6))
 
 
 def offer_half(search: FreeSearch) -> None:

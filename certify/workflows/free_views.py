@@ -29,6 +29,10 @@ class View(NamedTuple):
         return View(self.origin, self.axes[:count])
 
 
+def plain_view(dimensions: int) -> View:
+    return View(np.zeros(dimensions), np.empty((0, dimensions)))
+
+
 class Shape(NamedTuple):
     dimensions: int
     """How many principal axes it takes to leave out little of a clustering's squared distances."""
@@ -39,7 +43,7 @@ class Shape(NamedTuple):
 
 def shape_of(cloud: Cloud, fit: Fit) -> Shape:
     n, d = cloud.points.shape
-    plain = View(np.zeros(d), np.empty((0, d)))
+    plain = plain_view(d)
     if d <= 2:
         return Shape(d, plain, plain)
     rows = slice(None, None, 1 + n * d * min(n, d) // (500 * _SAMPLE) + n * d // _SAMPLE)

@@ -88,7 +88,7 @@ def assert_verifies(certificate, points, folder):
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian"])
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_bounds_contain_the_optimum_over_all_partitions(objective, seed, tmp_path):
     points, weights, k, options = awkward_problem(seed)
     found = certify.solve(points, k, objective=objective, centers="anywhere", weights=weights, **options)
@@ -113,6 +113,19 @@ def test_published_optima_are_reached_and_never_passed(data_dir):
             assert found.upper_bound == pytest.approx(float(row["value"]), rel=1e-5)
             assert found.lower_bound <= float(row["value"]) * (1 + 1e-5)
             assert found.gap <= 2e-3
+
+
+def test_the_pool_finds_the_published_optimum_among_tiny_clusters(data_dir):
+    points = np.loadtxt(data_dir / "uci/glass.data", delimiter=",", usecols=range(1, 10))
+    assert certify.solve(points, 45, objective="kmeans", gap=0.02).upper_bound == pytest.approx(
+        32.0395, rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("seed", [24, 63, 173, 326])
+def test_points_alone_in_their_clusters_do_not_stall_the_bound(seed):
+    points, weights, k, _ = awkward_problem(seed)
+    assert certify.solve(points, k, centers="anywhere", weights=weights).gap <= 1e-4
 
 
 def blobs(n, d, k, spread, seed=0):

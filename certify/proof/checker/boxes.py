@@ -5,6 +5,7 @@ docs/evidence-boxes.md defines the evidence and accounts for the rounding.
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from certify.proof.checker.frame import Frame, euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checked_array, require
 
 DEEPEST = 400
-_PAIRS_AT_ONCE = 1 << 15
+_PAIRS_AT_ONCE = 1 << 17
+_BATCHES_AT_ONCE = 4
 
 
 class Boxes(NamedTuple):
@@ -58,6 +60,10 @@ def lower_bound(
     inner = np.flatnonzero(splits >= 0)
     is_tree = len(splits) == 2 * len(inner) + 1 and (inner <= 2 * np.arange(len(inner))).all()
     require(is_tree, "the splits don't form a tree")
+    shallow = 1
+    for _ in range(DEEPEST):
+        shallow = 1 + 2 * int(inner.searchsorted(shallow))
+    require(shallow == len(splits), "the tree of boxes is too deep")
     with np.errstate(all="ignore"):
         cover = _Cover(frame.points, problem.weights, problem.power, multipliers, splits)
         greatest = float(np.max([0.0, *cover.leaf_bounds()]))
@@ -83,16 +89,22 @@ class _Cover:
         dimensions, n = self.coordinates.shape
         low, high = self.coordinates.min(axis=1, keepdims=True), self.coordinates.max(axis=1, keepdims=True)
         root = Boxes(np.array([0]), low, high, np.zeros((dimensions + 2, 1)), np.array([n]), np.arange(n))
-        waiting = [(0, root)]
-        while waiting:
-            depth, boxes = waiting.pop()
-            require(depth <= DEEPEST, "the tree of boxes is too deep")
-            is_leaf = self.splits[boxes.nodes] < 0
-            if is_leaf.any():
-                yield self._greatest(boxes.only(is_leaf))
-            if not is_leaf.all():
-                halves = self._halves(self._narrowed(boxes.only(~is_leaf)))
-                waiting += [(depth + 1, batch) for batch in _batches(*halves)]
+        waiting = [root]
+        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as threads:
+            while waiting:
+                batches, waiting = waiting[-_BATCHES_AT_ONCE:], waiting[:-_BATCHES_AT_ONCE]
+                for bound, below in (threads.map if len(batches) > 1 else map)(self._descend, batches):
+                    waiting += below
+                    yield bound
+
+    def _descend(self, boxes: Boxes) -> tuple[float, list[Boxes]]:
+        """The greatest bound of these boxes' leaves, and the halves of the others."""
+        is_leaf = self.splits[boxes.nodes] < 0
+        with np.errstate(all="ignore"):
+            bound = self._greatest(boxes.only(is_leaf)) if is_leaf.any() else 0.0
+            return bound, [] if is_leaf.all() else _batches(
+                *self._halves(self._narrowed(boxes.only(~is_leaf)))
+            )
 
     def _pairs(self, boxes: Boxes) -> tuple[Floats, Floats, Floats]:
         """Each listed point's offset from its box's middle, and its least and greatest squared distances."""

@@ -107,17 +107,25 @@ class Pool:
         start[1:] = is_near.sum(axis=1).cumsum()
         return Rows(start, order[is_near].astype(np.uint32), block[is_near], radii)
 
-    def survey(self, deadline: Deadline) -> None:
+    def survey(self, is_thorough: bool, deadline: Deadline) -> None:
         """Drop idle candidates, and climb from the others and from random places to find new ones."""
-        terrain, anchor = self.terrain, self.anchor
-        rows = self._random.integers(len(terrain.points), size=2 * terrain.k + 8)
-        homes = anchor.centres[anchor.labels[rows]]
-        scattered = homes + (terrain.points[rows] - homes) * self._random.random((len(rows), 1))
-        places = np.concatenate([self.sites[np.argsort(-self._promise)[: 2 * terrain.k + 8]], scattered])
+        promising = self.sites[np.argsort(-self._promise)[: 2 * self.terrain.k + 8]]
+        places = np.concatenate([promising, self._scattered(is_thorough)])
         kept = (self._idle <= 3) | (self.openings > 0.002)
         self.sites, self.openings, self._idle = self.sites[kept], self.openings[kept], self._idle[kept]
         self.flat = self.duals
         self.absorb(places, deadline)
+
+    def _scattered(self, is_thorough: bool) -> Floats:
+        """Places between points and their centres and, if thorough, between points and their neighbours."""
+        points, random = self.terrain.points, self._random
+        rows = random.integers(len(points), size=(8 if is_thorough else 2) * self.terrain.k + 8)
+        starts, ends = points[rows], self.anchor.centres[self.anchor.labels[rows]]
+        if is_thorough:
+            others = points[random.integers(len(points), size=48)]
+            apart = np.array([np.square(starts[::2] - other).sum(axis=1) for other in others])
+            ends[::2] = others[apart.argmin(axis=0)]
+        return starts + (ends - starts) * random.random((len(rows), 1))
 
     def absorb(self, places: Floats, deadline: Deadline) -> None:
         """Flatten the peaks above these places, highest first. Those that needed it join the pool."""
