@@ -22,6 +22,17 @@ def proved_saving(cost: float, rival: float) -> float:
     return max(0.0, cost * (1 if is_exact else 1 - _COST_ERROR) - rival)
 
 
+def difference(larger: Interval, smaller: Interval) -> Interval:
+    """Rounded outwards, for two non-negative numbers of which the first is known to be no less."""
+
+    def rounded(a: float, b: float, towards: float) -> float:
+        if a <= b:
+            return 0.0
+        return a - b if a - (a - b) == b else math.nextafter(a - b, towards)
+
+    return Interval(rounded(larger.low, smaller.high, 0), rounded(larger.high, smaller.low, math.inf))
+
+
 def quotient(numerator: Interval, denominator: Interval) -> Interval:
     """Rounded outwards, for intervals of non-negative numbers."""
     low = numerator.low / denominator.high if denominator.high else 0.0

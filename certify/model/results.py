@@ -1,6 +1,5 @@
 """What the calls return."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from certify.model import wording
-from certify.model.comparison import Interval, matched_clusters, proved_saving, quotient
+from certify.model.comparison import Interval, difference, matched_clusters, quotient
 from certify.model.display import Readable, Section
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
@@ -105,6 +104,8 @@ class Certificate(Readable):
     """Whether `clustering` is the user's own."""
     better: Clustering | None = None
     """In an audit, a cheaper clustering if one was found."""
+    least_cost: float = 0.0
+    """Where there is a `better` one, the cost of `clustering` rounded down."""
 
     _brief = ("k", "lower_bound", "upper_bound", "gap", "status")
 
@@ -143,10 +144,7 @@ class Certificate(Readable):
     @property
     def excess(self) -> Interval:
         """Contains the amount by which the clustering costs more than the optimum."""
-        low = proved_saving(self.upper_bound, self.better.cost) if self.better else 0.0
-        high = self.upper_bound - self.lower_bound
-        is_exact = self.upper_bound - high == self.lower_bound
-        return Interval(low, high if is_exact else math.nextafter(high, math.inf))
+        return difference(Interval(self.least_cost if self.better else 0.0, self.upper_bound), self.optimum)
 
     @property
     def relative_excess(self) -> Interval:

@@ -12,7 +12,7 @@ from certify.model.results import Certificate, Clustering, Grounds, Status
 from certify.model.validation import checked_k
 from certify.proof.archive import Arrays, read_archive
 from certify.proof.checker import derived_lower_bound
-from certify.proof.checker.clustering import upper_bound
+from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.checker.problem import Rejected, checked_array, checked_indices, require
 from certify.proof.saving import fingerprint, shape_of
 from certify.proof.statement import checker_problem
@@ -166,6 +166,9 @@ def _certificate(
         float(header["seconds"]),
         header["audited"],
         found.get("better"),
+        least_cost(checker_problem(instance), k, *_solution(arrays, "clustering"))
+        if "better" in found
+        else 0.0,
     )
 
 

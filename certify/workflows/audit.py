@@ -14,6 +14,8 @@ from certify.model.options import choice
 from certify.model.reduction import reduce_instance, unit_costs
 from certify.model.results import Certificate, Clustering, Status
 from certify.model.validation import check_search_options, checked_k
+from certify.proof.checker.clustering import least_cost
+from certify.proof.statement import checker_problem
 from certify.readers.clusterings import Given, read_given
 from certify.readers.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
@@ -67,8 +69,12 @@ def audit(
         reduction = reduce_instance(yours.instance)
         found = solve_reduced(reduction, yours.k, gap, deadline, seed, progress, start, executor)
     result = with_clustering(found, yours, gap, reduction)
-    is_cheaper = result.status is not Status.OPTIMAL and proved_saving(yours.cost, found.upper_bound) > 0
-    return replace(result, audited=True, better=found.clustering if is_cheaper else None)
+    if result.status is not Status.OPTIMAL and proved_saving(yours.cost, found.upper_bound) > 0:
+        assert start is not None
+        least = least_cost(checker_problem(yours.instance), yours.k, yours.labels, start)
+        if least > found.upper_bound:
+            result = replace(result, better=found.clustering, least_cost=least)
+    return replace(result, audited=True)
 
 
 def _at_best_centres(instance: Instance, given_labels: Any, noise: str | None) -> Clustering:

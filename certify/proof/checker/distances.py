@@ -74,7 +74,7 @@ class Distances:
     def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
         if self.problem.points is None:
-            values = self._looked_up(clients, candidates)
+            values = self.problem.entries(clients, candidates)
             differ = values > 0
             values = values**self.problem.power
         else:
@@ -160,17 +160,6 @@ class Distances:
                 unequal[at] = _direction(points[at]) != _direction(sites[at])
         differ[close] = unequal
         return differ
-
-    def _looked_up(self, clients: Ints, candidates: Ints) -> Floats:
-        matrix = self.problem.matrix
-        if not isinstance(matrix, SparseMatrix):
-            return np.asarray(matrix[clients, candidates])
-        keys = (
-            np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)) * matrix.shape[1] + matrix.indices
-        )
-        wanted = clients * matrix.shape[1] + candidates
-        at = np.searchsorted(keys, wanted)
-        return np.where(np.append(keys, -1)[at] == wanted, np.append(matrix.data, np.inf)[at], np.inf)
 
 
 def _pairs_at(chosen: tuple[Ints, ...], clients: Ints, candidates: Ints) -> tuple[Ints, Ints]:

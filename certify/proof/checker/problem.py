@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,13 @@ def checked_indices(array: NDArray[Any], name: str, limit: int, length: int | No
     return indices
 
 
+def directed_sum(values: Floats, side: int) -> float:
+    """The exact sum, rounded down (side -1) or up (+1)."""
+    terms = values.tolist()
+    total = math.fsum(terms)
+    return math.nextafter(total, side * math.inf) if side * math.fsum([*terms, -total]) > 0 else total
+
+
 class SparseMatrix(NamedTuple):
     """Compressed rows with ascending columns. An absent entry can't serve."""
 
@@ -65,6 +73,19 @@ class Problem:
     @property
     def n_candidates(self) -> int:
         return int(self.matrix.shape[1]) if self.sites is None else len(self.sites)
+
+    def entries(self, clients: Ints, candidates: Ints) -> Floats:
+        """Of the matrix, with inf for an absent one. The two index arrays broadcast."""
+        if not isinstance(self.matrix, SparseMatrix):
+            return np.asarray(self.matrix[clients, candidates])
+        wanted = clients * self.n_candidates + candidates
+        at = np.searchsorted(self._keys[:-1], wanted)
+        return np.where(self._keys[at] == wanted, self.matrix.data[at], np.inf)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        indptr, indices, _, (n, m) = self.matrix
+        return np.asarray(np.repeat(np.arange(n), np.diff(indptr)) * m + indices)
 
 
 def merged(problem: Problem, client_groups: NDArray[Any], candidate_groups: NDArray[Any]) -> Problem:
@@ -122,5 +143,5 @@ def _group_sums(weights: Floats, groups: Ints, whole: bool) -> Floats:
         sizes = np.bincount(groups)
         ends, ordered = np.cumsum(sizes), weights[np.argsort(groups)]
         for group in np.flatnonzero(sizes > 1):
-            sums[group] = math.nextafter(math.fsum(ordered[ends[group] - sizes[group] : ends[group]]), 0)
+            sums[group] = directed_sum(ordered[ends[group] - sizes[group] : ends[group]], side=-1)
     return sums

@@ -19,6 +19,8 @@ from certify.proof.checker.tree_savings import Table, radii_of, root_savings, st
 
 CLOSED, FREE, OPEN = -1, 0, 1
 DEEPEST = 10_000
+EXPONENTS = range(-900, 1001)
+"""With these, multipliers and their sums neither overflow nor underflow as floats."""
 
 
 class Step(NamedTuple):
@@ -93,11 +95,13 @@ def lower_bound(
 def _parsed(steps: NDArray[Any], digits: NDArray[Any], sites: Ints, n: int, n_cuts: int) -> Iterator[Step]:
     """The steps in preorder, which must form exactly one whole tree."""
     require(digits.dtype.kind == "f" and digits.ndim == 1, "digits has the wrong type")
+    # Only leaves go without multipliers, and they are at most one more than the other steps.
+    require(len(steps) <= 2 * (len(digits) // n) + 1, "there are too many steps for so few multipliers")
     pending, digits_at, sites_at = [(0, 0)], 0, 0
     for n_digits, exponent, *lengths, n_children in checked_array(steps, "steps", "i", None, 6).tolist():
         require(pending, "there are steps beyond the tree")
         depth, n_needs = pending.pop()
-        is_sound = 0 <= n_digits <= 2 and abs(exponent) <= 1000 and min(lengths) >= 0 and 0 <= n_children <= 2
+        is_sound = 0 <= n_digits <= 2 and exponent in EXPONENTS and min(lengths) >= 0 and 0 <= n_children <= 2
         require(is_sound and depth <= DEEPEST and (depth or n_digits), "a step is malformed")
         width = n + n_cuts + n_needs if depth else n
         own = digits[digits_at : (digits_at := digits_at + n_digits * width)]

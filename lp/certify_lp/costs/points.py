@@ -52,7 +52,8 @@ class PointCosts(Costs):
         if self.integral:
             return
         self.relative_error = 4 * (dimensions + 16) * EPSILON
-        self.absolute_error = 1e-145**self.power * max(1.0, heaviest)  # underflow
+        # For underflow the checker takes 1e-150 off a distance, which its square feels up to about 1e-135.
+        self.absolute_error = 1e-140**self.power * max(1.0, heaviest)
         if self.metric in (Metric.COSINE, Metric.HAVERSINE):
             # Placing the points on the sphere moves each a little, which no relative error covers.
             moved = 8 * (dimensions + 16) * EPSILON

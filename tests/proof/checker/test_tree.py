@@ -112,3 +112,20 @@ def test_sums_that_would_wrap_around_give_no_bound():
     assert derive(instance, 32, {**fields, "digits": np.full(2, 2.0**58, np.float32)}) == 0
     with pytest.raises(Rejected, match="out of range"):
         derive(instance, 32, {**fields, "digits": np.full(2, 2.0**62, np.float32)})
+
+
+def test_multipliers_that_overflow_as_floats_are_refused():
+    """Less an infinite cost they are no number, which would hide the one candidate of the second client."""
+    matrix = np.full((2, 40), np.inf)
+    matrix[0, :39] = matrix[1, 39] = 1
+    fields = {"digits": np.array([2.0**25, 2.0**25 + 4]), "sites": np.empty(0, int), **NO_CUTS}
+    instance = read_instance(matrix, metric="precomputed")
+    assert derive(instance, 2, {**fields, "steps": np.array([[1, -900, 0, 0, 0, 0]])}) == 0
+    with pytest.raises(Rejected, match="malformed"):
+        derive(instance, 2, {**fields, "steps": np.array([[1, -1000, 0, 0, 0, 0]])})
+
+
+def test_a_great_many_empty_steps_are_refused_before_they_are_read():
+    fields = {"steps": np.zeros((10**6, 6), np.int8), "digits": np.ones(3), "sites": np.empty(0, int)}
+    with pytest.raises(Rejected, match="too many steps"):
+        derive(read_instance(np.eye(3)), 2, fields | NO_CUTS)
