@@ -22,12 +22,13 @@ def command(k: int | None, eps: float | None, delta: float, **options: Any) -> N
     from certify.cli.job import Job
     from certify.model.options import number_between
     from certify.stability.analysis import analyze
+    from certify.stability.core import checked_eps
     from certify.workflows.solve import solve
 
     job = Job.from_options(options)
     asked: dict[str, Any] = {"delta": number_between("delta", delta, 0, 1)}
     if eps is not None:
-        asked["eps"] = number_between("eps", eps, 0, float("inf"))
+        asked["eps"] = checked_eps(eps)
     with job.running() as search:
         certificate = solve(job.file, k, **search, **job.problem)
         goes_on = certificate.clustering is not None and certificate.status != "interrupted"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.model.instance import Source
 from certify_lp.arrays import Floats
@@ -90,5 +91,7 @@ def _ragged(rows: Any, source: Source) -> InputError:
     lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
     for at, length in enumerate(lengths):
         if length != lengths[0]:
-            return InputError(f"{source.place(at)} has {length} values, but row 0 has {lengths[0]}")
+            return InputError(
+                f"{source.place(at)} has {counted(length, 'value')}, but row 0 has {lengths[0]}"
+            )
     return InputError(f"{source.name or 'data'} is ragged: each cell must hold one number")

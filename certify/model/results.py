@@ -44,10 +44,15 @@ class Clustering(Readable):
         return wording.clustering_sections(self)
 
     @property
-    def k(self) -> int:
+    def solution(self) -> Ints | Floats:
+        """The centres as the algorithms take them: indices of candidates, or coordinates if they are free."""
         centres = self.centers if self.center_indices is None else self.center_indices
         assert centres is not None
-        return len(centres)
+        return centres
+
+    @property
+    def k(self) -> int:
+        return len(self.solution)
 
     @property
     def center_names(self) -> list[Any] | None:
@@ -135,6 +140,11 @@ class Certificate(Readable):
     @property
     def center_names(self) -> list[Any] | None:
         return self.clustering.center_names if self.clustering else None
+
+    @property
+    def best(self) -> Clustering | None:
+        """The cheapest clustering known."""
+        return self.better or self.clustering
 
     @property
     def optimum(self) -> Interval:

@@ -14,6 +14,7 @@ from certify.model.arrays import (
     first_place,
     float_array,
 )
+from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.model.instance import Centers, Instance, Objective, ProblemKeywords, Source
 from certify.model.matrices import check_reachable, checked_matrix, is_sparse
@@ -45,7 +46,7 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
     weights = checked_weights(keywords.get("weights"), n)
     if matrix is not None:
         check_reachable(matrix, weights, source)
-    fixed = checked_indices("fixed", keywords.get("fixed"), m)
+    fixed = checked_indices("fixed", keywords.get("fixed"), m, source.candidate_names)
     centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
     return Instance(objective, centers, metric, weights, fixed, points, candidates, matrix, source)
 
@@ -68,14 +69,26 @@ def checked_k(instance: Instance, k: int | None) -> int:
     return k
 
 
-def check_search_options(gap: float = 0.0, time_limit: float | None = None, seed: int = 0) -> None:
+def check_search_options(
+    gap: float = 0.0,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: object = None,
+    executor: object = None,
+) -> None:
     number_between("gap", gap, 0, 1)
     if time_limit is not None:
         number_between("time_limit", time_limit, 0, math.inf)
     whole_number("seed", seed, 0)
+    if progress is not None and progress is not False and not callable(progress):
+        raise InputError(f"progress takes a function of one snapshot, such as print, not {shown(progress)}")
+    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
+        raise InputError(
+            f"executor takes a concurrent.futures executor or a Dask client, not {shown(executor)}"
+        )
 
 
-def checked_indices(name: str, values: Any, n_candidates: int) -> Ints:
+def checked_indices(name: str, values: Any, n_candidates: int, names: Any = None) -> Ints:
     """Distinct indices of candidates, in the order given."""
     if values is None:
         return np.empty(0, np.int64)
@@ -87,7 +100,9 @@ def checked_indices(name: str, values: Any, n_candidates: int) -> Ints:
         if not isinstance(item, int | np.integer):
             raise InputError(f"{name} takes whole numbers as indices of candidates, not {shown(item)}")
         if not 0 <= item < n_candidates:
-            raise InputError(f"{name}: the index {item} is out of the range 0 to {n_candidates - 1}")
+            is_name = names is not None and str(item) in map(str, names)
+            hint = f"; for the candidate of that name, pass the text '{item}'" if is_name else ""
+            raise InputError(f"{name}: the index {item} is out of the range 0 to {n_candidates - 1}{hint}")
         if item in seen:
             raise InputError(f"{name} has the index {item} twice; it takes distinct indices, not a mask")
         seen.add(int(item))
@@ -126,11 +141,16 @@ def _coordinates(
             "or another metric if its rows are points"
         )
     points, candidates = checked_points(values, source, metric), keywords.get("candidates")
+    if keywords.get("metric") is None and _is_distance_matrix(points):
+        raise InputError(
+            f"{source.name or 'data'} is symmetric with zeros on its diagonal: pass metric='precomputed' "
+            "(--metric precomputed) if it holds distances, or metric='euclidean' if its rows are points"
+        )
     if candidates is not None:
         candidates = checked_points(candidates, Source("candidates"), metric)
         if candidates.shape[1] != points.shape[1]:
             raise InputError(
-                f"candidates takes rows of coordinates: it has {candidates.shape[1]} columns, "
+                f"candidates takes rows of coordinates: it has {counted(candidates.shape[1], 'column')}, "
                 f"but the points have {points.shape[1]}"
             )
     if keywords.get("standardize"):
@@ -147,6 +167,14 @@ def _coordinates(
         if math.hypot(*extent) >= LONGEST_ROUNDED:
             raise InputError(f"the metric {metric} needs distances below 2^40; use euclidean, or scale down")
     return points, candidates, source
+
+
+def _is_distance_matrix(values: Floats) -> bool:
+    """Beyond coincidence. Zeros and ones may be an adjacency matrix, whose rows people do cluster."""
+    n, m = values.shape
+    if n != m or n < 5 or values.diagonal().any() or values.min() < 0:
+        return False
+    return len(np.unique(values[0])) > 2 and np.allclose(values, values.T, atol=0)
 
 
 def _moments(points: Floats) -> tuple[Floats, Floats]:

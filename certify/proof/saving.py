@@ -28,9 +28,8 @@ def save(certificate: Certificate, path: FilePath) -> None:
     costs = {}
     for name, clustering in (("clustering", certificate.clustering), ("better", certificate.better)):
         if clustering:
-            centres = clustering.centers if clustering.center_indices is None else clustering.center_indices
             arrays[f"{name}/labels"] = _narrow(clustering.labels)
-            arrays[f"{name}/centres"] = np.asarray(centres)
+            arrays[f"{name}/centres"] = clustering.solution
             costs[name] = float(clustering.cost)
     header = {
         "keywords": keywords,

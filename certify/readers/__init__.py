@@ -14,7 +14,7 @@ from certify.model.validation import build_instance, stated_metric
 from certify.readers.companions import looked_up
 from certify.readers.files import container, read_array, read_table
 from certify.readers.graphs import read_graph
-from certify.readers.names import is_frame, is_path, names_a_column
+from certify.readers.names import column_of, is_frame, is_path, names_a_column
 from certify.readers.orlib import looks_like_orlib, read_orlib
 from certify.readers.reading import Reading, distances_only, refuse_unused
 from certify.readers.text import TextFile
@@ -38,6 +38,8 @@ def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
         reading = _read_file(TextFile(data), keywords)
     else:
         refuse_unused("data that isn't a file", keywords, *_OF_FILES)
+        if "weights" in keywords and keywords.get("columns") is None:
+            keywords["weights"] = column_of(data, keywords["weights"])
         reading = _read_object(data, None, keywords)
     source, stated = looked_up(reading, keywords)
     given: Any = (data, keywords.get("weights"), keywords.get("candidates"), keywords.get("fixed"))

@@ -7,13 +7,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.model.instance import Centers, Instance, ProblemKeywords, Source
 from certify.model.options import choice
-from certify.model.validation import checked_indices, checked_points
+from certify.model.validation import checked_points
 from certify.readers import read_instance
+from certify.readers.forms import flat, form_of, labels_of_members
 from certify.readers.models import Fitted, fitted, is_model
-from certify.readers.names import is_frame, is_path, positions
+from certify.readers.names import candidate_indices, column_of, is_frame, is_path
 from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import Metric
 
@@ -37,6 +39,8 @@ def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[
     form = None if form is None else choice("given", form, FORMS)
     if is_model(clustering):
         return _from_model(data, fitted(clustering), keywords)
+    if form in (None, "labels") and keywords.get("columns") is None:
+        clustering = column_of(data, clustering)
     if isinstance(clustering, str | os.PathLike | int | np.integer) and not isinstance(clustering, bool):
         if form not in (None, "labels"):
             raise InputError(f"a column or file can only hold labels; pass the {form} as an array")
@@ -46,10 +50,12 @@ def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[
     if not isinstance(clustering, Mapping) and not hasattr(clustering, "shape"):
         form = form or ("indices" if isinstance(clustering, set | frozenset) else None)
         clustering = list(clustering)
+        if form is None and clustering and all(isinstance(group, set | frozenset) for group in clustering):
+            clustering, form = labels_of_members(clustering), "labels"
     instance = read_instance(data, **keywords)
-    form = form or _form_of(clustering, instance)
+    form = form or form_of(clustering, instance)
     if form == "labels":
-        return Given(instance, _flat(clustering))
+        return Given(instance, flat(clustering))
     if form == "indices":
         return _at_indices(instance, clustering, keywords)
     return _at_coordinates(instance, clustering, keywords)
@@ -66,44 +72,6 @@ def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:
         labels = np.where(labels == "NA", "N/A", labels)  # as R writes a missing value
     files = (*instance.source.files, *([os.path.abspath(where)] if is_path(where) else []))
     return Given(replace(instance, source=replace(instance.source, files=files)), labels)
-
-
-def _flat(labels: Any) -> Any:
-    """A table of one column as that column."""
-    if isinstance(labels, list) and all(isinstance(item, list) and len(item) == 1 for item in labels):
-        return [item[0] for item in labels]
-    if getattr(labels, "shape", ())[1:] != (1,):
-        return labels
-    return labels.iloc[:, 0] if hasattr(labels, "iloc") else np.asanyarray(labels)[:, 0]
-
-
-def _form_of(values: Any, instance: Instance) -> str:
-    """Labels have one entry a row; indices are distinct; centres have the points' columns."""
-    if isinstance(values, Mapping):
-        return "labels"
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError("clustering is ragged: it needs one label a row, or one row a centre") from None
-    n, is_whole = instance.n_clients, array.dtype.kind in "iu"
-    if array.size == 0:
-        raise InputError("clustering is empty")
-    if array.shape == (n, 1) or (array.ndim == 2 and len(array) == n and array.dtype.kind in "US"):
-        return "labels"
-    if array.ndim != 1:
-        return "centers"
-    is_distinct = len(array) <= instance.n_candidates and len(set(map(str, array))) == len(array)
-    are_indices = is_whole and is_distinct and array.min() >= 0 and array.max() < instance.n_candidates
-    if len(array) == n:
-        if are_indices and array.max() >= n:
-            raise InputError("clustering may be labels or indices of candidates; say which with given=")
-        return "labels"
-    if instance.dimensions == 1 and is_distinct and array.dtype.kind in "iuf":
-        if are_indices:
-            raise InputError("clustering may be indices or coordinates of centres; say which with given=")
-        return "centers"
-    has_names = array.dtype.kind in "OU" and instance.source.candidate_names is not None
-    return "indices" if is_distinct and (is_whole or has_names) else "labels"
 
 
 def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
@@ -159,10 +127,7 @@ def _predicted(model: Fitted, instance: Instance) -> Any:
 
 
 def _at_indices(instance: Instance, values: Any, keywords: ProblemKeywords) -> Given:
-    items, names = list(values), instance.source.candidate_names
-    if names is not None and all(isinstance(item, str) for item in items):
-        items = positions("clustering", items, names)
-    indices = checked_indices("clustering", items, instance.n_candidates)
+    indices = candidate_indices("clustering", values, instance)
     if not len(indices):
         raise InputError("clustering is empty")
     if keywords.get("centers") is None or instance.centers is Centers.DATA:
@@ -182,7 +147,7 @@ def _at_coordinates(instance: Instance, values: Any, keywords: ProblemKeywords) 
     centres = checked_points(values, Source("centers"), instance.metric)
     if centres.shape[1] != instance.dimensions:
         raise InputError(
-            f"the centres have {centres.shape[1]} columns, but the points have {instance.dimensions}"
+            f"the centres have {counted(centres.shape[1], 'column')}, but the points have {instance.dimensions}"
         )
     if scaling := instance.source.scaling:
         centres = checked_points((centres - scaling[0]) / scaling[1], Source("centers"), instance.metric)

@@ -71,7 +71,7 @@ def label_reason(table: Table, at: int) -> str | None:
 def row_names(table: Table, others: list[int]) -> Any:
     """The index of a DataFrame, or the best identifier among the columns that aren't clustered."""
     if table.index is not None:
-        return table.index
+        return table.index.to_flat_index()
     distinct = [at for at in others if table.text(at, SAMPLE).n_unique() == min(SAMPLE, table.height)]
     worded = [at for at in distinct if not table.is_numeric(at)]
     counted = [at for at in distinct if at not in worded and label_reason(table, at)]

@@ -11,7 +11,7 @@ from certify.model.errors import InputError, UnreadableFile, shown
 from certify.model.instance import ProblemKeywords, Source
 from certify.model.validation import check_weights, stated_metric
 from certify.readers.files import read_table
-from certify.readers.names import ColumnName, as_list, is_frame, is_path, positions
+from certify.readers.names import ColumnName, as_list, in_client_order, is_frame, is_index, is_path, positions
 from certify.readers.reading import Reading
 from certify.readers.spelling import is_whole
 from certify.readers.text import TextFile
@@ -111,8 +111,7 @@ def _weights(weights: Any, source: Source, keywords: ProblemKeywords) -> Any:
         return values[rows, 0]
     names = source.client_names
     if isinstance(weights, Mapping):
-        wanted = range(len(weights)) if names is None else names
-        return [list(weights.values())[at] for at in positions("weights", wanted, weights)]
+        return in_client_order("weights", weights, range(len(weights)) if names is None else names)
     if hasattr(weights, "reindex") and weights.ndim == 1:
         # pandas aligns by index, so a Series of the same names in another order means them.
         keys, wanted = list(weights.index), list(range(len(weights)) if names is None else names)
@@ -131,7 +130,7 @@ def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any
         return _at_places(_table(fixed, "fixed", {}), source, sites)
     if not isinstance(fixed, str | os.PathLike):
         fixed = as_list(fixed)
-        if all(map(_is_index, fixed)):
+        if all(map(is_index, fixed)):
             return fixed
     namings = [] if source.candidate_names is None else [source.candidate_names]
     if table is not None:
@@ -140,7 +139,7 @@ def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any
         namings += [table.identifiers(at) for at in naming_columns(table)]
     for names in namings:
         items = listed(fixed, names)
-        if {str(item) for item in items if not _is_index(item)} <= {str(name).strip() for name in names}:
+        if {str(item) for item in items if not is_index(item)} <= {str(name).strip() for name in names}:
             return _indices(items, names)
     if is_path(fixed) and sites is not None:
         places = _table(fixed, "fixed", {})
@@ -149,19 +148,14 @@ def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any
     items = listed(fixed, namings[0] if namings else None)
     if not any(is_whole(str(name)) for names in namings for name in names):
         items = [int(item) if isinstance(item, str) and is_whole(item) else item for item in items]
-    if not namings and (named := [item for item in items if not _is_index(item)]):
+    if not namings and (named := [item for item in items if not is_index(item)]):
         raise InputError(f"fixed: {shown(named[0])} is no index or file, and the candidates have no names")
     return _indices(items, namings[0] if namings else [])
 
 
-def _is_index(item: Any) -> bool:
-    """Validation refuses those that aren't whole numbers."""
-    return isinstance(item, int | float | np.number | np.bool_)
-
-
 def _indices(items: list[Any], names: Any) -> list[Any]:
-    found = iter(positions("fixed", [item for item in items if not _is_index(item)], names))
-    return [item if _is_index(item) else next(found) for item in items]
+    found = iter(positions("fixed", [item for item in items if not is_index(item)], names))
+    return [item if is_index(item) else next(found) for item in items]
 
 
 def _at_places(table: "Table", source: Source, sites: Any) -> list[int]:

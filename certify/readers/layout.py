@@ -173,7 +173,7 @@ def _refuse_short_header(layout: Layout, rows: Sequence[Row], first: int, hints:
     only_digits = all("." not in cell for row in rows[first:] for cell in row)
     if len(above) < layout.width and (len(above) > 1 or (only_digits and layout.width == 2)):
         raise InputError(
-            f"{hints.name}: {len(above)} titles stand above rows of {layout.width} cells. If commas are "
-            "decimal marks, pass decimal=',' (--decimal ,); if that line is no header, "
-            "header=False (--no-header)"
+            f"{hints.name}: {len(above)} titles stand above rows of {layout.width} cells. Give every row "
+            "a cell for each title. If commas are decimal marks, pass decimal=',' (--decimal ,); "
+            "if that line is no header, header=False (--no-header)"
         )

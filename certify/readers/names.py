@@ -1,12 +1,15 @@
 """Finds clients and candidates by the user's identifiers."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from certify.model.errors import InputError, shown, unknown
+from certify.model.instance import Instance
+from certify.model.validation import checked_indices
+from certify_lp.arrays import Ints
 
 
 class ColumnName(str):
@@ -32,6 +35,40 @@ def names_a_column(value: Any, find: Callable[[Any], object]) -> bool:
     if isinstance(value, str):
         return find(value) is not None or not is_path(value)
     return isinstance(value, int | np.integer)
+
+
+def column_of(data: Any, value: Any) -> Any:
+    """The title of `value` if it is one of the DataFrame's several columns, and else `value` itself."""
+    if not (hasattr(value, "to_frame") and hasattr(value, "equals") and is_frame(data)):
+        return value
+    titles, title = list(getattr(data, "columns", ())), getattr(value, "name", None)
+    is_own = (
+        len(titles) > 1 and title in titles and type(data[title]) is type(value) and value.equals(data[title])
+    )
+    return ColumnName(title) if is_own else value
+
+
+def in_client_order(what: str, values: Mapping[Any, Any], clients: Iterable[Any]) -> list[Any]:
+    """Each client's value, from a mapping by name."""
+    wanted, entries = list(clients), list(values.values())
+    spelled = {str(key).strip() for key in values}
+    for name in wanted:
+        if name not in values and str(name).strip() not in spelled:
+            raise InputError(f"{what} has no entry for {shown(name)}")
+    return [entries[at] for at in positions(what, wanted, values)]
+
+
+def candidate_indices(what: str, values: Any, instance: Instance) -> Ints:
+    """Distinct candidates, given by index or by name."""
+    items, names = as_list(values), instance.source.candidate_names
+    if names is not None and not any(map(is_index, items)):
+        items = positions(what, items, names)
+    return checked_indices(what, items, instance.n_candidates, names)
+
+
+def is_index(item: Any) -> bool:
+    """Validation refuses those that aren't whole numbers."""
+    return isinstance(item, int | float | np.number | np.bool_)
 
 
 def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from certify.model.errors import InputError, shown
 from certify.model.instance import Instance
-from certify.readers.names import positions
+from certify.readers.names import in_client_order
 from certify_lp.arrays import Ints
 
 _NOISE = ("-1", "-1.0", "noise")
@@ -18,7 +18,7 @@ _MISSING = ("", "?", "n/a", "#n/a", "nan", "null", "<na>")
 
 def numbered(labels: Any, instance: Instance) -> tuple[Ints, list[Any]]:
     """Each client's group as a number from 0, and the groups' labels, sorted if they can be."""
-    labels = _in_client_order(labels, instance)
+    labels = _aligned(labels, instance)
     if np.ma.is_masked(labels):
         raise InputError(f"labels, row {np.ma.getmaskarray(labels).argmax()}: the label is missing")
     array = np.asarray(labels) if hasattr(labels, "dtype") else np.fromiter(labels, object)
@@ -53,12 +53,11 @@ def _is_missing(label: Any) -> bool:
     return label.strip().casefold() in _MISSING if isinstance(label, str) else bool(label != label)
 
 
-def _in_client_order(labels: Any, instance: Instance) -> Any:
+def _aligned(labels: Any, instance: Instance) -> Any:
     names = instance.source.client_names
     wanted = range(instance.n_clients) if names is None else names
     if isinstance(labels, Mapping):
-        values = list(labels.values())
-        return [values[at] for at in positions("labels", wanted, labels)]
+        return in_client_order("labels", labels, wanted)
     # A pandas Series of the same rows in another order means them, unless its index only counts.
     is_keyed = hasattr(labels, "reindex") and (names is not None or instance.source.table is not None)
     if is_keyed and labels.index.is_unique and type(labels.index).__name__ != "RangeIndex":

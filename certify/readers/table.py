@@ -88,6 +88,10 @@ class Table:
                 if not 1 <= int(span[1]) <= int(span[2]) <= len(self.cells):
                     raise InputError(f"{what}: {item} isn't within the columns 1-{len(self.cells)}")
                 chosen += range(int(span[1]) - 1, int(span[2]))
+            elif isinstance(item, int | np.integer) and not self.whole_titles:
+                raise InputError(
+                    f"{what}: {self.name} has the columns 0 to {len(self.cells) - 1}, not {item}"
+                )
             else:
                 what = "labels (a column or a file)" if isinstance(item, LabelColumn) else what
                 raise unknown(f"{what}: in {self.name}, the column", item, self.titles)

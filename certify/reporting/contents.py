@@ -68,8 +68,11 @@ def bound_tiles(certificate: Certificate) -> list[tuple[str, str]]:
     tiles = [("your cost" if certificate.audited else "cost", cost)]
     if certificate.better:
         tiles.append(("best found", up(certificate.better.cost)))
-    gap = "none" if is_proved_optimal(certificate) else percent_up(certificate.gap)
-    return [*tiles, ("proved lower bound", down(certificate.lower_bound)), ("gap", gap)]
+    return [*tiles, ("proved lower bound", down(certificate.lower_bound)), gap_tile(certificate)]
+
+
+def gap_tile(certificate: Certificate) -> tuple[str, str]:
+    return "gap", "none" if is_proved_optimal(certificate) else percent_up(certificate.gap)
 
 
 def beta_tile(measured: Beta) -> tuple[str, str]:

@@ -22,6 +22,8 @@ def assignments(result: Certificate | Clustering) -> Any:
 
     For a pandas DataFrame this is one with the same index, and for all other data a polars DataFrame.
     """
+    if not isinstance(result, Certificate | Clustering):
+        raise InputError(f"assignments takes a certificate or a clustering, not {type(result).__name__}")
     clustering = result.clustering if isinstance(result, Certificate) else result
     if clustering is None:
         raise InputError("the certificate has no clustering: time ran out before one was found")

@@ -4,11 +4,19 @@ import math
 from functools import partial
 
 from certify.model.comparison import proved_saving
-from certify.model.digits import about, interval, percent, percent_down, percent_up, span, up
+from certify.model.digits import about, interval, percent, percent_down, span, up
 from certify.model.output import FilePath
-from certify.model.wording import is_proved_optimal, verdict_section
+from certify.model.wording import verdict_section
 from certify.reporting import blocks
-from certify.reporting.contents import at_a_glance, beta_tile, details, figures, open_questions, unknowns
+from certify.reporting.contents import (
+    at_a_glance,
+    beta_tile,
+    details,
+    figures,
+    gap_tile,
+    open_questions,
+    unknowns,
+)
 from certify.reporting.page import Block
 from certify.reporting.plots.beta import plot_beta
 from certify.reporting.plots.core import plot_core, plot_core_shares
@@ -87,7 +95,7 @@ def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
     stays = percent_down(core.fraction) if core.applies else _why_missing(not core.finished)
     bracket = span(alpha.low, alpha.high, 5) if alpha.high < math.inf else interval(alpha.low, alpha.high)
     return [
-        ("gap", "none" if is_proved_optimal(certificate) else percent_up(certificate.gap)),
+        gap_tile(certificate),
         (f"proved core, within {percent(core.eps)}", stays),
         ("resilience α*", bracket if alpha.applies else _why_missing(alpha.unique is Verdict.UNKNOWN)),
         beta_tile(analysis.beta),

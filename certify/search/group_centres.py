@@ -37,7 +37,7 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
         if is_weightless[group]:
             surcharges[group] = 0
         elif np.isinf(totals.min()):
-            raise InputError(f"no candidate can serve the whole group of {instance.source.place(members[0])}")
+            raise InputError(f"{instance.source.place(members[0])}: no candidate can serve its whole group")
         else:
             surcharges[group] = totals[instance.fixed] - totals.min()
     if len(instance.fixed):

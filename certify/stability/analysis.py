@@ -137,7 +137,7 @@ def _pairing(
         if certificate.better and certificate.center_indices is not None:
             centres = made_up_to(np.unique(certificate.center_indices), discrete.k, instance.n_candidates)
         elif certificate.better and certificate.centers is not None:
-            instance, centres = with_candidates(instance, certificate.centers)
+            instance, centres = with_candidates(instance, certificate.centers, "given")
             centres = made_up_to(centres, discrete.k, instance.n_candidates)
             name = f"{name}, followed by the given centres"
     elif local:

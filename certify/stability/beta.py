@@ -44,7 +44,7 @@ def measure_beta(certificate: Certificate, delta: float, deadline: Deadline) -> 
     if delta > 0:
         kept &= _shares(clustering, margins) > delta * (1 + _SHARE_TOLERANCE)
     least, limiting = _least_by_cluster(np.flatnonzero(kept), clustering.labels, margins, len(sizes))
-    margin, best = float(least.min()), (certificate.better or clustering).cost
+    margin, best = float(least.min()), certificate.optimum.high
     # The sizes are sums of weights, each added with one rounding.
     error = costs.relative_error + (len(weights) + 8) * EPSILON
     doubt = costs.absolute_error * float(sizes.max())
@@ -83,15 +83,9 @@ def beta_curve(result: Beta) -> tuple[Floats, Floats]:
     return deltas[steps], result.margins[order][steps] / clustering.cost
 
 
-def centres_of(clustering: Clustering) -> Ints | Floats:
-    centres = clustering.centers if clustering.center_indices is None else clustering.center_indices
-    assert centres is not None
-    return centres
-
-
 def cluster_sizes(clustering: Clustering) -> Floats:
     weights = clustering.instance.weights
-    return np.bincount(np.maximum(clustering.labels, 0), weights, len(centres_of(clustering))).astype(float)
+    return np.bincount(np.maximum(clustering.labels, 0), weights, clustering.k).astype(float)
 
 
 def _margins(clustering: Clustering, sizes: Floats, deadline: Deadline) -> tuple[Floats, Ints, Costs]:
@@ -105,7 +99,7 @@ def _margins(clustering: Clustering, sizes: Floats, deadline: Deadline) -> tuple
         size_class = np.frexp(sizes)[1] // 3
         rounds = [np.arange(0, k, int(k**0.5) // 2)]
         rounds += [np.flatnonzero(size_class == each) for each in np.unique(size_class)]
-    costs = unit_costs(instance, centres_of(clustering))
+    costs = unit_costs(instance, clustering.solution)
     margins, rivals = np.full(len(labels), np.inf), np.full(len(labels), -1)
     for clusters in rounds:
         smallest, done = sizes[clusters].min(), 0

@@ -38,7 +38,7 @@ def checked_eps(eps: object) -> float:
 
 def measure_core(certificate: Certificate, discrete: Discrete | None, eps: float, deadline: Deadline) -> Core:
     instance, name = certificate.instance, discrete_name(certificate)
-    threshold = (1 + eps) * (certificate.better.cost if certificate.better else certificate.upper_bound)
+    threshold = (1 + eps) * certificate.optimum.high
     nobody = np.zeros(instance.n_clients, bool)
 
     def blank(reason: str, finished: bool = False) -> Core:

@@ -6,7 +6,6 @@ from certify.model.instance import Centers
 from certify.model.reduction import reduce_instance
 from certify.model.results import Certificate
 from certify.model.sweeps import orss_interval
-from certify.stability.beta import centres_of
 from certify.stability.discrete import Discrete
 from certify.stability.results import CostSeparation
 from certify.stability.wording import NO_CLUSTERING, NO_TIME
@@ -19,7 +18,7 @@ _GAPS = {Centers.DATA: 1e-4, Centers.ANYWHERE: 5e-3}
 def measure_cost_separation(
     certificate: Certificate, discrete: Discrete | None, seed: int, deadline: Deadline
 ) -> CostSeparation:
-    instance, best, k = certificate.instance, certificate.better or certificate.clustering, certificate.k
+    instance, best, k = certificate.instance, certificate.best, certificate.k
     if k <= max(1, len(instance.fixed)):
         return _blank("does not apply: there is no centre to do without")
     if best is None or discrete is None or deadline.expired:
@@ -30,7 +29,7 @@ def measure_cost_separation(
     # More precision than the certificate has would hardly narrow the interval.
     gap = max(_GAPS[instance.centers], (1 - certificate.lower_bound / best.cost) / 2 if best.cost else 0)
     try:
-        fewer = solve_reduced(reduction, k - 1, gap, deadline, seed, start=centres_of(best)[:-1])
+        fewer = solve_reduced(reduction, k - 1, gap, deadline, seed, start=best.solution[:-1])
     except InputError:
         return _blank("does not apply: one centre fewer can't serve everyone")
     if fewer.upper_bound == 0:

@@ -23,7 +23,7 @@ _ROUNDING = 1e-12
 def pairing(
     data: Any, local: Any, reference: Any, swap_size: int = 1, **keywords: Unpack[ProblemKeywords]
 ) -> Pairing:
-    """Explain the difference in cost between two sets of centres, given as indices of candidates."""
+    """Explain the difference in cost between two sets of centres, given as indices or names of candidates."""
     swap_size = whole_number("swap_size", swap_size, 1)
     instance = read_discrete(data, "pairing", **keywords)
     local, reference = (

@@ -10,7 +10,7 @@ from certify.model.digits import about, counted
 from certify.model.results import Clustering
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
-from certify.stability.beta import centres_of, cluster_sizes
+from certify.stability.beta import cluster_sizes
 from certify.stability.results import Beta, Structure
 from certify.stability.wording import NO_CLUSTERING, NO_TIME
 from certify_lp.arrays import Floats, Ints, Mask
@@ -69,7 +69,7 @@ def measure_structure(beta: Beta, local: LocalOptimum | None, eps: float, deadli
 
 def _own_costs(clustering: Clustering, rows: Ints) -> Floats:
     """Unweighted, at the centre that the labels name, which in an audit need not be the nearest."""
-    instance, centres = clustering.instance, centres_of(clustering)
+    instance, centres = clustering.instance, clustering.solution
     problem = replace(checker_problem(instance), weights=np.ones(instance.n_clients))
     if clustering.center_indices is None:
         return Distances(replace(problem, sites=clustering.centers)).costs(rows, clustering.labels[rows], -1)

@@ -14,9 +14,7 @@ CAVEAT = "(For the points plus the centres found, not for free centres.) "
 
 def checked_certificate(value: object) -> Certificate:
     if not isinstance(value, Certificate):
-        raise InputError(
-            f"certificate must be a result of solve, audit or load, not a {type(value).__name__}"
-        )
+        raise InputError(f"certificate must be a result of solve, audit or load, not {type(value).__name__}")
     return value
 
 

@@ -19,7 +19,6 @@ from certify.proof.statement import checker_problem
 from certify.readers.clusterings import Given, read_given
 from certify.readers.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
-from certify.workflows.cluster import check_executor
 from certify.workflows.conclusion import clustering_at
 from certify.workflows.revision import with_clustering
 from certify.workflows.solve import solve_reduced
@@ -54,16 +53,14 @@ def audit(
     It stops when the best clustering found is within `gap`. The bounds, `gap`, `status` and `excess` of the
     result speak of yours; `better` and `moved` offer the cheaper one.
     """
-    check_search_options(gap, time_limit, seed)
-    check_executor(executor)
+    check_search_options(gap, time_limit, seed, progress, executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
     deadline = Deadline(time_limit)
     yours = _costed(read_given(data, clustering, given, **keywords), noise)
-    start = yours.centers if yours.center_indices is None else yours.center_indices
+    start = yours.solution
     if k is not None and (k := checked_k(yours.instance, k)) != yours.k:
         if k < yours.k:
             raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
-        assert start is not None
         yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
     with deadline.catching_ctrl_c():
         reduction = reduce_instance(yours.instance)

@@ -1,17 +1,10 @@
-"""The user's executor, and the connection to a Dask cluster."""
+"""The connection to a Dask cluster."""
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
 from certify.model.errors import InputError, shown
-
-
-def check_executor(executor: object) -> None:
-    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
-        raise InputError(
-            f"executor takes a concurrent.futures executor or a Dask client, not {shown(executor)}"
-        )
 
 
 @contextmanager

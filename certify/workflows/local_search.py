@@ -10,8 +10,9 @@ from certify.model.instance import Centers, Instance, ProblemKeywords
 from certify.model.options import choice, number_between, whole_number
 from certify.model.reduction import Reduction, reduce_instance
 from certify.model.results import Clustering
-from certify.model.validation import checked_indices, checked_k
+from certify.model.validation import checked_k
 from certify.readers import read_instance
+from certify.readers.names import candidate_indices
 from certify.search.discrete_seeding import seed_centres
 from certify.search.multi_swaps import multi_swap_search
 from certify.search.swaps import Solution, solution_at, swap_search
@@ -97,8 +98,8 @@ def feasible_start(
 
 
 def checked_centres(name: str, centres: Any, instance: Instance) -> Ints:
-    """A solution that the user gives as indices of candidates."""
-    indices = checked_indices(name, centres, instance.n_candidates)
+    """A solution that the user gives as indices or names of candidates."""
+    indices = candidate_indices(name, centres, instance)
     if not len(indices):
         raise InputError(f"{name} lists no centres")
     if len(missing := np.setdiff1d(instance.fixed, indices)):
@@ -107,7 +108,7 @@ def checked_centres(name: str, centres: Any, instance: Instance) -> Ints:
 
 
 def _checked_start(start: Any, instance: Instance, k: int) -> Ints:
-    indices = checked_indices("start", start, instance.n_candidates)
+    indices = candidate_indices("start", start, instance)
     if len(indices) != k:
         raise InputError(f"start lists {len(indices)} centres, but k is {k}")
     return checked_centres("start", indices, instance)

@@ -11,7 +11,6 @@ from certify.model.results import Certificate, Clustering
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.search.swaps import Solution
-from certify.workflows.cluster import check_executor
 from certify.workflows.conclusion import clustering_at, conclude
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
@@ -41,8 +40,7 @@ def solve(
     whenever one of them improves. `start` may be "project" or "spectral", to search from a clustering of a
     projection of the points.
     """
-    check_search_options(gap, time_limit, seed)
-    check_executor(executor)
+    check_search_options(gap, time_limit, seed, progress, executor)
     deadline = Deadline(time_limit)
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)

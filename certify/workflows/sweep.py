@@ -19,7 +19,6 @@ from certify.model.results import Certificate, Status
 from certify.model.sweeps import Sweep, SweepRow, orss_interval
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
-from certify.workflows.cluster import check_executor
 from certify.workflows.revision import with_clustering
 from certify.workflows.solve import solve_reduced
 from certify_lp.arrays import Floats, Ints
@@ -60,8 +59,7 @@ def sweep(
 
     `time_limit` is for each k. `executor` spreads the values of k over processes or machines.
     """
-    check_search_options(gap, time_limit, seed)
-    check_executor(executor)
+    check_search_options(gap, time_limit, seed, progress, executor)
     deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
     instance = read_instance(data, **keywords)
     wanted = _checked_ks(instance, ks)
@@ -109,7 +107,7 @@ def _checked_ks(instance: Instance, ks: Any) -> list[int]:
 
 
 def _centres(certificate: Certificate) -> Ints | Floats | None:
-    return certificate.centers if certificate.center_indices is None else certificate.center_indices
+    return certificate.clustering.solution if certificate.clustering else None
 
 
 def _quick_pass(

@@ -40,7 +40,7 @@ def having(array, value):
         (having(X.astype(object), None), {}, "row 2, column 1: None is not a number"),
         ([[1, 2], [3, "4"]], {}, "row 1, column 1: '4' is not a number"),
         (np.array([[2**60 + 1], [2**60]]), {}, "more digits"),
-        ([[1, 2], [3]], {}, "row 1 has 1 values"),
+        ([[1, 2], [3]], {}, "row 1 has 1 value,"),
         ([], {}, "empty"),
         (np.ones((3, 0)), {}, "empty"),
         (np.ones((2, 2, 2)), {}, "shape"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import networkx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -163,3 +164,9 @@ def test_bad_options_are_named(option):
 def test_data_in_place_of_a_certificate_is_refused(call):
     with pytest.raises(certify.InputError, match="result of solve"):
         getattr(certify, call)(np.eye(3))
+
+
+def test_statements_about_free_centres_keep_the_names_of_the_rows():
+    towns = pd.DataFrame({"x": [0.0, 1, 2.1, 10, 14, 18.5]}, index=["Ada", "Bo", "Cy", "Di", "Ed", "Flo"])
+    statement = certify.resilience(certify.solve(towns, 2, objective="kmeans", gap=0)).statement
+    assert "Bo can replace the found centre" in statement or "Ed can replace the found centre" in statement

@@ -31,7 +31,7 @@ def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = No
     if eps is not None and eps not in cores:
         raise unknown("eps", eps, cores)
     core, certificate = analysis.core if eps is None else cores[eps], analysis.certificate
-    clustering = certificate.better or certificate.clustering
+    clustering = certificate.best
     ax = prepared(ax, f"The stable core, within {percent(core.eps)} of the best cost")
     if clustering is None or not core.applies:
         return blank(ax, core.statement)
