@@ -11,7 +11,16 @@ from certify.model.errors import InputError, UnreadableFile, shown
 from certify.model.instance import ProblemKeywords, Source
 from certify.model.validation import check_weights, stated_metric
 from certify.readers.files import read_table
-from certify.readers.names import ColumnName, as_list, in_client_order, is_frame, is_index, is_path, positions
+from certify.readers.names import (
+    ColumnName,
+    as_list,
+    in_client_order,
+    is_frame,
+    is_index,
+    is_path,
+    positions,
+    with_positions,
+)
 from certify.readers.reading import Reading
 from certify.readers.spelling import is_whole
 from certify.readers.text import TextFile
@@ -140,7 +149,7 @@ def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any
     for names in namings:
         items = listed(fixed, names)
         if {str(item) for item in items if not is_index(item)} <= {str(name).strip() for name in names}:
-            return _indices(items, names)
+            return with_positions("fixed", items, names)
     if is_path(fixed) and sites is not None:
         places = _table(fixed, "fixed", {})
         if sum(map(places.is_numeric, range(len(places.cells)))) >= max(2, len(source.columns)):
@@ -150,12 +159,7 @@ def _fixed(fixed: Any, source: Source, sites: Any, table: "Table | None") -> Any
         items = [int(item) if isinstance(item, str) and is_whole(item) else item for item in items]
     if not namings and (named := [item for item in items if not is_index(item)]):
         raise InputError(f"fixed: {shown(named[0])} is no index or file, and the candidates have no names")
-    return _indices(items, namings[0] if namings else [])
-
-
-def _indices(items: list[Any], names: Any) -> list[Any]:
-    found = iter(positions("fixed", [item for item in items if not is_index(item)], names))
-    return [item if is_index(item) else next(found) for item in items]
+    return with_positions("fixed", items, namings[0] if namings else [])
 
 
 def _at_places(table: "Table", source: Source, sites: Any) -> list[int]:

@@ -67,7 +67,9 @@ def read_workbook(file: TextFile, sheet: str | None, hints: Hints) -> Table:
                 for name in wanted
             }
     except CalamineError:
-        raise InputError(f"{file.name} isn't a workbook, or is damaged or locked by a password") from None
+        raise InputError(
+            f"{file.name} isn't a workbook, or is damaged or locked by a password; unpack a zip archive first"
+        ) from None
     # A sheet of notes has no numbers, so it is no rival.
     filled = [name for name, rows in sheets.items() if any(type(c) in (int, float) for r in rows for c in r)]
     filled = filled or [name for name, rows in sheets.items() if rows]

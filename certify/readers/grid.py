@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.readers.layout import Hints, Layout, Row, find_layout, is_comment
 from certify.readers.spelling import is_number
@@ -35,7 +36,7 @@ def table_from_rows(rows: Sequence[Row], lines: Sequence[int], hints: Hints) -> 
     for at in kept:
         if len(row := rows[at]) != width and (len(row) < shortest or any(row[width:])):
             raise InputError(
-                f"{hints.name}, line {lines[at]}: the row has {len(row)} cells, but the table has {width}"
+                f"{hints.name}, line {lines[at]}: the row has {counted(len(row), 'cell')}, but the table has {width}"
             )
     if layout.stated_rows not in (None, len(kept)):
         raise InputError(

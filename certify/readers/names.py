@@ -61,9 +61,16 @@ def in_client_order(what: str, values: Mapping[Any, Any], clients: Iterable[Any]
 def candidate_indices(what: str, values: Any, instance: Instance) -> Ints:
     """Distinct candidates, given by index or by name."""
     items, names = as_list(values), instance.source.candidate_names
-    if names is not None and not any(map(is_index, items)):
-        items = positions(what, items, names)
+    if names is not None:
+        items = with_positions(what, items, names)
     return checked_indices(what, items, instance.n_candidates, names)
+
+
+def with_positions(what: str, items: list[Any], names: Iterable[Any]) -> list[Any]:
+    """Indices as they are, and names replaced by their positions."""
+    named = [item for item in items if not is_index(item)]
+    found = iter(positions(what, named, names) if named else ())
+    return [item if is_index(item) else next(found) for item in items]
 
 
 def is_index(item: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import os
 import zlib
 from functools import cached_property
@@ -15,6 +16,9 @@ from certify.model.output import FilePath
 LARGEST_FILE = 2**32
 """Bytes, once unpacked."""
 _LARGE = 2**18
+
+# Without a handler, the decoder's warnings would be printed on standard error.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 class TextFile:
@@ -81,6 +85,5 @@ def check_length(name: str, length: int) -> None:
 def _decoded(raw: bytes) -> tuple[str, str | None]:
     from bs4.dammit import UnicodeDammit
 
-    # The line end keeps the library from logging a failure for empty text.
-    decoded = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "windows-1252"])
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
     return decoded.unicode_markup or "", decoded.original_encoding

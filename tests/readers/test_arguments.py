@@ -1,5 +1,7 @@
 """Weights, labels and centres in the forms that people have at hand."""
 
+import logging
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -59,7 +61,7 @@ def test_groups_may_come_as_sets():
 
 def test_every_list_of_centres_takes_names():
     grid = nx.grid_2d_graph(1, 6)
-    assert certify.local_search(ROAD, 2, start=["20", "50"]).center_names == [20, 50]
+    assert certify.local_search(ROAD, 2, start=["20", 4]).center_names == [20, 50]
     assert certify.local_search(grid, 2, start=[(0, 1), (0, 4)]).cost == 4
     assert certify.pairing(ROAD, ["10", "20"], ["20", "50"]).local_cost == 10
     with pytest.raises(InputError, match="pass the text '10'"):
@@ -85,3 +87,10 @@ def test_a_column_number_out_of_range_is_told_in_the_same_counting():
 def test_rows_with_several_levels_of_names_are_named_plainly():
     frame = pd.DataFrame({"x": X}, index=pd.MultiIndex.from_product([[1, 2], list("abc")]))
     assert str(certify.solve(frame, 2).center_names) == "[(1, 'b'), (2, 'b')]"
+
+
+def test_undecodable_bytes_print_nothing(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    (tmp_path / "a.csv").write_bytes(b"name,x\n\x81\x8d,1\nb,2.5\nc,7\n")
+    assert certify.solve(tmp_path / "a.csv", 1).upper_bound == pytest.approx(6)
+    assert capsys.readouterr().err == ""

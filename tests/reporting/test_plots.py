@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
 import certify
+from certify.reporting.plots.pairing import full_name
 from certify.reporting.plots.scatter import cluster_colours
 from certify.reporting.plots.view import view_of
 from tests.reporting.cases import IRIS, blobs, result
@@ -62,3 +63,10 @@ def test_the_sweep_and_the_curve_show_the_results_numbers():
     upper, lower = (line.get_ydata().tolist() for line in certify.plot_sweep(sweep).lines[:2])
     assert list(zip(lower, upper, strict=True)) == [row.certificate.optimum for row in sweep]
     assert certify.plot_beta(beta).lines[0].get_ydata()[:-1].tolist() == beta.curve[1].tolist()
+
+
+def test_the_pairing_names_free_centres_as_its_statement_does():
+    audited = certify.audit([0.0, 1, 2.5, 10, 11, 12.5], [0, 0, 1, 1, 1, 1], objective="kmeans")
+    analysis = certify.analyze(audited)
+    assert [full_name(analysis, index) for index in (5, 7, 8)] == ["row 5", "found 1", "given 0"]
+    assert "the given centre 1" in analysis.pairing.statement

@@ -131,7 +131,10 @@ def full_name(result: Analysis | Pairing, index: int) -> str:
         return str(index)
     instance = result.certificate.instance
     is_named = instance.source.candidate_names is not None or client_noun(instance) == "point"
-    return candidate_name(instance, index) if is_named and index < instance.n_candidates else f"no. {index}"
+    if index >= instance.n_candidates:  # the free centres found, and then those of an audit
+        is_given, centre = divmod(index - instance.n_candidates, result.certificate.k)
+        return f"{'given' if is_given else 'found'} {centre}"
+    return candidate_name(instance, index) if is_named else f"no. {index}"
 
 
 def short_names(result: Analysis | Pairing, pairing: Pairing) -> Callable[[int], str]:
