@@ -68,7 +68,8 @@ def read_workbook(file: TextFile, sheet: str | None, hints: Hints) -> Table:
             }
     except CalamineError:
         raise InputError(
-            f"{file.name} isn't a workbook, or is damaged or locked by a password; unpack a zip archive first"
+            f"{file.name} isn't a workbook, or is damaged or locked by a password; "
+            "if it is a zip archive, unpack it"
         ) from None
     # A sheet of notes has no numbers, so it is no rival.
     filled = [name for name, rows in sheets.items() if any(type(c) in (int, float) for r in rows for c in r)]
