@@ -19,8 +19,7 @@ from certify.proof.statement import checker_problem
 from certify.readers.clusterings import Given, read_given
 from certify.readers.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
-from certify.workflows.conclusion import clustering_at
-from certify.workflows.revision import with_clustering
+from certify.workflows.conclusion import clustering_at, with_clustering
 from certify.workflows.solve import solve_reduced
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Progress

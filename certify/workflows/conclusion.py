@@ -1,5 +1,7 @@
 """From the state in which the algorithms stopped to results in the user's terms."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,15 +33,10 @@ def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | Non
 
 def conclude(reduction: Reduction, k: int, bracket: Bracket[Any], best: Clustering | None) -> Certificate:
     upper = best.cost if best else float("inf")
-    gap = relative_gap(bracket.lower, upper)
-    if gap <= (0 if bracket.integral and upper < 2.0**53 else ROUNDING_ALLOWANCE):
-        status = Status.OPTIMAL
-    elif best and gap <= bracket.gap:
-        status = Status.WITHIN_GAP
-    elif bracket.deadline.expired:
-        status = Status.INTERRUPTED if bracket.deadline.interrupted else Status.TIME_LIMIT
-    else:
-        status = Status.STALLED
+    stop = Status.STALLED
+    if bracket.deadline.expired:
+        stop = Status.INTERRUPTED if bracket.deadline.interrupted else Status.TIME_LIMIT
+    status = _status(reduction, bracket.lower, upper, bracket.gap, stop)
     grounds = Grounds(bracket.evidence(), reduction.client_groups, reduction.candidate_groups)
     seconds = bracket.deadline.elapsed
     history = [
@@ -49,3 +46,21 @@ def conclude(reduction: Reduction, k: int, bracket: Bracket[Any], best: Clusteri
     return Certificate(
         reduction.instance, k, best, bracket.lower, status, bracket.method, grounds, tuple(history), seconds
     )
+
+
+def with_clustering(
+    certificate: Certificate, clustering: Clustering, gap: float, reduction: Reduction
+) -> Certificate:
+    """The same lower bound, with the status that is true of this clustering for the requested `gap`."""
+    was_cut_short = certificate.status in (Status.TIME_LIMIT, Status.INTERRUPTED)
+    stop = certificate.status if was_cut_short else Status.STALLED
+    status = _status(reduction, certificate.lower_bound, clustering.cost, gap, stop)
+    return replace(certificate, clustering=clustering, status=status)
+
+
+def _status(reduction: Reduction, lower: float, upper: float, gap: float, otherwise: Status) -> Status:
+    is_exact = reduction.instance.centers is Centers.DATA and reduction.costs.integral and upper < 2.0**53
+    reached = relative_gap(lower, upper)
+    if reached <= (0 if is_exact else ROUNDING_ALLOWANCE):
+        return Status.OPTIMAL
+    return Status.WITHIN_GAP if reached <= gap and upper < math.inf else otherwise

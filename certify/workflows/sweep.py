@@ -19,7 +19,7 @@ from certify.model.results import Certificate, Status
 from certify.model.sweeps import Sweep, SweepRow, orss_interval
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
-from certify.workflows.revision import with_clustering
+from certify.workflows.conclusion import with_clustering
 from certify.workflows.solve import solve_reduced
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Progress

@@ -14,7 +14,7 @@ def kernel(function: Function) -> Function:
 
     A kernel may only call kernels of its own file: numba's cache doesn't notice changes in others.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)  # type: ignore[call-overload]
+    compiled = _compiled(function, nogil=True)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -25,5 +25,9 @@ def inlined(function: Function) -> Function:
 
     A call to a kernel counts references to its arrays, which costs more than a short distance does.
     """
-    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(forceinline=True, _nrt=False, **options)(function))
+    return cast(Function, _compiled(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)

@@ -4,7 +4,15 @@ import numpy as np
 from sklearn.datasets import make_blobs
 
 import certify
-from reports.benchmarks.harness import Table, data_path, in_new_process, peak_megabytes, published, timed, timed_check
+from reports.benchmarks.harness import (
+    Table,
+    data_path,
+    in_new_process,
+    peak_megabytes,
+    published,
+    timed,
+    timed_check,
+)
 
 
 def points_of(name: str) -> np.ndarray:
