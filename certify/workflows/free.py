@@ -8,7 +8,7 @@ from certify.search.projections import project_and_cluster
 from certify.search.relocation import FreeSearch
 from certify.workflows.closed_forms import offer_closed_forms
 from certify.workflows.free_boxes import follow_pool, offer_boxes
-from certify.workflows.free_medians import offer_half, offer_medians, offer_projection
+from certify.workflows.free_medians import offer_among_points, offer_medians, offer_projection
 from certify.workflows.free_views import Shape, shape_of
 from certify_lp.arrays import Floats
 from certify_lp.bracket import Bracket, relative_gap
@@ -80,7 +80,7 @@ def _raise_bound(search: FreeSearch, shape: Shape, executor: Executor | None) ->
         _offer_semidefinite(search, shape.dimensions, executor)
     elif not is_low or relative_gap(bracket.lower, bracket.upper) > 0.05:
         offer_projection(search, shape.principal)
-        offer_half(search)
+        offer_among_points(search)
     if not bracket.done and not is_low and shape.dimensions <= _MOST_DIMENSIONS:
         offer_boxes(search, shape.view, shape.dimensions, deadline)
 

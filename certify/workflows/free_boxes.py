@@ -87,6 +87,8 @@ class _BoxBound:
             is_closed = reached >= cost - allowed or self.bracket.closed
             is_stuck = turn > 40 and cost - history[-1] >= 0.97 * (cost - history[2 * turn // 3 - 10])
             is_spent = (is_stuck and not self.is_held_back) or self._is_settled(pool, reached)
+            # A few points' multipliers can linger for some turns before they rise, which looks like the end.
+            is_spent &= turn >= 12 or len(pool.duals) > 64
             if pool.primal < cost * (1 - 1e-7) and (is_closed or is_spent or turn >= follow_due):
                 if follow(self.level.search, pool, 8 if is_spent and self.level is self.whole else 2):
                     self.level.pass_on_best()

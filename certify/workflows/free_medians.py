@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from certify.proof.checker.medians import median_bound
+from certify.proof.checker.medoids import ROOT_OF_TWO
 from certify.search.lloyd import Cloud, centres_of
 from certify.search.relocation import FreeSearch
 from certify.workflows.discrete import bound_discrete, search_discrete
@@ -15,7 +16,7 @@ from certify.workflows.free_views import View, plain_view
 from certify_lp.bracket import Bracket
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import OutOfTime
-from certify_lp.evidence import BoxEvidence, Evidence, HalvedEvidence, MedianEvidence
+from certify_lp.evidence import BoxEvidence, Evidence, MedianEvidence, MedoidEvidence
 from certify_lp.metrics import Metric
 
 _PROJECTED_AXES = 6
@@ -49,7 +50,7 @@ def offer_projection(search: FreeSearch, principal: View) -> None:
     frame = view.frame(cloud)
     shadows = Cloud(frame.points, cloud.weights, cloud.power)
     start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
-    if shadows.fit(start, search.best.labels).cost < max(search.bracket.lower * 1.02, search.best.cost / 2):
+    if shadows.fit(start, search.best.labels).cost < max(search.bracket.lower * 1.02, search.best.cost * 0.7):
         return
 
     def lifted(evidence: Any) -> Evidence:
@@ -67,18 +68,18 @@ def offer_projection(search: FreeSearch, principal: View) -> None:
         offer_boxes(shadow_search, plain_view(count), count, bracket.deadline.share(0.6))
 
 
-def offer_half(search: FreeSearch) -> None:
-    """Half the bound for centres among the points."""
+def offer_among_points(search: FreeSearch) -> None:
+    """The best centres among the points cost at most √2 times as much as free ones."""
     cloud, k, none = search.cloud, search.k, np.empty(0, np.int64)
     if search.bracket.done:
         return
     costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
-    method = "half the bound for centres among the points"
+    method = "the bound for centres among the points, divided by √2"
     bracket = _feeding(
-        search.bracket, lambda bound: bound / 2, lambda tree: HalvedEvidence(**vars(tree)), method
+        search.bracket, lambda bound: bound / ROOT_OF_TWO, lambda tree: MedoidEvidence(**vars(tree)), method
     )
     first = search_discrete(costs, k, none, bracket, search.random)
-    if first.cost / 2 > search.bracket.lower * 1.02:
+    if first.cost / ROOT_OF_TWO > search.bracket.lower * 1.02:
         bound_discrete(costs, k, none, bracket, search.random)
 
 

@@ -78,7 +78,7 @@ class MedianEvidence(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
-class HalvedEvidence(TreeEvidence):
-    """A tree for centres among the clients, half of whose bound holds for centres anywhere."""
+class MedoidEvidence(TreeEvidence):
+    """A tree for centres among the clients, a share of whose bound holds for centres anywhere."""
 
-    kind: ClassVar[str] = "halved"
+    kind: ClassVar[str] = "medoids"

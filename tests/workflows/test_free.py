@@ -122,7 +122,7 @@ def test_the_pool_finds_the_published_optimum_among_tiny_clusters(data_dir):
     )
 
 
-@pytest.mark.parametrize("seed", [24, 63, 173, 326])
+@pytest.mark.parametrize("seed", [24, 63, 173, 326, 455, 1012])
 def test_points_alone_in_their_clusters_do_not_stall_the_bound(seed):
     points, weights, k, _ = awkward_problem(seed)
     assert certify.solve(points, k, centers="anywhere", weights=weights).gap <= 1e-4
@@ -157,7 +157,7 @@ def test_a_plane_in_many_dimensions_is_solved_as_the_plane(objective, tmp_path):
     ("points", "method", "gap"),
     [
         (blobs(400, 40, 4, 10), "margins", 1e-6),
-        (blobs(200, 40, 4, 0.3), "half", 0.45),
+        (blobs(200, 40, 4, 0.3), "among the points", 0.2),
         (blobs(200, 40, 4, 1) * np.r_[np.ones(3), np.full(37, 0.12)], "principal axes", 0.2),
     ],
 )

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker import boxes, halved, margins, medians, semidefinite, spectral, tree
+from certify.proof.checker import boxes, margins, medians, medoids, semidefinite, spectral, tree
 from certify.proof.checker.problem import Problem, Rejected, merged, require
 
 # Each kind of evidence has a function `(merged problem, k, **fields)`, which itself refuses problems that
 # its argument doesn't cover.
 KINDS: dict[str, Callable[..., float]] = {
     "boxes": boxes.lower_bound,
-    "halved": halved.lower_bound,
+    "medoids": medoids.lower_bound,
     "margins": margins.lower_bound,
     "medians": medians.lower_bound,
     "semidefinite": semidefinite.lower_bound,

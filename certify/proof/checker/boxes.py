@@ -15,6 +15,7 @@ from certify.proof.checker.frame import Frame, euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checked_array, require
 
 DEEPEST = 400
+MOST_NODES = 1 << 23
 _PAIRS_AT_ONCE = 1 << 17
 _BATCHES_AT_ONCE = 4
 
@@ -55,6 +56,7 @@ def lower_bound(
     n, dimensions = frame.points.shape
     multipliers = checked_array(multipliers, "multipliers", "f", n)
     require(((multipliers >= 0) & (multipliers < 1e300 / n)).all(), "a multiplier is negative or too large")
+    require(splits.size <= MOST_NODES, "there are too many boxes")
     splits = checked_array(splits, "splits", "i", None)
     require(((splits >= -1) & (splits < dimensions)).all(), "a box is split along an axis that doesn't exist")
     inner = np.flatnonzero(splits >= 0)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import certify
 from certify.proof.checker import boxes, medians
 from certify.proof.checker.problem import Problem, Rejected
 
@@ -123,3 +124,11 @@ def test_no_centres_or_labels_make_the_median_bound_pass_the_optimum(seed):
     centres = line[[rng.integers(3), 3 + rng.integers(3)]] + rng.choice([0, 0.1]) * rng.normal(size=2)
     found = medians.lower_bound(free_problem(line[:, None], weights, 1), 2, centres[:, None], labels)
     assert found <= optimum
+
+
+def test_the_factor_for_centres_among_the_points_is_not_too_small():
+    """The corners of a regular simplex come as close to the factor √2 as their number allows."""
+    found = certify.solve(np.eye(40), 2, centers="anywhere")
+    optimum = min((size * (size - 1)) ** 0.5 + ((40 - size) * (39 - size)) ** 0.5 for size in range(1, 21))
+    assert "among the points" in found.method
+    assert 0.97 * optimum < found.lower_bound <= optimum
