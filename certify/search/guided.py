@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from certify.search.swaps import Solution, descend, improved, solution_at
+from certify.search.swaps import Solution, descend, improved, promising, solution_at
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.costs.base import Costs
+from certify_lp.deadline import Deadline
+from certify_lp.dual.ascent import Ascent, first_iterate
 from certify_lp.dual.search import Stored
+from certify_lp.dual.valuation import CLOSED, FREE, OPEN
 
 
 class GuidedSearch:
@@ -50,3 +53,23 @@ class GuidedSearch:
         )
         firsts = np.sort(np.unique(wishes, return_index=True)[1])
         return wishes[firsts[: self.k]], order
+
+
+def guided_start(costs: Costs, solution: Solution, fixed: Ints, rng: np.random.Generator) -> Solution:
+    """A few steps of the LP on promising and well spread candidates lead out of a poor local optimum."""
+    k = len(solution.centres)
+    bracket: Bracket[Solution] = Bracket(0, Deadline())
+    search = GuidedSearch(costs, k, fixed, bracket)
+    search.keep(solution)
+    states = np.full(costs.n_candidates, CLOSED, np.int8)
+    states[:: 1 + costs.n_candidates // (15 * k)] = FREE
+    states[promising(costs, solution, len(fixed), rng, None)[: 12 * k]] = states[solution.centres] = FREE
+    states[fixed] = OPEN
+    ascent = Ascent(
+        costs, k, states, solution.nearest, first_iterate(costs, solution.centres, solution.nearest)
+    )
+    while ascent.iterations < 150 and ascent.value < bracket.upper * (1 - 1e-4):
+        valuation = ascent.advance(bracket.upper * (1 - 9e-5), bracket.deadline)
+        if ascent.iterations:
+            search.follow(ascent.iterate.openings, valuation.savings.astype(np.float64), rng)
+    return bracket.solution or solution

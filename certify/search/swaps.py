@@ -18,7 +18,7 @@ from certify_lp.deadline import Deadline, OutOfTime
 
 _WORK_PER_CALL = 100_000_000
 _STORED_PAIRS = 12_000_000
-_QUICK_PAIRS = 10_000_000
+_QUICK_PAIRS = 1_000_000
 
 
 class Solution(NamedTuple):
@@ -60,14 +60,19 @@ def swap_search(
     if k in (n_fixed, costs.n_candidates):
         return best
     with suppress(OutOfTime):
-        size = 300 + 12 * k
+        size = _sample_size(k)
+        floors = np.full(costs.n_candidates, -np.inf)  # below each candidate's change in cost
         while best.cost > 0:
             is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
-            if is_whole and not exact and costs.n_clients * costs.n_candidates > _QUICK_PAIRS * k:
+            if is_whole and not exact and costs.work_per_candidate * costs.n_candidates > _QUICK_PAIRS * k:
                 break
-            sample = None if is_whole else np.sort(rng.choice(costs.n_clients, size, replace=False))
-            working = _promising(costs, best, n_fixed, sample, rng, deadline)
-            found = best if working is None else improved(costs, best, n_fixed, working, deadline)
+            if is_whole:
+                working = _improving(costs, best, n_fixed, floors, rng, deadline)
+            else:
+                working = promising(costs, best, n_fixed, rng, deadline)
+            found = improved(costs, best, n_fixed, working, deadline) if len(working) else best
+            if found is not best and floors.max() > 0:
+                floors -= _greatest_drop(best, found)
             gain, best = 1 - found.cost / best.cost, found
             report(best)
             if (is_whole and gain == 0) or (not exact and gain < 1e-3):
@@ -103,28 +108,47 @@ def _quota(costs: Costs, k: int) -> int:
     )
 
 
-def _promising(
+def _sample_size(k: int) -> int:
+    return 300 + 12 * k
+
+
+def promising(
+    costs: Costs, solution: Solution, n_fixed: int, rng: np.random.Generator, deadline: Deadline | None
+) -> Ints:
+    """The candidates with the best swaps, as judged on a sample of the clients."""
+    k, candidates = len(solution.centres), np.arange(costs.n_candidates)
+    quota = _quota(costs, k)
+    if len(candidates) > 40 * quota:
+        candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
+    sample = np.sort(rng.choice(costs.n_clients, min(_sample_size(k), costs.n_clients), replace=False))
+    rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
+    return _best_first(
+        candidates, *rated_swaps(costs.of_clients(sample), rated, n_fixed, candidates, deadline), quota
+    )
+
+
+def _improving(
     costs: Costs,
     solution: Solution,
     n_fixed: int,
-    sample: Ints | None,
+    floors: Floats,
     rng: np.random.Generator,
     deadline: Deadline | None,
-) -> Ints | None:
-    """The candidates with the best swaps, best first, as judged on a sample of the clients or on all."""
-    k, candidates = len(solution.centres), np.arange(costs.n_candidates)
-    quota = _quota(costs, k)
-    if len(candidates) <= quota:
-        return rng.permutation(candidates)
-    rated = solution
-    if sample is not None:
-        costs = costs.of_clients(sample)
-        rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
-        if len(candidates) > 40 * quota:
-            candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
-    changes, outs = rated_swaps(costs, rated, n_fixed, candidates, deadline)
-    if sample is None and changes.min() >= -1e-13 * solution.cost:
-        return None
+) -> Ints:
+    """The candidates with the best swaps, or none if no swap helps. Raises the `floors` of those it rates."""
+    quota = _quota(costs, len(solution.centres))
+    if costs.n_candidates <= quota:
+        return rng.permutation(costs.n_candidates)
+    doubtful = np.flatnonzero(floors < 1e-9 * solution.cost)
+    if not len(doubtful):
+        return doubtful
+    floors[doubtful], outs = rated_swaps(costs, solution, n_fixed, doubtful, deadline)
+    return _best_first(
+        doubtful, floors[doubtful], outs, quota if floors.min() < -1e-13 * solution.cost else 0
+    )
+
+
+def _best_first(candidates: Ints, changes: Floats, outs: Ints, quota: int) -> Ints:
     # Each centre gets its share, or one popular swap in its many versions would fill the quota.
     by_centre = np.lexsort((changes, outs))
     rank = np.empty(len(changes))
@@ -132,6 +156,22 @@ def _promising(
     rank[np.argsort(changes)[: quota // 4]] = -1
     chosen = np.lexsort((changes, rank))[:quota]
     return np.asarray(candidates[chosen[np.argsort(changes[chosen], kind="stable")]])
+
+
+def _greatest_drop(old: Solution, new: Solution) -> float:
+    """How much lower the change in cost of any swap can be from the new solution than from the old.
+
+    With one slot empty, each client pays its first or second cost, and a swap gains at most what those fell.
+    """
+    k, before, after = len(old.centres), old.nearest, new.nearest
+    drop = np.maximum(before.first - after.first, 0)
+    is_same = before.position == after.position
+    old_second = np.minimum(before.second, _ceiling(old))
+    emptied = np.maximum(
+        old_second - np.where(is_same, np.minimum(after.second, _ceiling(new)), after.first), 0
+    )
+    by_slot = np.bincount(before.position + 1, emptied - drop, k + 1)
+    return float(drop.sum() + max(by_slot.max(), 0)) - (old.cost - new.cost)
 
 
 def _ceiling(solution: Solution) -> float:

@@ -10,7 +10,9 @@ LIMIT = 120
 
 
 def compare(title: str, cases: list[tuple[int, int | None]]) -> Table:
-    table = Table(title, ["instance", "k", "optimum", "certify (s)", "check (s)", "proof (kB)", "pbp-pmedian (s)"])
+    table = Table(
+        title, ["instance", "k", "optimum", "certify (s)", "check (s)", "proof (kB)", "pbp-pmedian (s)"]
+    )
     ours = theirs = unfinished = 0
     for number, k in cases:
         instance = read_instance(data_path(f"orlib/pmed{number}.txt"))
@@ -35,4 +37,7 @@ def run(quick: bool) -> list[Table]:
     certify.solve(data_path("orlib/pmed16.txt"), gap=0)
     numbers = range(1, 11 if quick else 41)
     other_k = [(number, (7, 15, 30)[number % 3]) for number in numbers if number % 4 == 1]
-    return [compare("OR-Library", [(number, None) for number in numbers]), compare("Other values of k", other_k)]
+    return [
+        compare("OR-Library", [(number, None) for number in numbers]),
+        compare("Other values of k", other_k),
+    ]

@@ -19,7 +19,9 @@ def run(quick: bool) -> list[Table]:
         ("Gaussian, d = 5", rng.normal(size=(400, 5)), 40, "kmedian"),
         ("digits", digits[:1000], 10, "kmeans"),
     ]
-    table = Table("The LP's value", ["data", "n", "k", "objective", "certify (s)", "HiGHS (s)", "faster", "difference"])
+    table = Table(
+        "The LP's value", ["data", "n", "k", "objective", "certify (s)", "HiGHS (s)", "faster", "difference"]
+    )
     for method in ("auto", "full"):
         certify.relaxation(rng.random((100, 2)), 5, method)
     speedups = []
@@ -27,7 +29,16 @@ def run(quick: bool) -> list[Table]:
         ours, our_time = timed(certify.relaxation, points, k, objective=objective)
         whole, whole_time = timed(certify.relaxation, points, k, "full", objective=objective)
         difference = f"{1 - ours.lower_bound / whole.lower_bound:.0e}"
-        table.add(name, len(points), k, objective, our_time, whole_time, f"{whole_time / our_time:,.0f}×", difference)
+        table.add(
+            name,
+            len(points),
+            k,
+            objective,
+            our_time,
+            whole_time,
+            f"{whole_time / our_time:,.0f}×",
+            difference,
+        )
         if len(points) <= 500:
             speedups.append(whole_time / our_time)
     table.summary = f"At n = 400–500, {np.exp(np.log(speedups).mean()):,.0f}× faster in geometric mean."

@@ -25,10 +25,15 @@ def run(quick: bool) -> list[Table]:
                 seconds, ratio = np.zeros(2), 0.0
                 for seed in range(SEEDS):
                     # From clearly separate clusters to one cloud.
-                    points = make_blobs(n, d, centers=30, cluster_std=3.0**seed / 2, random_state=n + d + seed)[0]
+                    points = make_blobs(
+                        n, d, centers=30, cluster_std=3.0**seed / 2, random_state=n + d + seed
+                    )[0]
                     ours, our_time = timed(certify.local_search, points, k, seed=seed)
                     theirs, their_time = timed(fasterpam, points, k, seed)
-                    seconds, ratio = seconds + np.array([our_time, their_time]) / SEEDS, ratio + ours.cost / theirs / SEEDS
+                    seconds, ratio = (
+                        seconds + np.array([our_time, their_time]) / SEEDS,
+                        ratio + ours.cost / theirs / SEEDS,
+                    )
                 speedups.append(seconds[1] / seconds[0])
                 ratios.append(ratio)
                 table.add(n, d, k, *seconds, f"{speedups[-1]:.1f}×", f"{ratio:.4f}")

@@ -21,7 +21,9 @@ def proofs(title: str, rows: list[dict[str, str]]) -> Table:
         proved += result.status == "optimal"
         figures = seconds, row["benders_seconds"], f"{speedups[-1]:.1f}×", check_seconds, size / 1e6
         table.add(row["instance"], row["p"], result.status, *figures)
-    table.summary = f"{proved} of {len(rows)} proved; {np.exp(np.log(speedups).mean()):.0f}× faster in geometric mean."
+    table.summary = (
+        f"{proved} of {len(rows)} proved; {np.exp(np.log(speedups).mean()):.0f}× faster in geometric mean."
+    )
     return table
 
 
@@ -36,7 +38,9 @@ def defaults(rows: list[dict[str, str]]) -> Table:
         below = 1 - np.ceil(relaxed.lower_bound) / float(row["phase1_lp_bound"])
         figures.append((lp_seconds, below, seconds, result.upper_bound / int(row["opt_or_best_known"]) - 1))
         table.add(row["instance"], k, lp_seconds, f"{below:.0e}", seconds, f"{figures[-1][3]:.4%}")
-    table.summary = "At worst: {:.1f} s, {:.1e} below, {:.1f} s, {:.4%} above.".format(*np.max(figures, axis=0))
+    table.summary = "At worst: {:.1f} s, {:.1e} below, {:.1f} s, {:.4%} above.".format(
+        *np.max(figures, axis=0)
+    )
     return table
 
 
@@ -46,5 +50,8 @@ def run(quick: bool) -> list[Table]:
     certify.solve(data_path("tsplib/rl1304.tsp"), 10, gap=0, metric=METRIC)
     easy = [row for row in rows if float(row["benders_seconds"]) <= 100]
     hard = [row for row in rows if 100 < float(row["benders_seconds"]) <= 600]
-    tables = [proofs("Published within 100 s", easy), defaults([row for row in rows if int(row["n"]) <= 6000])]
+    tables = [
+        proofs("Published within 100 s", easy),
+        defaults([row for row in rows if int(row["n"]) <= 6000]),
+    ]
     return [*tables, proofs("Published in 100 to 600 s", hard)] if hard else tables

@@ -7,29 +7,25 @@ The tree is a heap: node 1 is the root, and the second half of the nodes are the
 import numpy as np
 
 from certify_lp.arrays import Floats, Indices, Ints
-from certify_lp.compiled import kernel
+from certify_lp.compiled import inlined, kernel
 
 BLOCK = 64
 GROUP = 8
 
 
-@kernel
+@inlined
 def _block_gauges(block: Floats, point: Floats, manhattan: bool, gauge: Floats) -> None:
     for i in range(BLOCK):
         gauge[i] = 0.0
-    axis = 0
-    while not manhattan and axis + 4 <= len(point):
-        first, second, third, fourth = block[axis], block[axis + 1], block[axis + 2], block[axis + 3]
-        p, q, r, s = point[axis], point[axis + 1], point[axis + 2], point[axis + 3]
-        for i in range(len(gauge)):
-            a, b, c, d = first[i] - p, second[i] - q, third[i] - r, fourth[i] - s
-            gauge[i] += (a * a + b * b) + (c * c + d * d)
-        axis += 4
-    for rest in range(axis, len(point)):
-        row, p = block[rest], point[rest]
-        for i in range(len(gauge)):
-            a = row[i] - p
-            gauge[i] += abs(a) if manhattan else a * a
+    for axis in range(np.uint64(len(point))):
+        coordinate = point[axis]
+        if manhattan:
+            for i in range(np.uint64(BLOCK)):
+                gauge[i] += abs(block[axis, i] - coordinate)
+        else:
+            for i in range(np.uint64(BLOCK)):
+                step = block[axis, i] - coordinate
+                gauge[i] += step * step
 
 
 @kernel
@@ -49,7 +45,8 @@ def find_pairs(
 ) -> int:
     """List the pairs whose gauge is below the client's reach, and return the candidates that fitted."""
     dimensions, first_leaf = sites.shape[1], len(low) // 2
-    group, apart, gauge = np.empty((dimensions, GROUP)), np.empty(GROUP), np.empty(BLOCK)
+    group, apart, gauge = np.empty((dimensions, GROUP)), np.empty(GROUP), np.empty(BLOCK + 8)
+    gauge = gauge[-np.int64(gauge.ctypes.data) % 64 // 8 :]  # on a cache line, like the blocks
     stack = np.empty(64, np.int64)
     leaves, members = np.empty(first_leaf, np.int64), np.empty(first_leaf, np.int64)
     used = 0

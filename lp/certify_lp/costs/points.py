@@ -117,7 +117,9 @@ def _box_tree(points: Floats) -> tuple[Floats, Floats, Floats]:
     """The points in blocks, axis by axis, and the corners of the boxes in the heap above those blocks."""
     n_blocks = -(-len(points) // BLOCK)
     padded = np.concatenate([points, np.repeat(points[-1:], n_blocks * BLOCK - len(points), axis=0)])
-    blocks = np.ascontiguousarray(padded.reshape(n_blocks, BLOCK, -1).transpose(0, 2, 1))
+    storage = np.empty(padded.size + 8)  # Loads that straddle cache lines would take half as long again.
+    blocks = storage[-storage.ctypes.data % 64 // 8 :][: padded.size].reshape(n_blocks, -1, BLOCK)
+    blocks[:] = padded.reshape(n_blocks, BLOCK, -1).transpose(0, 2, 1)
     width = 1 << (n_blocks - 1).bit_length()
     low = np.full((2 * width, points.shape[1]), np.inf)
     high = -low
