@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certify.search.swaps import Solution, descend, improved, promising, solution_at
+from certify.search.swaps import Solution, descend, improved, promising, solution_at, swap_search
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.costs.base import Costs
@@ -55,7 +55,17 @@ class GuidedSearch:
         return wishes[firsts[: self.k]], order
 
 
-def guided_start(costs: Costs, solution: Solution, fixed: Ints, rng: np.random.Generator) -> Solution:
+def thorough_search(costs: Costs, solution: Solution, fixed: Ints, rng: np.random.Generator) -> Solution:
+    """A local optimum under single swaps that is better than most."""
+    if solution.cost == 0 or len(solution.centres) in (len(fixed), costs.n_candidates):
+        return solution
+    # In many dimensions the LP's passes are dear, and kicks do as well.
+    if costs.work_per_candidate < 2 * costs.n_clients:
+        return swap_search(costs, _guided(costs, solution, fixed, rng), len(fixed), rng)
+    return swap_search(costs, solution, len(fixed), rng, kicks=5)
+
+
+def _guided(costs: Costs, solution: Solution, fixed: Ints, rng: np.random.Generator) -> Solution:
     """A few steps of the LP on promising and well spread candidates lead out of a poor local optimum."""
     k = len(solution.centres)
     bracket: Bracket[Solution] = Bracket(0, Deadline())

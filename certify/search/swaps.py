@@ -15,6 +15,7 @@ from certify.search.swap_kernels import Chains, Service
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Columns, Costs, Nearest
 from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.dual.working_set import most_saving
 
 _WORK_PER_CALL = 100_000_000
 _STORED_PAIRS = 12_000_000
@@ -54,13 +55,17 @@ def swap_search(
     deadline: Deadline | None = None,
     exact: bool = True,
     report: Callable[[Solution], object] = lambda _: None,
+    kicks: int = 0,
 ) -> Solution:
-    """Improve `start` until no single swap helps or, if not `exact`, until a sample shows little gain."""
+    """Improve `start` until no single swap helps or, if not `exact`, until a sample shows little gain.
+
+    With `kicks`, it begins with a full scan, and then tries that often to leave the local optimum at random.
+    """
     best, k = start, len(start.centres)
     if k in (n_fixed, costs.n_candidates):
         return best
     with suppress(OutOfTime):
-        size = _sample_size(k)
+        size = costs.n_clients if kicks else _sample_size(k)
         floors = np.full(costs.n_candidates, -np.inf)  # below each candidate's change in cost
         while best.cost > 0:
             is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
@@ -68,9 +73,13 @@ def swap_search(
                 break
             if is_whole:
                 working = _improving(costs, best, n_fixed, floors, rng, deadline)
+                if floors.min() >= -1e-13 * best.cost and not kicks:
+                    break
+                found, kicks = improved(costs, best, n_fixed, working, deadline, kicks), 0
             else:
-                working = promising(costs, best, n_fixed, rng, deadline)
-            found = improved(costs, best, n_fixed, working, deadline) if len(working) else best
+                found = improved(
+                    costs, best, n_fixed, promising(costs, best, n_fixed, rng, deadline), deadline
+                )
             if found is not best and floors.max() > 0:
                 floors -= _greatest_drop(best, found)
             gain, best = 1 - found.cost / best.cost, found
@@ -135,7 +144,7 @@ def _improving(
     rng: np.random.Generator,
     deadline: Deadline | None,
 ) -> Ints:
-    """The candidates with the best swaps, or none if no swap helps. Raises the `floors` of those it rates."""
+    """The candidates with the best swaps. Raises the `floors` of those it rates."""
     quota = _quota(costs, len(solution.centres))
     if costs.n_candidates <= quota:
         return rng.permutation(costs.n_candidates)
@@ -143,17 +152,15 @@ def _improving(
     if not len(doubtful):
         return doubtful
     floors[doubtful], outs = rated_swaps(costs, solution, n_fixed, doubtful, deadline)
-    return _best_first(
-        doubtful, floors[doubtful], outs, quota if floors.min() < -1e-13 * solution.cost else 0
-    )
+    return _best_first(doubtful, floors[doubtful], outs, quota)
 
 
 def _best_first(candidates: Ints, changes: Floats, outs: Ints, quota: int) -> Ints:
-    # Each centre gets its share, or one popular swap in its many versions would fill the quota.
+    # Each centre and each region gets its share, or one popular swap in its many versions would fill the quota.
     by_centre = np.lexsort((changes, outs))
     rank = np.empty(len(changes))
     rank[by_centre] = np.arange(len(changes)) - np.searchsorted(outs[by_centre], outs[by_centre])
-    rank[np.argsort(changes)[: quota // 4]] = -1
+    rank[most_saving(np.arange(len(changes)), -changes, min(quota // 3, len(changes)))] = -1
     chosen = np.lexsort((changes, rank))[:quota]
     return np.asarray(candidates[chosen[np.argsort(changes[chosen], kind="stable")]])
 
@@ -180,8 +187,9 @@ def _ceiling(solution: Solution) -> float:
 
 
 def improved(
-    costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None
+    costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None, kicks: int = 0
 ) -> Solution:
+    """Swap in candidates of `working`, in that order, for as long as it helps."""
     is_stored = np.zeros(costs.n_candidates, bool)
     is_stored[working] = is_stored[solution.centres] = True
     stored = is_stored.nonzero()[0]
@@ -190,10 +198,24 @@ def improved(
     centres, order = np.searchsorted(stored, solution.centres), np.searchsorted(stored, working)
     # Caps can flatter a long run of swaps, but never the first.
     for most_swaps in (-1, 8, 1):
-        swapped, _ = descend(columns, caps, centres, n_fixed, order, most_swaps)
+        swapped, cost = descend(columns, caps, centres, n_fixed, order, most_swaps)
+        for kick in range(kicks if most_swaps < 0 else 0):
+            swapped, cost = _kicked(columns, caps, swapped, cost, n_fixed, order, kick)
         if np.array_equal(swapped, centres):
             break
         found = solution_at(costs, stored[swapped])
         if found.cost < solution.cost:
             return found
     return solution
+
+
+def _kicked(
+    columns: Columns, caps: Floats, centres: Ints, cost: float, n_fixed: int, order: Ints, seed: int
+) -> tuple[Ints, float]:
+    """Replace a few centres at random and descend again, keeping the better of the two."""
+    rng, start = np.random.default_rng(seed), centres.copy()
+    others = rng.permutation(np.setdiff1d(order, centres))
+    slots = n_fixed + rng.permutation(len(centres) - n_fixed)[: min(4, len(others))]
+    start[slots] = others[: len(slots)]
+    found, found_cost = descend(columns, caps, start, n_fixed, rng.permutation(np.union1d(order, centres)))
+    return (found, found_cost) if found_cost < cost else (centres, cost)

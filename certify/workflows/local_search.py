@@ -14,7 +14,7 @@ from certify.model.validation import checked_k
 from certify.readers import read_instance
 from certify.readers.names import candidate_indices
 from certify.search.discrete_seeding import seed_centres
-from certify.search.guided import guided_start
+from certify.search.guided import thorough_search
 from certify.search.multi_swaps import multi_swap_search
 from certify.search.swaps import Solution, solution_at, swap_search
 from certify.workflows.conclusion import clustering_at
@@ -45,10 +45,11 @@ def local_search(
     k = checked_k(instance, k)
     reduction = reduce_instance(instance)
     given = None if start is None else reduction.merged_centres(_checked_start(start, instance, k))
-    first = feasible_start(reduction, k, rng, given)
-    if given is None and first.cost > 0 and len(instance.fixed) < k < reduction.costs.n_candidates:
-        first = guided_start(reduction.costs, first, reduction.fixed, rng)
-    found = locally_optimal(reduction, first, swap_size, eps / instance.n_clients, rng, Deadline())
+    found = feasible_start(reduction, k, rng, given)
+    if given is None:
+        found = thorough_search(reduction.costs, found, reduction.fixed, rng)
+    if given is not None or swap_size > 1:
+        found = locally_optimal(reduction, found, swap_size, eps / instance.n_clients, rng, Deadline())
     return clustering_at(instance, reduction.user_centres(found.centres, k))
 
 

@@ -26,7 +26,7 @@ def working_set(
     return np.unique(np.concatenate([used, kept, most_saving(live, savings, quota)]))
 
 
-def most_saving(candidates: Ints, savings: Ints, count: int) -> Ints:
+def most_saving(candidates: Ints, savings: Ints | Floats, count: int) -> Ints:
     """About `count` candidates that are the best of their neighbours, and half as many of the best overall."""
     run = -(-len(candidates) // count)
     runs = np.append(candidates, np.full(-len(candidates) % run, candidates[-1])).reshape(-1, run)
