@@ -9,8 +9,8 @@ from reports.benchmarks.harness import Table, data_path, in_new_process, timed
 
 LONG_SOLVES = {
     "fl3795, k = 150, proved": ("tsplib/fl3795.tsp", 150, {"gap": 0, "metric": "euclidean-floor"}),
-    "sw24978, k = 25, proved": ("tsplib/sw24978.tsp", 25, {"gap": 0, "metric": "euclidean-floor"}),
-    "letter, k = 26, to 0.35%": ("uci/letter-recognition.data", 26, {"gap": 0.0035}),
+    "rl5934, k = 20, proved": ("tsplib/rl5934.tsp", 20, {"gap": 0, "metric": "euclidean-floor"}),
+    "letter, k = 26, to 0.5%": ("uci/letter-recognition.data", 26, {"gap": 0.005}),
     "birch1, free k-means, k = 100, to 0.1%": (
         "sipu/birch1.data.gz",
         100,

@@ -14,7 +14,7 @@ import certify
 from reports.benchmarks.harness import Table, in_new_process, peak_megabytes, timed
 
 SIZES = (100, 2_000, 20_000)
-OPTIONS = {"gap": 0.005, "time_limit": 10}
+OPTIONS = {"gap": 0.005, "time_limit": 5}
 
 
 def mixture(n: int, d: int) -> np.ndarray:
@@ -33,6 +33,8 @@ def peer(points: np.ndarray, k: int, objective: str, centers: str) -> tuple[floa
     from sklearn.metrics import euclidean_distances
 
     if centers == "data":
+        if len(points) > 10_000:  # its matrix would take gigabytes
+            return None
         return timed(
             lambda: (
                 kmedoids.fasterpam(
@@ -71,9 +73,9 @@ def calls(points: np.ndarray, objective: str, folder: Path) -> dict[str, Callabl
         "beta": lambda: certify.beta(result),
         "separation": lambda: certify.separation(result),
         "pairing": lambda: certify.pairing(points, range(k), range(k, 2 * k), **problem),
-        "resilience": lambda: certify.resilience(result, time_limit=3),
-        "stable_core": lambda: certify.stable_core(result, time_limit=3),
-        "analyze": lambda: certify.analyze(result, time_limit=3),
+        "resilience, 2 s": lambda: certify.resilience(result, time_limit=2),
+        "stable_core, 2 s": lambda: certify.stable_core(result, time_limit=2),
+        "analyze, 2 s": lambda: certify.analyze(result, time_limit=2),
         "save": lambda: certify.save(result, proof),
         "verify": lambda: certify.verify(proof, points),
         "load": lambda: certify.load(proof, points),
@@ -131,19 +133,17 @@ def run(quick: bool) -> list[Table]:
     sizes = SIZES[:1] if quick else SIZES
     header = ["objective", "centres", "d", "k", "n", "status", "gap", "s", "MB"]
     solves = Table(
-        "`solve` with gap=0.005 and time_limit=10",
+        "`solve` with gap=0.005 and time_limit=5",
         [*header, "peer (s)", "its cost matched (s)", "cost ratio"],
     )
-    solves.summary = (
-        "The peers prove nothing: FasterPAM with its matrix, and `KMeans(n_init=10)` for free k-means."
-    )
+    solves.summary = "The peers prove nothing: FasterPAM with its matrix (up to 10,000 points), and `KMeans(n_init=10)` for free k-means."
     for objective, centers, d, k, n in itertools.product(
         ("kmedian", "kmeans"), ("data", "anywhere"), (2, 32), (5, 50), sizes
     ):
         solves.add(*in_new_process(measure_solve, n, d, k, objective, centers))
     tables = [solves]
     for objective in ("kmedian", "kmeans"):
-        title = f"All calls, {objective} with its default centres, d = 4, k = 8 (the last three stability calls get 3 s)"
+        title = f"All calls, {objective} with its default centres, d = 4, k = 8"
         tables.append(by_size(title, sizes, [in_new_process(measure_calls, n, objective) for n in sizes]))
     return [
         *tables,

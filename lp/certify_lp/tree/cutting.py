@@ -36,7 +36,9 @@ class Cutting:
         window = min(3, len(self._values) - 1)
         gain = (self._values[-1] - self._values[-1 - window]) / window if window else np.inf
         left = self._goal.cutoff - self._values[-1]
-        return len(self._values) <= _MOST_ROUNDS and left > 0 and gain * min(self.doubt, 60) > 0.6 * left
+        return (
+            len(self._values) <= _MOST_ROUNDS and left > 0 and gain * min(self.doubt**2 / 35, 60) > 0.6 * left
+        )
 
     def cut(self) -> None:
         """Drop the cuts that have been idle for a while, add violated ones, and solve again."""

@@ -12,6 +12,8 @@ from certify_lp.dual.saddle import Iterate, Saddle
 from certify_lp.dual.search import Search, Stored
 from certify_lp.dual.valuation import CLOSED, FREE, OPEN, States, Valuation
 from certify_lp.tree.branching import branching_sets
+from certify_lp.tree.diving import crossing, dive
+from certify_lp.tree.experience import Experience, Lesson
 from certify_lp.tree.record import Step
 from certify_lp.tree.tightened import Tightened
 
@@ -24,6 +26,17 @@ class Case(NamedTuple):
     start: Iterate
     price: float
     bound: float
+    origin: tuple[int, int, float] | None = None
+    """The place and side of the branch that led here, and the parent's value."""
+
+
+class Advice(NamedTuple):
+    """The tree's state when a node was started."""
+
+    goal: Goal
+    experience: Experience
+    best_centres: Ints
+    number: int
 
 
 class Outcome(NamedTuple):
@@ -35,6 +48,7 @@ class Outcome(NamedTuple):
     cost: float = math.inf
     value: float = 0.0
     """The node's bound before any rounding up, which orders its children among others of equal bound."""
+    lessons: tuple[Lesson, ...] = ()
 
 
 def fixings(valuation: Valuation, target: float) -> tuple[Ints, Ints, States, float]:
@@ -61,31 +75,49 @@ class Explorer:
     stored: Stored
     search: Search
 
-    def explore(self, case: Case, goal: Goal, number: int) -> Outcome:
+    def explore(self, case: Case, advice: Advice) -> Outcome:
+        lp, names, goal = self.lp, self.stored.candidates, advice.goal
         if goal.deadline.expired:
             return Outcome(Step(), case.bound, ())
-        lp, names = self.lp, self.stored.candidates
         saddle = self._saddle(case)
         saddle.solve(goal, precision=0.3, least=40, most=500)
+        lessons = [Lesson(*case.origin[:2], saddle.best - case.origin[2], 1.0)] if case.origin else []
         valuation = self.valuation(saddle, case, goal)
         bound = max(valuation.bound, case.bound)
         if bound >= goal.target or goal.deadline.expired:
-            return Outcome(Step(valuation.multipliers), bound, ())
-        y = saddle.openings[: lp.n_sites]
-        centres, cost = None, math.inf
-        if number < 16 or number % 7 == 0 or np.minimum(y, 1 - y).sum() < 1:
-            centres, cost = self.search.rounded(self.stored, y, saddle.savings[: lp.n_sites], number)
+            return Outcome(Step(valuation.multipliers), bound, (), lessons=tuple(lessons))
+        centres, cost = self._searched(saddle, advice)
         closed, opened, states, settled = fixings(valuation, goal.target)
         step = Step(valuation.multipliers, names[closed], names[opened])
         rest = Case(states, case.needs, saddle.iterate, saddle.price, bound)
         if np.count_nonzero(states == OPEN) < lp.k and (states == FREE).any():
-            sites, children = self._branch(rest, saddle.best, goal)
+            sites, children = self._branch(rest, saddle.best, advice, lessons)
             step.branch = names[sites]
         elif len(closed) or len(opened):
             children = (rest,)
         else:  # One solution is left: a better one, or one that the stored radii flatter.
             children, settled = (), bound
-        return Outcome(step, settled, children, centres, cost, valuation.value)
+        return Outcome(step, settled, children, centres, cost, valuation.value, tuple(lessons))
+
+    def rounded(self, saddle: Saddle, seed: int) -> tuple[Ints, float]:
+        m = self.lp.n_sites
+        return self.search.rounded(self.stored, saddle.openings[:m], saddle.savings[:m], seed)
+
+    def dived(self, saddle: Saddle, best_centres: Ints, goal: Goal, seed: int) -> tuple[Ints, float]:
+        """A dive often wins in some regions and loses in others, so it is crossed with the best solution."""
+        found = self.rounded(dive(saddle, goal, np.random.default_rng(seed)), seed)
+        parents = (np.isin(self.stored.candidates, centres) for centres in (best_centres, found[0]))
+        crossed = self.rounded(crossing(self.lp, saddle, *parents, goal), seed)
+        return min(found, crossed, key=lambda solution: solution[1])
+
+    def _searched(self, saddle: Saddle, advice: Advice) -> tuple[Ints | None, float]:
+        number, y = advice.number, saddle.openings[: self.lp.n_sites]
+        doubt = np.minimum(y, 1 - y).sum()
+        if doubt > 10 and number % (13 if number < 400 else 101) == 0:
+            return self.dived(saddle, advice.best_centres, advice.goal, number)
+        return (
+            self.rounded(saddle, number) if number < 16 or number % 7 == 0 or doubt < 1 else (None, math.inf)
+        )
 
     def valuation(self, saddle: Saddle, case: Case, goal: Goal) -> Valuation:
         """With multipliers of one digit, which halves the proof, unless the second digit may decide."""
@@ -101,22 +133,35 @@ class Explorer:
         states = np.append(case.states, np.zeros(len(self.lp.ends), np.int8))
         return Saddle(model, states, case.start._replace(duals=duals))
 
-    def _branch(self, case: Case, value: float, goal: Goal) -> tuple[Ints, tuple[Case, ...]]:
-        """Try a few sets for some steps each, and take the one that raises both halves most."""
-        options = branching_sets(self.lp.rows, case.start.openings[: self.lp.n_sites], case.states, 5)
-        best_score, best_sites, best_halves = 0.0, options[0], _halves(case, options[0])
-        left = max(goal.cutoff - value, 1e-300)
-        for sites in options if len(options) > 1 else ():
-            score, halves = 1.0, []
-            for half in _halves(case, sites):
-                if score > best_score and not goal.deadline.expired:
-                    saddle = self._saddle(half)
-                    saddle.solve(goal, precision=0, least=60, most=60)
-                    score *= min(max((saddle.dual + saddle.primal) / 2 - value, 1e-3 * left), left) / left
-                    halves.append(half._replace(start=saddle.iterate))
-            if len(halves) == 2 and score > best_score:
-                best_score, best_sites, best_halves = score, sites, tuple(halves)
-        return best_sites, best_halves
+    def _branch(
+        self, case: Case, value: float, advice: Advice, lessons: list[Lesson]
+    ) -> tuple[Ints, tuple[Case, ...]]:
+        """Take the set that is expected to raise both halves most. A few new places are tried out first."""
+        goal, y = advice.goal, case.start.openings[: self.lp.n_sites]
+        options = branching_sets(self.lp.rows, y, case.states, 24)
+        places = [int(sites[y[sites].argmax()]) for sites in options]
+        scores, left, trials = np.zeros(len(options)), max(goal.cutoff - value, 1e-300), 4
+        for at, place in enumerate(places if len(options) > 1 else ()):
+            gains = advice.experience.expected(place)
+            if not gains and trials and not goal.deadline.expired:
+                gains, trials = (
+                    [self._tried(half, goal) - value for half in _halves(case, options[at])],
+                    trials - 1,
+                )
+                lessons.extend(Lesson(place, side, gain, 0.3) for side, gain in enumerate(gains))
+            if gains:
+                scores[at] = np.clip(np.divide(gains, left), 1e-3, 1).prod()
+        best = int(scores.argmax())
+        halves = enumerate(_halves(case, options[best]))
+        return options[best], tuple(
+            half._replace(origin=(places[best], side, value)) for side, half in halves
+        )
+
+    def _tried(self, case: Case, goal: Goal) -> float:
+        """An estimate of the case's value, from a few steps."""
+        saddle = self._saddle(case)
+        saddle.solve(goal, precision=0, least=80, most=80)
+        return min((saddle.dual + saddle.primal) / 2, goal.cutoff)
 
 
 def _halves(case: Case, sites: Ints) -> tuple[Case, ...]:

@@ -13,14 +13,14 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.rows import safe_rows
-from certify_lp.dual.saddle import Iterate, Saddle
+from certify_lp.dual.saddle import Iterate
 from certify_lp.dual.search import Search, Stored
 from certify_lp.dual.valuation import CLOSED, Valuation
 from certify_lp.dual.working_set import MOST_PAIRS
 from certify_lp.threads import submit
 from certify_lp.tree.cutting import Cutting
-from certify_lp.tree.diving import dive
-from certify_lp.tree.nodes import Case, Explorer, Outcome, fixings
+from certify_lp.tree.experience import Experience
+from certify_lp.tree.nodes import Advice, Case, Explorer, Outcome, fixings
 from certify_lp.tree.record import Step, tree_evidence
 from certify_lp.tree.tightened import Tightened
 
@@ -97,8 +97,15 @@ class _Tree:
             valuation = explorer.valuation(saddle, case, bracket)
             self._offer(valuation.bound, Step(valuation.multipliers), cutting.lp)
             if not bracket.done:
-                self._round(stored, saddle if pays and rounds % 4 else dive(saddle, bracket, self.rng))
-            has_news = is_small and cutting.doubt > 20 and bracket.upper < restarted_at
+                seed = int(self.rng.integers(2**31))
+                if pays and rounds % 4:
+                    self._consider(*explorer.rounded(saddle, seed))
+                else:
+                    self._consider(*explorer.dived(saddle, self.search.best, bracket, seed))
+            # The first rounds cut the LP's own solution, which spreads over all its ties and so shows them all.
+            has_news = (
+                is_small and (rounds > 2 or not pays) and cutting.doubt > 20 and bracket.upper < restarted_at
+            )
             if bracket.done or not (pays or has_news):
                 return explorer, case
             if has_news:
@@ -106,10 +113,8 @@ class _Tree:
                 cutting.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
             cutting.cut()
 
-    def _round(self, stored: Stored, saddle: Saddle) -> None:
-        m, seed = len(stored.candidates), int(self.rng.integers(2**31))
-        centres, cost = self.search.rounded(stored, saddle.openings[:m], saddle.savings[:m], seed)
-        if cost < self.bracket.upper:
+    def _consider(self, centres: Ints | None, least_cost: float) -> None:
+        if centres is not None and least_cost < self.bracket.upper:
             self.search.offer(centres)
 
     def _offer(self, bound: float, top: Step, lp: Tightened) -> None:
@@ -121,14 +126,15 @@ class _Tree:
         bracket, top, numbers = self.bracket, Step(), count()
         waiting = [(first.bound, 0.0, next(numbers), top, first)]
         running: deque[tuple[Step, float, Future[Outcome]]] = deque()
-        settled, proof_bytes = math.inf, 0
+        settled, proof_bytes, experience = math.inf, 0, Experience()
         case_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
         while True:
             is_stuck = is_short and settled < bracket.target
             goes_on = not (is_stuck or bracket.done) and proof_bytes + case_bytes * len(waiting) < _MOST_BYTES
             while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < _IN_FLIGHT:
                 bound, _, number, step, case = heapq.heappop(waiting)
-                running.append((step, bound, submit(explorer.explore, case, bracket.goal(), number)))
+                advice = Advice(bracket.goal(), experience.copy(), self.search.best, number)
+                running.append((step, bound, submit(explorer.explore, case, advice)))
             if not running:
                 return is_stuck
             step, _, future = running.popleft()
@@ -137,7 +143,8 @@ class _Tree:
             for child, case in zip(step.children, outcome.children, strict=True):
                 heapq.heappush(waiting, (case.bound, outcome.value, next(numbers), child, case))
             settled, proof_bytes = min(settled, outcome.settled), proof_bytes + step.size
-            if outcome.centres is not None and outcome.cost < bracket.upper:
-                self.search.offer(outcome.centres)
+            self._consider(outcome.centres, outcome.cost)
+            for lesson in outcome.lessons:
+                experience.learn(lesson)
             unsettled = [bound for _, bound, _ in running] + [entry[0] for entry in waiting[:1]]
             self._offer(min([settled, *unsettled]), top, explorer.lp)
