@@ -118,27 +118,8 @@ def against_kmeans(quick: bool) -> Table:
     return table
 
 
-def many_small() -> Table:
-    header = ["data", "k", "KMeans (ms each)", "ours (ms each)", "speed-up", "within 0.01%", "worst gap"]
-    table = Table(
-        "300 problems of 50 points", header, summary="Against `KMeans(n_init=10)`, which proves nothing."
-    )
-    families = [
-        ("2-d blobs", 3, [make_blobs(50, 2, centers=3, random_state=seed)[0] for seed in range(300)]),
-        ("5-d blobs", 3, [make_blobs(50, 5, centers=3, random_state=seed)[0] for seed in range(300)]),
-        ("2-d uniform", 5, list(np.random.default_rng(0).random((300, 50, 2)))),
-    ]
-    for name, k, problems in families:
-        theirs = sum(timed(KMeans(k, n_init=10, random_state=0).fit, points)[1] for points in problems)
-        runs = [timed(certify.solve, points, k, objective="kmeans") for points in problems]
-        ours, found = sum(seconds for _, seconds in runs), [result.gap for result, _ in runs]
-        closed = sum(gap <= 1e-4 for gap in found)
-        table.add(name, k, theirs / 0.3, ours / 0.3, theirs / ours, closed, f"{max(found):.3%}")
-    return table
-
-
 def run(quick: bool) -> list[Table]:
     for name, k in (("u1060", 20), ("s4", 15), ("iris", 3)):  # loads the kernels
         certify.solve(points_of(name), k, objective="kmeans")
     KMeans(3).fit(points_of("iris"))
-    return [*gaps(quick), optima(quick), against_kmeans(quick), many_small()]
+    return [*gaps(quick), optima(quick), against_kmeans(quick)]

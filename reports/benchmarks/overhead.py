@@ -1,6 +1,7 @@
 """The two ends: many tiny problems against scikit-learn, and long solves on one core against two."""
 
 import os
+from functools import partial
 
 import numpy as np
 
@@ -26,30 +27,23 @@ LONG_SOLVES = {
 
 def many_tiny(count: int) -> Table:
     from sklearn.cluster import KMeans
+    from sklearn.datasets import make_blobs
 
-    table = Table(
-        f"{count} problems of 50 points, k = 3",
-        ["problem", "d", "certified", "certify (s)", "KMeans (s)", "faster"],
-    )
-    table.summary = (
-        "`solve` with its default gap, against `KMeans(n_init=10)`. Each has three overlapping groups."
-    )
-    for d in (2, 5):
-        rng = np.random.default_rng(d)
-        problems = rng.normal(size=(count, 50, d)) + rng.uniform(-4, 4, (count, 3, d))[:, np.arange(50) % 3]
-        KMeans(3).fit(problems[0])
-        theirs = sum(timed(KMeans(3, n_init=10, random_state=0).fit, points)[1] for points in problems)
+    header = ["data", "k", "problem", "within 0.01%", "certify (s)", "KMeans (s)", "faster"]
+    table = Table(f"{count} problems of 50 points", header, summary="`solve` against `KMeans(n_init=10)`.")
+    families = [
+        (f"{d}-d blobs", 3, [make_blobs(50, d, random_state=seed)[0] for seed in range(count)])
+        for d in (2, 5)
+    ]
+    for name, k, problems in [*families, ("2-d uniform", 5, np.random.default_rng(0).random((count, 50, 2)))]:
+        KMeans(k).fit(problems[0])
+        theirs = sum(timed(KMeans(k, n_init=10, random_state=0).fit, points)[1] for points in problems)
         for objective, centers in (("kmedian", "data"), ("kmeans", "data"), ("kmeans", "anywhere")):
+            solve = partial(certify.solve, k=k, objective=objective, centers=centers)
             for _ in range(2):  # the first pass loads the kernels
-                runs = [
-                    timed(certify.solve, points, 3, objective=objective, centers=centers)
-                    for points in problems
-                ]
-            ours, certified = (
-                sum(seconds for _, seconds in runs),
-                sum(result.gap <= 1e-4 for result, _ in runs),
-            )
-            table.add(f"{objective}, {centers}", d, certified, ours, theirs, f"{theirs / ours:.1f}×")
+                results, seconds = zip(*(timed(solve, points) for points in problems), strict=True)
+            certified, ours = sum(result.gap <= 1e-4 for result in results), sum(seconds)
+            table.add(name, k, f"{objective}, {centers}", certified, ours, theirs, f"{theirs / ours:.1f}×")
     return table
 
 

@@ -136,7 +136,9 @@ def run(quick: bool) -> list[Table]:
         "`solve` with gap=0.005 and time_limit=5",
         [*header, "peer (s)", "its cost matched (s)", "cost ratio"],
     )
-    solves.summary = "The peers prove nothing: FasterPAM with its matrix (up to 10,000 points), and `KMeans(n_init=10)` for free k-means."
+    solves.summary = (
+        "The peers prove nothing: FasterPAM with its matrix, up to 10,000 points, and `KMeans(n_init=10)`."
+    )
     for objective, centers, d, k, n in itertools.product(
         ("kmedian", "kmeans"), ("data", "anywhere"), (2, 32), (5, 50), sizes
     ):

@@ -106,8 +106,8 @@ class Explorer:
     def dived(self, saddle: Saddle, best_centres: Ints, goal: Goal, seed: int) -> tuple[Ints, float]:
         """A dive often wins in some regions and loses in others, so it is crossed with the best solution."""
         found = self.rounded(dive(saddle, goal, np.random.default_rng(seed)), seed)
-        parents = (np.isin(self.stored.candidates, centres) for centres in (best_centres, found[0]))
-        crossed = self.rounded(crossing(self.lp, saddle, *parents, goal), seed)
+        first, second = (np.isin(self.stored.candidates, centres) for centres in (best_centres, found[0]))
+        crossed = self.rounded(crossing(self.lp, saddle, first, second, goal), seed)
         return min(found, crossed, key=lambda solution: solution[1])
 
     def _searched(self, saddle: Saddle, advice: Advice) -> tuple[Ints | None, float]:
