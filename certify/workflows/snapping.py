@@ -11,6 +11,8 @@ import numpy as np
 
 from certify.model.reduction import Reduction
 from certify.search.discrete_seeding import seed_centres
+from certify.search.lloyd import Cloud
+from certify.search.relocation import FreeSearch
 from certify.search.swaps import Solution, solution_at
 from certify.workflows.free import solve_free
 from certify_lp.arrays import Floats
@@ -20,20 +22,33 @@ from certify_lp.evidence import Evidence
 from certify_lp.metrics import Metric
 
 _MANY_PAIRS = 2e9
+_ENOUGH_PAIRS = 5e7
 
 
-def bound_through_free_centres(
+def use_free_centres(
     reduction: Reduction, k: int, bracket: Bracket[Solution], seed: int, executor: Executor | None
 ) -> None:
-    """Does nothing unless the problem is Euclidean and a pass over its near pairs would take long."""
+    """Where candidates are dense, search with free centres; where a pass would take long, bound with them too."""
     costs = reduction.costs
-    if not isinstance(costs, PointCosts) or costs.metric is not Metric.EUCLIDEAN or len(reduction.fixed):
+    if not isinstance(costs, PointCosts) or costs.metric is Metric.MANHATTAN or len(reduction.fixed):
         return
+    pairs, is_low = costs.n_clients * costs.n_candidates, len(costs.points.T) <= 6
     # In many dimensions the free bound is weak, and only serves where no pass would end in useful time.
-    if costs.n_clients * costs.n_candidates > (
-        _MANY_PAIRS * k if len(costs.points.T) <= 6 else 30 * _MANY_PAIRS
-    ):
+    if costs.metric is Metric.EUCLIDEAN and pairs > _MANY_PAIRS * (k if is_low else 30):
         solve_free(reduction, k, _Snapping(bracket, costs, k), seed, executor=executor)
+    elif is_low and pairs > _ENOUGH_PAIRS and min(costs.n_clients, costs.n_candidates) > 200 * k:
+        free: Bracket[Floats] = Bracket(0, bracket.deadline.share(0.3))
+        search = FreeSearch(Cloud(costs.points, costs.weights, costs.power), k, free, seed)
+        search.begin(None)
+        search.improve(min(2 * k, 40))
+        _offer_snapped(bracket, costs, search.best.centres, k)
+
+
+def _offer_snapped(bracket: Bracket[Solution], costs: PointCosts, centres: Floats, k: int) -> None:
+    towards = PointCosts(centres, costs.sites, np.ones(len(centres)), Metric.EUCLIDEAN, 2, True)
+    nearest = np.unique(towards.closest_candidates(np.arange(len(centres))))
+    snapped = solution_at(costs, seed_centres(costs, k, nearest, np.random.default_rng(0)))
+    bracket.offer_upper(snapped.cost, snapped)
 
 
 class _Snapping(Bracket[Floats]):
@@ -49,11 +64,7 @@ class _Snapping(Bracket[Floats]):
 
     def offer_upper(self, cost: float, solution: Floats) -> bool:
         if is_kept := super().offer_upper(cost, solution):
-            costs = self._costs
-            towards = PointCosts(solution, costs.sites, np.ones(len(solution)), costs.metric, 2, True)
-            nearest = np.unique(towards.closest_candidates(np.arange(len(solution))))
-            snapped = solution_at(costs, seed_centres(costs, self._k, nearest, np.random.default_rng(0)))
-            self._discrete.offer_upper(snapped.cost, snapped)
+            _offer_snapped(self._discrete, self._costs, solution, self._k)
         return is_kept
 
     def offer_lower(self, bound: float, evidence: Callable[[], Evidence], method: str) -> bool:

@@ -15,7 +15,7 @@ from certify.workflows.conclusion import clustering_at, conclude
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free import solve_free
-from certify.workflows.snapping import bound_through_free_centres
+from certify.workflows.snapping import use_free_centres
 from certify.workflows.starts import chosen_start
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket, Progress
@@ -88,6 +88,6 @@ def _among_candidates(
         return None
     bracket.offer_upper(best.cost, best)
     if not bracket.done:
-        bound_through_free_centres(reduction, distinct, bracket, seed, executor)
+        use_free_centres(reduction, distinct, bracket, seed, executor)
     bound_discrete(costs, distinct, fixed, bracket, rng)
     return clustering_at(reduction.instance, reduction.user_centres((bracket.solution or best).centres, k))

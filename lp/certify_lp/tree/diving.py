@@ -25,7 +25,7 @@ def dive(root: Saddle, goal: Goal, rng: np.random.Generator) -> Saddle:
         if np.count_nonzero(states == OPEN) > root.model.k:
             break
         saddle = Saddle(root.model, states, saddle.iterate, 400)
-        for _ in range(3):
+        while saddle.iterations < 520 and not goal.deadline.expired:
             saddle.restart()
     return saddle
 

@@ -105,7 +105,10 @@ class Explorer:
 
     def dived(self, saddle: Saddle, best_centres: Ints, goal: Goal, seed: int) -> tuple[Ints, float]:
         """A dive often wins in some regions and loses in others, so it is crossed with the best solution."""
-        found = self.rounded(dive(saddle, goal, np.random.default_rng(seed)), seed)
+        dived = dive(saddle, goal, np.random.default_rng(seed))
+        if goal.deadline.expired:
+            return best_centres, math.inf
+        found = self.rounded(dived, seed)
         first, second = (np.isin(self.stored.candidates, centres) for centres in (best_centres, found[0]))
         crossed = self.rounded(crossing(self.lp, saddle, first, second, goal), seed)
         return min(found, crossed, key=lambda solution: solution[1])
