@@ -46,9 +46,10 @@ def local_search(
     reduction = reduce_instance(instance)
     given = None if start is None else reduction.merged_centres(_checked_start(start, instance, k))
     found = feasible_start(reduction, k, rng, given)
-    if given is None:
+    is_unrestricted = given is None and not eps
+    if is_unrestricted:
         found = thorough_search(reduction.costs, found, reduction.fixed, rng)
-    if given is not None or swap_size > 1:
+    if swap_size > 1 or not is_unrestricted:
         found = locally_optimal(reduction, found, swap_size, eps / instance.n_clients, rng, Deadline())
     return clustering_at(instance, reduction.user_centres(found.centres, k))
 
