@@ -18,8 +18,10 @@ _PAUSE = 0.1
 class _Display(event.Listener):
     """One line with both bounds, and a notice when numba compiles what its cache doesn't hold."""
 
+    has_warned = False
+
     def __init__(self) -> None:
-        self.length, self.drawn_at, self.has_warned = 0, -math.inf, False
+        self.length, self.drawn_at = 0, -math.inf
 
     def draw(self, now: Snapshot) -> None:
         if 0 <= now.seconds - self.drawn_at < _PAUSE:
@@ -37,8 +39,8 @@ class _Display(event.Listener):
         self.length = 0
 
     def on_start(self, event: event.Event) -> None:
-        if not self.has_warned:
-            self.has_warned = True
+        if not _Display.has_warned:
+            _Display.has_warned = True  # once a process, though a command may have several stages
             self.clear()
             click.echo("certify: compiling for this machine; later runs start from the cache", err=True)
 

@@ -18,19 +18,15 @@ def build_model(costs: Costs, weights: Floats, k: int, fixed: Ints, integer: boo
     pairs = costs.gather(np.where(weights > 0, np.inf, -1.0), np.arange(costs.n_candidates))
     sites = np.repeat(np.arange(costs.n_candidates), pairs.end - pairs.start)
     prices = pairs.cost * weights[pairs.client]
-    shares: dict[int, list[tuple[Any, int]]] = {i: [] for i in np.flatnonzero(weights > 0).tolist()}
+    shares: dict[int, list[Any]] = {i: [] for i in np.flatnonzero(weights > 0).tolist()}
     terms = []
     for i, j, price in zip(pairs.client.tolist(), sites.tolist(), prices.tolist(), strict=True):
         share = model.add_variable(f"x_{i}_{j}", 0, 1)
-        terms.append((share, price))
-        shares[i].append((share, 1))
-        model += _sum([(share, 1), (opened[j], -1)]) <= 0, f"open_{i}_{j}"
+        terms.append(share * price)
+        shares[i].append(share)
+        model += share - opened[j] <= 0, f"open_{i}_{j}"
     for i, parts in shares.items():
-        model += _sum(parts) == 1, f"serve_{i}"
-    model += _sum([(y, 1) for y in opened]) <= k, "centres"
-    model += _sum(terms), "cost"
+        model += pulp.lpSum(parts) == 1, f"serve_{i}"
+    model += pulp.lpSum(opened) <= k, "centres"
+    model += pulp.lpSum(terms), "cost"
     return model
-
-
-def _sum(terms: list[Any]) -> Any:
-    return pulp.LpAffineExpression(dict(terms))
