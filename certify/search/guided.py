@@ -7,7 +7,7 @@ from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Bracket
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.search import Stored
 from certify_lp.dual.valuation import CLOSED, FREE, OPEN
 
@@ -75,9 +75,7 @@ def _guided(costs: Costs, solution: Solution, fixed: Ints, rng: np.random.Genera
     states[:: 1 + costs.n_candidates // (15 * k)] = FREE
     states[promising(costs, solution, len(fixed), rng, None)[: 12 * k]] = states[solution.centres] = FREE
     states[fixed] = OPEN
-    ascent = Ascent(
-        costs, k, states, solution.nearest, first_iterate(costs, solution.centres, solution.nearest)
-    )
+    ascent = Ascent(costs, states, solution.centres, solution.nearest)
     while ascent.iterations < 150 and ascent.value < bracket.upper * (1 - 1e-4):
         valuation = ascent.advance(bracket.upper * (1 - 9e-5), bracket.deadline)
         if ascent.iterations:

@@ -18,7 +18,7 @@ from certify.search.swaps import Solution, rated_swaps, solution_at, swap_search
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.valuation import FREE, Valuation, root_states
 from certify_lp.dual.working_set import MOST_PAIRS
@@ -51,9 +51,8 @@ def multi_swap_search(
             if largest == 1 or best.cost == 0:
                 break
             if ascent is None:
-                first = first_iterate(costs, best.centres, best.nearest)
                 states = root_states(costs.n_candidates, best.centres[:n_fixed])
-                ascent = Ascent(costs, k, states, best.nearest, first)
+                ascent = Ascent(costs, states, best.centres, best.nearest)
             target = _target(best, least_gain)
             valuation = _ascended(ascent, target, deadline)
             moves = (

@@ -15,7 +15,7 @@ from certify.stability.probing import Question, changed, needing
 from certify_lp.arrays import Floats, Ints, Mask
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.valuation import CLOSED, root_states
 
 _CELLS_PER_BLOCK = 4_000_000
@@ -72,8 +72,7 @@ class CoreSearch:
     def _ascended(self, limit: float) -> Ascent:
         costs, best = self._costs, self._discrete.best
         states = root_states(costs.n_candidates, self._discrete.reduction.fixed)
-        start = first_iterate(costs, best.centres, best.nearest)
-        ascent = Ascent(costs, len(best.centres), states, best.nearest, start)
+        ascent = Ascent(costs, states, best.centres, best.nearest)
         while ascent.iterations < _MOST_ITERATIONS:
             self._deadline.check()
             ascent.advance(best.cost, self._deadline)

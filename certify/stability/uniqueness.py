@@ -12,7 +12,7 @@ from certify.stability.rivals import Rivals
 from certify_lp.bracket import Bracket
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.valuation import CLOSED, root_states
 from certify_lp.evidence import Evidence
 from certify_lp.tree.tree import branch_and_cut
@@ -62,9 +62,7 @@ def stays_unique(rivals: Rivals, alpha: float, effort: int, deadline: Deadline) 
     search, others = _RivalSearch(costs, rivals, bracket), rivals.others()
     states = root_states(costs.n_candidates, fixed)
     states[rivals.twins] = CLOSED
-    ascent = Ascent(
-        costs, len(centres), states, solution.nearest, first_iterate(costs, centres, solution.nearest)
-    )
+    ascent = Ascent(costs, states, centres, solution.nearest)
     with suppress(OutOfTime):
         while not bracket.done and not _is_ready_to_branch(ascent, solution.cost):
             valuation = ascent.advance(solution.cost * (1 - 1e-6), deadline)

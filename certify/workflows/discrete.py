@@ -11,7 +11,7 @@ from certify_lp.arrays import Ints
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import OutOfTime
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.valuation import root_states
 from certify_lp.tree.record import Step, tree_evidence
 from certify_lp.tree.tree import branch_and_cut
@@ -42,8 +42,7 @@ def bound_discrete(
     if best is None or bracket.done:
         return
     search = GuidedSearch(costs, k, fixed, bracket)
-    start = first_iterate(costs, best.centres, best.nearest)
-    ascent = Ascent(costs, k, root_states(costs.n_candidates, fixed), best.nearest, start)
+    ascent = Ascent(costs, root_states(costs.n_candidates, fixed), best.centres, best.nearest)
     with suppress(OutOfTime):
         # If too many pairs survive a rough bound, a precise one may leave few enough.
         for precision in (0.5, 0.02):

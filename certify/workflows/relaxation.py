@@ -16,7 +16,7 @@ from certify.workflows.local_search import feasible_start, read_discrete
 from certify_lp.arrays import Floats
 from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline
-from certify_lp.dual.ascent import Ascent, first_iterate
+from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.highs import solve_with_highs
 from certify_lp.dual.rows import safe_rows
 from certify_lp.dual.valuation import States, root_states, value_multipliers
@@ -47,13 +47,17 @@ def relaxation(
     reduction = reduce_instance(instance)
     costs = reduction.costs
     start = feasible_start(reduction, k, np.random.default_rng(0))
-    value, openings = 0.0, first_iterate(costs, start.centres, start.nearest).openings
+    value, openings = 0.0, _openings_of(start, costs)
     if start.cost > 0:
         states = root_states(costs.n_candidates, reduction.fixed)
         value, openings = (_in_full if is_full else _by_ascent)(costs, states, start)
     y = np.zeros(instance.n_candidates)
     y[reduction.candidate_rows] = openings
     return Relaxation(instance, k, max(value, 0.0), y)
+
+
+def _openings_of(solution: Solution, costs: Costs) -> Floats:
+    return np.bincount(solution.centres, minlength=costs.n_candidates).astype(np.float64)
 
 
 def _in_full(costs: Costs, states: States, start: Solution) -> tuple[float, Floats]:
@@ -66,10 +70,10 @@ def _in_full(costs: Costs, states: States, start: Solution) -> tuple[float, Floa
 
 
 def _by_ascent(costs: Costs, states: States, start: Solution) -> tuple[float, Floats]:
-    first = first_iterate(costs, start.centres, start.nearest)
-    ascent = Ascent(costs, len(start.centres), states, start.nearest, first)
+    ascent = Ascent(costs, states, start.centres, start.nearest)
+    whole = start.cost, _openings_of(start, costs)
     for _ in range(_MOST_ROUNDS):
-        cost, openings = ascent.fractional if ascent.primal < start.cost else (start.cost, first.openings)
+        cost, openings = ascent.fractional if ascent.primal < start.cost else whole
         if ascent.value >= cost * (1 - _PRECISION) - 1e-12 * start.cost:
             break
         if ascent.iterations < _ITERATIONS_BEFORE_HIGHS:

@@ -20,22 +20,11 @@ from certify_lp.dual.working_set import FEW_PAIRS, most_saving, working_set
 _DEAR_PASS = 20_000_000
 
 
-def first_iterate(costs: Costs, centres: Ints, nearest: Nearest) -> Iterate:
-    """Multipliers between each client's two least costs, at which every centre saves about the same."""
-    k, total = len(centres), float(nearest.first.sum())
-    room = np.minimum(nearest.second, 2 * total) - nearest.first
-    loss = np.bincount(nearest.position + 1, room, k + 1)
-    price = min(0.35 * float(np.sort(loss)[(k + 1) // 2]), 1.5 * total / k) if k > 1 else total
-    openings = np.zeros(costs.n_candidates)
-    openings[centres] = 1
-    share = price / np.maximum(loss, price / 0.8 + 1e-300)
-    return Iterate(nearest.first + room * share[nearest.position + 1], openings, 0.1)
-
-
 class Ascent:
-    """`nearest` belongs to a good solution with a positive cost, and only sets the scale of the steps."""
+    """Starts from a good solution with a positive cost, whose number of centres is k."""
 
-    def __init__(self, costs: Costs, k: int, states: States, nearest: Nearest, start: Iterate) -> None:
+    def __init__(self, costs: Costs, states: States, centres: Ints, nearest: Nearest) -> None:
+        k, start = len(centres), _first_iterate(costs, centres, nearest)
         self.costs, self.k, self.states, self.iterate = costs, k, states, start
         self.scale, self.room = _scales(nearest, start.duals)
         """The size of each multiplier, and how far above it the client's pairs are stored."""
@@ -170,6 +159,18 @@ class Ascent:
         start = Iterate(duals, self.iterate.openings[self.working], self.iterate.balance)
         self._saddle = Saddle(model, self.states[self.working], start, self.iterations)
         return self._saddle
+
+
+def _first_iterate(costs: Costs, centres: Ints, nearest: Nearest) -> Iterate:
+    """Multipliers between each client's two least costs, at which every centre saves about the same."""
+    k, total = len(centres), float(nearest.first.sum())
+    room = np.minimum(nearest.second, 2 * total) - nearest.first
+    loss = np.bincount(nearest.position + 1, room, k + 1)
+    price = min(0.35 * float(np.sort(loss)[(k + 1) // 2]), 1.5 * total / k) if k > 1 else total
+    openings = np.zeros(costs.n_candidates)
+    openings[centres] = 1
+    share = price / np.maximum(loss, price / 0.8 + 1e-300)
+    return Iterate(nearest.first + room * share[nearest.position + 1], openings, 0.1)
 
 
 def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:

@@ -76,7 +76,7 @@ class Cutting:
 
     def _fresh_cuts(self, of_cuts: Floats) -> list[Cut]:
         lp = self.lp
-        is_tolled = np.bincount(lp.member_split, of_cuts[lp.member_cut], len(lp.ends)) > 0
+        is_tolled = lp.tolls(of_cuts) > 0
         held_back = (lp.within_splits(self.openings) - self.saddle.openings[lp.n_sites :]) * is_tolled
         shortfall = np.zeros(len(lp.scale))
         np.maximum.at(shortfall, lp.client, held_back)

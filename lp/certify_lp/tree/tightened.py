@@ -66,7 +66,7 @@ class Tightened:
             return duals
         n_segments, n_splits = len(self.model.rows.cap), len(self.ends)
         links, rest = duals[n_segments : n_segments + n_splits], duals[n_segments + n_splits :]
-        passed_on = links + self._tolls(rest) - self._of_next_split(links)
+        passed_on = links + self.tolls(rest) - self._of_next_split(links)
         outer = np.bincount(self.client, np.minimum(duals[self._outer], passed_on), len(self.scale))
         return np.append(np.clip(duals[self._inner] + outer, 0, self.rows.cap), rest)
 
@@ -74,7 +74,7 @@ class Tightened:
         """The inverse of `joined`, with openings for the helpers."""
         n = len(self.scale)
         clients, rest = joined.duals[:n], joined.duals[n:]
-        tolls = self._tolls(rest)
+        tolls = self.tolls(rest)
         running = np.append(0, tolls.cumsum())
         beyond = running[np.searchsorted(self.client, self.client, side="right")] - running[:-1]
         links = np.maximum(clients[self.client] - self._levels - beyond, 0)
@@ -110,7 +110,8 @@ class Tightened:
         constant = int(whole[:n].sum() + whole[first_need:].sum() - of_cuts @ self._limits)
         return Valuation(exact, constant, savings, states, self.k, self.integral)
 
-    def _tolls(self, of_cuts: Floats) -> Floats:
+    def tolls(self, of_cuts: Floats) -> Floats:
+        """For each split, the sum of the multipliers of the cuts that it is a member of."""
         return np.bincount(self.member_split, of_cuts[self.member_cut], len(self.ends)).astype(np.float64)
 
     def _of_next_split(self, values: Floats) -> Floats:
