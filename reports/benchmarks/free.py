@@ -2,36 +2,17 @@
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_digits, make_blobs
 
 import certify
 from reports.benchmarks.harness import (
     Table,
-    data_path,
     in_new_process,
     peak_megabytes,
+    points_of,
     published,
     timed,
     timed_check,
 )
-
-
-def points_of(name: str) -> np.ndarray:
-    if name == "mixture":
-        return make_blobs(1_000_000, 2, centers=10, random_state=3)[0]
-    if name == "uniform":
-        return np.random.default_rng(0).random((1_000_000, 2))
-    if name == "digits":
-        return load_digits().data
-    if name == "glass":
-        return np.loadtxt(data_path("uci/glass.data"), delimiter=",", usecols=range(1, 10))
-    if name == "glass_scaled":
-        return np.loadtxt(data_path("mssc/glass.txt"), skiprows=1)
-    if name == "letter":
-        return np.loadtxt(data_path("uci/letter-recognition.data"), delimiter=",", usecols=range(1, 17))
-    if (path := data_path(f"sipu/{name}.data.gz")).exists():
-        return np.loadtxt(path)
-    return np.loadtxt(data_path(f"mssc/{name}.txt"), skiprows=1)
 
 
 def measure(name: str, k: int, objective: str, gap: float) -> tuple[object, ...]:

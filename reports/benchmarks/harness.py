@@ -1,4 +1,4 @@
-"""What all benchmarks share: the data folder, the stopwatch and the tables."""
+"""What all benchmarks share: the data, the stopwatch and the tables."""
 
 import csv
 import multiprocessing
@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 import certify
 
 Result = TypeVar("Result")
@@ -20,6 +22,32 @@ def data_path(name: str) -> Path:
     if "CERTIFY_DATA" not in os.environ:
         raise SystemExit("Set CERTIFY_DATA to the folder of public data that docs/benchmarks.md describes.")
     return Path(os.environ["CERTIFY_DATA"]) / name
+
+
+def points_of(name: str) -> np.ndarray:
+    """A generated or public set of points. scikit-learn loads late, as `wide` measures memory without it."""
+    from sklearn.datasets import load_digits, make_blobs
+
+    if name in ("mixture", "2-d mixture"):
+        return make_blobs(1_000_000, 2, centers=10, random_state=3)[0]
+    if name == "16-d mixture":
+        return make_blobs(100_000, 16, centers=20, cluster_std=3, random_state=3)[0]
+    if name == "uniform":
+        return np.random.default_rng(0).random((1_000_000, 2))
+    if name == "digits":
+        return load_digits().data
+    if name == "glass":
+        return np.loadtxt(data_path("uci/glass.data"), delimiter=",", usecols=range(1, 10))
+    if name == "glass_scaled":
+        return np.loadtxt(data_path("mssc/glass.txt"), skiprows=1)
+    if name == "letter":
+        return np.loadtxt(data_path("uci/letter-recognition.data"), delimiter=",", usecols=range(1, 17))
+    if name == "shuttle":
+        parts = [data_path(f"uci/shuttle.{part}") for part in ("trn", "tst")]
+        return np.vstack([np.loadtxt(part, delimiter=",", usecols=range(9)) for part in parts])
+    if (path := data_path(f"sipu/{name}.data.gz")).exists():
+        return np.loadtxt(path)
+    return np.loadtxt(data_path(f"mssc/{name}.txt"), skiprows=1)
 
 
 def published(name: str) -> list[dict[str, str]]:

@@ -1,31 +1,16 @@
 """Large inputs with centres among the points."""
 
-import numpy as np
-from sklearn.datasets import make_blobs
-
 import certify
 from reports.benchmarks.harness import (
     Table,
     data_path,
     in_new_process,
     peak_megabytes,
+    points_of,
     published,
     timed,
     timed_check,
 )
-
-
-def points_of(name: str) -> np.ndarray:
-    if name == "letter":
-        return np.loadtxt(data_path("uci/letter-recognition.data"), delimiter=",", usecols=range(1, 17))
-    if name == "shuttle":
-        parts = [data_path(f"uci/shuttle.{part}") for part in ("trn", "tst")]
-        return np.vstack([np.loadtxt(part, delimiter=",", usecols=range(9)) for part in parts])
-    if name.startswith("birch"):
-        return np.loadtxt(data_path(f"sipu/{name}.data.gz"))
-    if name == "2-d mixture":
-        return make_blobs(1_000_000, 2, centers=10, random_state=3)[0]
-    return make_blobs(100_000, 16, centers=20, cluster_std=3, random_state=3)[0]
 
 
 def measure(name: str, k: int, objective: str, gap: float) -> tuple[object, ...]:
