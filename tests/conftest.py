@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,3 +11,20 @@ def data_dir():
     if "CERTIFY_DATA" not in os.environ:
         pytest.skip("CERTIFY_DATA is not set")
     return Path(os.environ["CERTIFY_DATA"])
+
+
+@pytest.fixture
+def full_disk():
+    """A context in which a write fails once its file has this many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(room):
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+    return limited
