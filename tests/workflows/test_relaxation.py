@@ -1,3 +1,7 @@
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import highspy
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -7,6 +11,7 @@ from sklearn.datasets import load_iris
 import certify
 from certify.workflows import relaxation
 from tests.brute_force import awkward_problem, exact_costs, optimum
+from tests.waiting import PATIENCE
 
 
 def lp_value(costs, k, y=None):
@@ -52,3 +57,46 @@ def test_kmeans_means_centres_among_the_points_here():
     assert result.instance.centers == "data"
     with pytest.raises(certify.InputError, match="among the candidates"):
         certify.relaxation(load_iris().data, 3, objective="kmeans", centers="anywhere")
+
+
+def pause_highs(monkeypatch, pause):
+    """Each solver calls `pause` at its first iteration. Returns the list that collects the solvers."""
+    solvers = []
+
+    class Pausing(highspy.Highs):
+        def __init__(self):
+            super().__init__()
+            once = [pause]
+            self.cbSimplexInterrupt.subscribe(lambda _: once and once.pop()())
+            solvers.append(self)
+
+    monkeypatch.setattr(highspy, "Highs", Pausing)
+    return solvers
+
+
+@pytest.mark.quick
+def test_two_threads_can_be_inside_highs_at_once(monkeypatch):
+    costs, both = np.random.default_rng(0).random((24, 16)), threading.Barrier(2, timeout=PATIENCE)
+    met = []
+    pause_highs(monkeypatch, lambda: met.append(both.wait()))
+    with ThreadPoolExecutor(2) as threads:
+        futures = [threads.submit(certify.relaxation, costs, k, "full", metric="precomputed") for k in (2, 3)]
+        for future in futures:
+            future.add_done_callback(lambda done: done.exception() and both.abort())
+        values = [future.result(PATIENCE).lower_bound for future in futures]
+    assert sorted(met) == [0, 1]
+    assert values == pytest.approx([lp_value(costs, 2), lp_value(costs, 3)], rel=1e-5)
+
+
+@pytest.mark.quick
+def test_ctrl_c_stops_highs_and_is_raised(monkeypatch):
+    def ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    cancelled, cancel = threading.Event(), highspy.Highs.cancelSolve
+    monkeypatch.setattr(highspy.Highs, "cancelSolve", lambda solver: (cancel(solver), cancelled.set()))
+    solvers = pause_highs(monkeypatch, lambda: cancelled.wait(PATIENCE))
+    monkeypatch.setattr(Future, "result", ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        certify.relaxation(np.random.default_rng(0).random((24, 16)), 3, "full", metric="precomputed")
+    assert solvers[0].getModelStatus() == highspy.HighsModelStatus.kInterrupt

@@ -1,6 +1,8 @@
 """Algorithm 4 on stored pairs, solved by HiGHS. Its answer is only ever used as a place to start."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -38,11 +40,22 @@ def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) ->
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
     solver = highspy.Highs()
     solver.silent()
-    solver.HandleKeyboardInterrupt = True
     solver.passModel(lp)
-    solver.solve()
+    _run(solver)
     solution = solver.getSolution()
     if not (solution.dual_valid and solution.value_valid):
         raise RuntimeError(f"HiGHS ended with {solver.modelStatusToString(solver.getModelStatus())}")
     duals = np.clip(np.array(solution.row_dual[:n]) * unit, 0, rows.cap)
     return Iterate(duals, np.clip(solution.col_value[n_pairs : n_pairs + m], 0, 1))
+
+
+def _run(solver: Any) -> None:
+    """On a thread of its own, so that Ctrl-C gets through. highspy's way allows one solver at a time."""
+    solver.HandleUserInterrupt = True
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(solver.run).result()
+        finally:
+            solver.cancelSolve()
+            # On Windows, a thread that ends before its HiGHS workers can deadlock.
+            thread.submit(solver.resetThreadScheduler, False)
