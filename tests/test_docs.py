@@ -34,6 +34,7 @@ def is_runnable(arguments):
     return is_plain and all(Path(file).exists() for file in files)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

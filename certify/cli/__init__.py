@@ -1,14 +1,17 @@
 """The `certify` command. Each subcommand imports what it needs when it runs, so that help is instant."""
 
-import io
 import sys
+import traceback
 from collections.abc import Sequence
 
 import click
 
 from certify.cli import audit, example, export, solve, stability, sweep, verify
+from certify.cli.streams import guarded
 from certify.model.display import printable
 from certify.model.errors import InputError
+
+_REFUSED, _UNEXPECTED, _INTERRUPTED = 2, 3, 130
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -22,25 +25,43 @@ for module in (solve, stability, audit, sweep, verify, export, example):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 0 for an answer, 1 for a proof that doesn't verify, 2 for bad input."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack β, or a user's letters
+    """The exit status, as docs/commands.md lists them. Only a proof that doesn't verify gives 1."""
+    with guarded("stderr"), guarded("stdout") as failures:
+        status, complaint = _outcome(arguments)
+        if failures and not complaint:
+            status, complaint = (
+                status or _REFUSED,
+                f"standard output can't be written: {failures[0].strerror}",
+            )
+        if complaint:
+            click.echo(f"certify: {printable(complaint)}", err=True)
+    return status
+
+
+def _outcome(arguments: Sequence[str] | None) -> tuple[int, str | None]:
     try:
-        return int(certify.main(arguments, "certify", standalone_mode=False) or 0)
+        return int(certify.main(arguments, "certify", standalone_mode=False) or 0), None
     except click.exceptions.NoArgsIsHelpError as usage:
         click.echo(usage.format_message(), err=True)
-        return 2
+        return _REFUSED, None
     except click.ClickException as error:
-        return _refuse(error.format_message())
+        return _REFUSED, error.format_message()
     except InputError as error:
-        return _refuse(str(error))
+        return _REFUSED, str(error)
     except MemoryError:
-        return _refuse("the problem is too large for this machine's memory")
-    except click.Abort:
-        click.echo("certify: interrupted", err=True)
-        return 130
+        return _REFUSED, "the problem is too large for this machine's memory"
+    except SystemExit:  # how click ends a shell's completion
+        raise
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        return _ended_by(error)
 
 
-def _refuse(message: str) -> int:
-    click.echo(f"certify: {printable(message)}", err=True)
-    return 2
+def _ended_by(error: BaseException) -> tuple[int, str]:
+    while isinstance(error, click.Abort) and error.__cause__:  # click also takes an EOFError for Ctrl-C
+        error = error.__cause__
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        return _INTERRUPTED, "interrupted"
+    if sys.flags.dev_mode:
+        traceback.print_exception(error)
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return _UNEXPECTED, f"unexpected {cause} (PYTHONDEVMODE=1 shows where)"

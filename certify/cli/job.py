@@ -1,9 +1,8 @@
 """What the subcommands that search have in common: check the paths, run, then write and print."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import click
 from certify.cli.options import stated
 from certify.cli.terminal import showing_progress
 from certify.model.errors import InputError
-from certify.model.output import check_writable, is_same_file
+from certify.model.output import check_writable, holding_signals, is_same_file
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
 from certify.reporting import records, text
@@ -37,10 +36,11 @@ class Job:
         return cls(**own, problem=stated(options))
 
     @contextmanager
-    def running(self, labels: str | None = None, parts: tuple[str, ...] = ("",)) -> Iterator[dict[str, Any]]:
+    def running(self, labels: str | None = None, part: str = "") -> Iterator[dict[str, Any]]:
         """Yields the keywords of a search, once it is sure that the results can be written."""
         check_search_options(self.gap, self.time_limit, self.seed)
-        self._check_paths(labels, parts)
+        self._check_paths(labels)
+        self.check_proof(part, labels)
         with ExitStack() as stack:
             executor = None
             if self.scheduler is not None:
@@ -51,61 +51,82 @@ class Job:
             limits = {"gap": self.gap, "time_limit": self.time_limit, "seed": self.seed}
             yield {**limits, "progress": progress, "executor": executor}
 
+    def check_proof(self, part: str, labels: str | None = None) -> None:
+        if self.save is not None:
+            self._check_path(self._proof(part), labels, self.output, self.report)
+
     def finish(self, result: Any, certificates: Mapping[str, Certificate]) -> None:
         """Several certificates are told apart by their keys, in file names and titles.
 
-        Files come first, as a closed pipe mustn't lose them; the result is printed whatever befalls them.
+        An output that fails costs no other, and the first failure is raised at the end.
         """
-        with showing_progress():
+        failures: list[Exception] = []
+
+        def attempt(step: Callable[..., None], *arguments: Any) -> bool:
             try:
-                self._write(certificates)
-            finally:
-                click.echo(records.as_json(result) if self.as_json else text.summary(result))
+                step(*arguments)
+            except Exception as error:
+                failures.append(error)
+                return False
+            return True
+
+        with holding_signals(forget_ctrl_c=True), showing_progress():
+            saved = [
+                part for part, one in certificates.items() if self.save and attempt(self._save, one, part)
+            ]
+            if self.output:
+                attempt(_write_rows, certificates, self.output)
+            attempt(lambda: click.echo(records.as_json(result) if self.as_json else text.summary(result)))
             if self.report:
-                from certify.reporting.document import report
+                attempt(_write_report, result, self.report, self.save if "" in saved else None)
+        if failures:
+            raise failures[0]
 
-                report(result, self.report, proof=self.save if "" in certificates else None)
-                _announce(self.report)
+    def _save(self, certificate: Certificate, part: str) -> None:
+        from certify.proof.saving import save
 
-    def _write(self, certificates: Mapping[str, Certificate]) -> None:
-        for part, certificate in certificates.items() if self.save else ():
-            from certify.proof.saving import save
-
-            save(certificate, self._proof(part))
-            _announce(self._proof(part))
-        if not self.output:
-            return
-        found = {part: one.clustering for part, one in certificates.items() if one.clustering}
-        found |= {f"{part}_better": one.better for part, one in certificates.items() if one.better}
-        if not found:
-            click.echo(f"certify: there is no clustering to write to {self.output}", err=True)
-            return
-        from certify.reporting.rows import write_rows
-
-        write_rows(found, self.output)
-        _announce(self.output)
+        save(certificate, self._proof(part))
+        _announce(self._proof(part))
 
     def _proof(self, part: str) -> str:
         path = Path(str(self.save))
         return str(path.with_stem(path.stem + part) if part and path.name else self.save)
 
-    def _check_paths(self, labels: str | None, parts: tuple[str, ...]) -> None:
-        inputs = [self.file, labels, *map(self.problem.get, ("weights", "candidates", "fixed"))]
-        proofs = [] if self.save is None else [self._proof(part) for part in parts]
-        others = [path for path in (self.output, self.report) if path is not None]
-        for path in (*others, *proofs):
-            check_writable(path, *inputs)
-        for first, second in (*combinations(others, 2), *((a, b) for a in others for b in proofs)):
-            if is_same_file(first, second):
-                raise InputError(f"{second} is named for two outputs; give each a file of its own")
-        if self.report:
-            from certify.reporting.formats import report_format
-
-            report_format(self.report)
-        if self.output:
+    def _check_paths(self, labels: str | None) -> None:
+        if self.output is not None:
             from certify.reporting.rows import check_rows_path
 
+            self._check_path(self.output, labels, self.report)
             check_rows_path(self.output)
+        if self.report is not None:
+            from certify.reporting.formats import report_format
+
+            self._check_path(self.report, labels)
+            report_format(self.report)
+
+    def _check_path(self, path: str, labels: str | None, *other_outputs: str | None) -> None:
+        check_writable(path, self.file, labels, *map(self.problem.get, ("weights", "candidates", "fixed")))
+        if any(other is not None and is_same_file(path, other) for other in other_outputs):
+            raise InputError(f"{path} is named for two outputs; give each a file of its own")
+
+
+def _write_rows(certificates: Mapping[str, Certificate], path: str) -> None:
+    from certify.reporting.rows import write_rows
+
+    found = {part: one.clustering for part, one in certificates.items() if one.clustering}
+    found |= {f"{part}_better": one.better for part, one in certificates.items() if one.better}
+    if not found:
+        click.echo(f"certify: there is no clustering to write to {path}", err=True)
+        return
+    write_rows(found, path)
+    _announce(path)
+
+
+def _write_report(result: Any, path: str, proof: str | None) -> None:
+    from certify.reporting.document import report
+
+    report(result, path, proof=proof)
+    _announce(path)
 
 
 def _announce(path: str) -> None:

@@ -1,6 +1,8 @@
 """certify sweep"""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import click
@@ -8,22 +10,25 @@ import click
 from certify.cli.options import output_options, problem_options, search_options
 
 
-def _values_of_k(text: str) -> list[int]:
-    ks: list[int] = []
+def _spans_of_k(text: str) -> list[range]:
+    """Highest first, so that a k beyond the data is refused before any range is spelled out."""
+    spans = []
     for part in text.split(","):
-        span = re.fullmatch(r"\s*([0-9]{1,6})(?:(?:\.\.|-)([0-9]{1,6}))?\s*", part)
+        span = re.fullmatch(r"\s*([0-9]+)(?:(?:\.\.|-)([0-9]+))?\s*", part)
         if not span or int(span[2] or span[1]) < int(span[1]):
             raise click.BadParameter(f"{text!r} is no rising range or list, such as 2..10 or 2,4,8")
-        ks += range(int(span[1]), int(span[2] or span[1]) + 1)
-    return sorted(set(ks))
+        spans.append(range(int(span[2] or span[1]), int(span[1]) - 1, -1))
+    return sorted(spans, key=lambda span: -span.start)
 
 
 @click.command("sweep")
-@click.option("-k", "--k", "ks", required=True, type=_values_of_k, metavar="RANGE", help="As 2..10 or 2,4,8.")
+@click.option(
+    "-k", "--k", "spans", required=True, type=_spans_of_k, metavar="RANGE", help="As 2..10 or 2,4,8."
+)
 @problem_options
 @search_options
 @output_options
-def command(ks: list[int], **options: Any) -> None:
+def command(spans: list[range], **options: Any) -> None:
     """Solve for several numbers of centres, and compare them.
 
     The time limit holds for each k. With --save a.proof, the proofs are a_k2.proof and so on.
@@ -32,6 +37,12 @@ def command(ks: list[int], **options: Any) -> None:
     from certify.workflows.sweep import sweep
 
     job = Job.from_options(options)
-    with job.running(parts=tuple(f"_k{k}" for k in ks)) as search:
-        rows = sweep(job.file, ks, **search, **job.problem)
+
+    def ks() -> Iterator[int]:
+        for k in chain(*spans):
+            yield k
+            job.check_proof(f"_k{k}")  # only now that the sweep has accepted this k
+
+    with job.running(part=f"_k{spans[0].start}") as search:
+        rows = sweep(job.file, ks(), **search, **job.problem)
     job.finish(rows, {f"_k{row.k}": row.certificate for row in rows})

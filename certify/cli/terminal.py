@@ -53,6 +53,6 @@ def showing_progress() -> Iterator[Progress | None]:
     display = _Display()
     try:
         with event.install_listener("numba:compile", display):
-            yield display.draw if sys.stderr.isatty() else None
+            yield display.draw if sys.stderr and sys.stderr.isatty() else None
     finally:
         display.clear()

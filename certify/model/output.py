@@ -1,6 +1,8 @@
 """Writes a file whole or not at all, and never over the user's data."""
 
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,6 +10,9 @@ from pathlib import Path
 from certify.model.errors import InputError, shown
 
 FilePath = str | os.PathLike[str]
+
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGINT") if hasattr(signal, name)]
+"""Those that end the process come first, as the KeyboardInterrupt of the last would skip them."""
 
 
 def is_same_file(first: FilePath, second: FilePath) -> bool:
@@ -44,6 +49,35 @@ def writing(path: FilePath, *inputs: FilePath | None) -> Iterator[Path]:
         scratch.replace(target)
 
 
+@contextmanager
+def holding_signals(forget_ctrl_c: bool = False) -> Iterator[None]:
+    """A request to stop takes effect after the block. A further Ctrl-C unwinds the block at once.
+
+    A signal that the program handles or ignores is left alone, and only the main thread can hold any.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {stop: signal.getsignal(stop) for stop in _STOPS if is_main}
+    usual = {
+        stop: how for stop, how in handlers.items() if how in (signal.SIG_DFL, signal.default_int_handler)
+    }
+    held: list[int] = []
+
+    def hold(stop: int, _: object) -> None:
+        held.append(stop)
+        if len(held) > 1 and stop == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    try:
+        for stop in usual:
+            signal.signal(stop, hold)
+        yield
+    finally:
+        for stop, how in usual.items():
+            signal.signal(stop, how)
+            if stop in held and not (forget_ctrl_c and stop == signal.SIGINT):
+                signal.raise_signal(stop)
+
+
 def _is_printed_to(path: FilePath) -> bool:
     """Replacing such a file, which /dev/stdout may lead to, would lose all that is printed to it."""
     for descriptor in (1, 2):
@@ -57,10 +91,11 @@ def _is_printed_to(path: FilePath) -> bool:
 def _scratch(path: FilePath, target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.stem}{Path(path).suffix}")
     try:
-        scratch.touch(exist_ok=False)
-        try:
-            yield scratch
-        finally:
-            scratch.unlink(missing_ok=True)
+        with holding_signals():
+            scratch.touch(exist_ok=False)
+            try:
+                yield scratch
+            finally:
+                scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror or error}") from None

@@ -1,5 +1,6 @@
 """The container of a proof: a zip of a JSON header and raw arrays. docs/proof-format.md specifies it."""
 
+import errno
 import json
 import math
 import os
@@ -49,6 +50,8 @@ def read_archive(path: FilePath) -> tuple[dict[str, Any], Arrays]:
         raise UnreadableFile(f"the path of the proof must be text or a Path, not {shown(path)}")
     try:
         with open(path, "rb") as file:
+            if not file.seekable():
+                raise UnreadableFile(f"{path} can't be read: a proof must be a file, not a pipe")
             return _read(file)
     except OSError as error:
         raise UnreadableFile(f"{path} can't be read: {error.strerror}") from None
@@ -76,7 +79,10 @@ def _read(file: BinaryIO) -> tuple[dict[str, Any], Arrays]:
         RuntimeError,
         TypeError,
         ValueError,
-    ):
+    ) as error:
+        # A failing disk says nothing about the proof, whereas a damaged offset gives EINVAL.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise Rejected("the file is not a proof, or is cut short or damaged") from None
 
 

@@ -1,6 +1,6 @@
 """Writes a report."""
 
-from pathlib import Path
+from io import BytesIO
 from threading import Lock
 
 import matplotlib.style
@@ -42,20 +42,22 @@ def report(result: Certificate | Analysis | Sweep, path: FilePath, *, proof: Fil
                 f"report takes a certificate, an analysis or a sweep, not {type(result).__name__}"
             )
         with writing(path, *instance.source.files, proof) as scratch:
-            _save(blocks, scratch, kind)
+            scratch.write_bytes(_drawn(blocks, kind))
 
 
-def _save(blocks: list[Block], path: Path, kind: str) -> None:
+def _drawn(blocks: list[Block], kind: str) -> bytes:
+    content = BytesIO()  # matplotlib can turn a full disk into an error of zlib's
     # Without dates, the same result gives the same file.
     if kind == "pdf":
-        with PdfPages(path, metadata={"Title": "certify report", "CreationDate": None}) as document:
+        with PdfPages(content, metadata={"Title": "certify report", "CreationDate": None}) as document:
             for page in pages(blocks):
                 document.savefig(page, dpi=250)
     else:
         sheet = long_sheet(blocks)
         sheet.savefig(
-            path,
+            content,
             format=kind,
             dpi=min(150, _MOST_PIXELS_HIGH / sheet.get_figheight()),
             metadata={"Date": None},
         )
+    return content.getvalue()

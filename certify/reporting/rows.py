@@ -1,6 +1,7 @@
 """The user's rows with their clusters and costs, as a DataFrame or a file."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,9 @@ def write_rows(clusterings: Mapping[str, Clustering], path: FilePath) -> None:
     suffix, table = Path(path).suffix.lower(), instance.source.table
     with writing(path, *instance.source.files) as scratch:
         if suffix == ".parquet":
-            _frame(columns).write_parquet(scratch)
+            content = BytesIO()  # polars doesn't report a full disk as an OSError for this format
+            _frame(columns).write_parquet(content)
+            scratch.write_bytes(content.getbuffer())
             return
         # A spreadsheet that wrote semicolons reads them back, with decimal commas.
         is_continental = table is not None and table.separator == ";" and table.has_decimal_commas

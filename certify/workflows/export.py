@@ -11,7 +11,7 @@ from certify.model.output import FilePath, check_writable, writing
 from certify.model.reduction import unit_costs
 from certify.model.validation import checked_k
 from certify.workflows.local_search import read_discrete
-from certify_lp.pulp_model import build_model
+from certify_lp.pulp_model import build_model, write_model
 
 MOST_PAIRS = 2_500_000
 """PuLP takes more than a kilobyte for each."""
@@ -45,5 +45,5 @@ def export(
     model = build_model(costs, instance.weights, k, instance.fixed, integer)
     if path is not None:
         with writing(path) as scratch:
-            (model.writeLP if Path(path).suffix.lower() == ".lp" else model.writeMPS)(str(scratch))
+            write_model(model, scratch)
     return model

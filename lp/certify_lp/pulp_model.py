@@ -1,5 +1,6 @@
 """Algorithm 4 as a PuLP model. Its names are made of indices only, so no user's text reaches a model file."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,3 +31,13 @@ def build_model(costs: Costs, weights: Floats, k: int, fixed: Ints, integer: boo
     model += pulp.lpSum(opened) <= k, "centres"
     model += pulp.lpSum(terms), "cost"
     return model
+
+
+def write_model(model: Any, path: Path) -> None:
+    """As .lp or .mps, by the suffix."""
+    try:
+        (model.writeLP if path.suffix.lower() == ".lp" else model.writeMPS)(str(path))
+    except pulp.PulpError as error:
+        if "(os error" in str(error):  # how PuLP 4 reports a full disk
+            raise OSError(str(error)) from None
+        raise

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -12,22 +13,10 @@ import numpy as np
 import pytest
 
 import certify
-from certify.cli import main
+from tests.cli.cases import COMMAND, TABLE
+from tests.waiting import PATIENCE
 
-TABLE = "name,x,y,kind\na,0,0,low\nb,0,1,low\nc,0,3,high\nd,9,0,high\ne,9,2,high\nf,9,3,high\n"
-COMMAND = [sys.executable, "-m", "certify"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("a.csv").write_text(TABLE)
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return run
+pytestmark = pytest.mark.quick
 
 
 def rows_of(path, **options):
@@ -80,6 +69,10 @@ def test_output_keeps_the_rows_and_keeps_text_from_running(run):
         ("solve a.csv -k 2 --save p --report b.doc", "pdf"),
         ("audit a.csv --labels knid", "Did you mean 'kind'"),
         ("sweep a.csv -k 5..2", "2..10"),
+        ("sweep a.csv -k 2..999999 --save p", "k is 999999, but there are only 6 points"),
+        ("sweep a.csv -k 3,2..1000000000000 --save p", "k is 1000000000000, but there are only 6 points"),
+        ("sweep a.csv -k 2..4 --save b.csv -o b_k3.csv", "two outputs"),
+        ("sweep a.csv -k 2..4 --save nowhere/p", "can't be written"),
         ("export a.csv -k 2 -o a.csv", ".lp"),
         ("verify p a.csv", "p can't be read"),
         ("slove", "slove"),
@@ -150,7 +143,9 @@ def test_the_example_runs_the_main_job_and_spares_a_users_file(run):
 def test_the_file_that_takes_standard_output_is_not_replaced(run):
     Path("log.txt").write_text("earlier")
     with open("log.txt", "a") as log:
-        process = subprocess.run([*COMMAND, "solve", "a.csv", "-k", "2", "-o", "log.txt"], stdout=log)
+        process = subprocess.run(
+            [*COMMAND, "solve", "a.csv", "-k", "2", "-o", "log.txt"], stdout=log, timeout=PATIENCE
+        )
     assert (process.returncode, Path("log.txt").read_text()) == (2, "earlier")
 
 
@@ -161,7 +156,11 @@ def test_help_and_verify_load_neither_numba_nor_matplotlib(tmp_path):
         "import sys; from certify.cli import main; assert main(['--help']) == main(sys.argv[1:]) == 0;"
         "assert not {'numba', 'matplotlib', 'highspy'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", code, "verify", tmp_path / "p", tmp_path / "a.csv"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", code, "verify", tmp_path / "p", tmp_path / "a.csv"],
+        check=True,
+        timeout=PATIENCE,
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
@@ -177,11 +176,15 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_bounds(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(theirs)
-        seen = b""
-        while b"gap" not in seen:
-            seen += os.read(ours, 1000)
-        process.send_signal(signal.SIGINT)
-        record = json.loads(process.communicate()[0])
+        try:
+            seen = b""
+            while b"gap" not in seen:
+                assert select.select([ours], [], [], PATIENCE)[0]
+                seen += os.read(ours, 1000)
+            process.send_signal(signal.SIGINT)
+            record = json.loads(process.communicate(timeout=PATIENCE)[0])
+        finally:
+            process.kill()
     os.close(ours)
     assert (process.returncode, record["status"]) == (0, "interrupted")
     assert certify.verify(proof, data).lower_bound >= record["lower_bound"]

@@ -7,6 +7,9 @@ import pytest
 
 from certify_lp.deadline import Deadline
 from certify_lp.executors import TravellingDeadline, spread
+from tests.waiting import PATIENCE
+
+pytestmark = pytest.mark.quick
 
 
 def test_results_keep_their_order_and_errors_arrive():
@@ -32,7 +35,7 @@ def test_the_deadline_ends_the_wait_and_cancels_what_has_not_started():
     release, started = threading.Event(), []
     with ThreadPoolExecutor(1) as executor:
         results = spread(
-            lambda item: (started.append(item), release.wait()), [1, 2], executor, Deadline(0.05)
+            lambda item: (started.append(item), release.wait(PATIENCE)), [1, 2], executor, Deadline(0.05)
         )
         assert list(results) == []
         release.set()

@@ -76,6 +76,7 @@ def test_semidefinite_groups_give_the_same_bound_on_a_cluster(client, tmp_path):
     assert 0.98 * cost <= min(bounds) == max(bounds) <= rechecked(points, np.ones(1100), 4, bracket)
 
 
+@pytest.mark.quick
 def test_the_command_takes_a_schedulers_address(client, tmp_path, capsys):
     np.savetxt(tmp_path / "points.csv", POINTS, delimiter=",", header="x,y", comments="")
     arguments = ["sweep", str(tmp_path / "points.csv"), "-k", "2..3", "--json"]

@@ -9,6 +9,8 @@ import pytest
 import certify
 from certify.workflows import export
 
+pytestmark = pytest.mark.quick
+
 
 def value_of(path):
     highs = highspy.Highs()
