@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from certify.model.instance import Instance
 from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Costs
-from certify_lp.costs.points import PointCosts, embed, spatial_order
+from certify_lp.costs.points import PointCosts, coordinates_of, embed, spatial_order
 from certify_lp.costs.tables import table_costs
 
 
@@ -106,7 +106,7 @@ def _merged(rows: Any, apart: Ints, instance: Instance) -> tuple[Ints, Ints, Flo
     points = None
     if instance.points is not None:
         points = embed(rows.take(firsts, axis=0), instance.metric)
-        order = spatial_order(points)
+        order = spatial_order(coordinates_of(points, instance.metric))
         firsts, points = firsts[order], points.take(order, axis=0)
     group_of_leader = np.empty(len(leader), np.int64)
     group_of_leader[firsts] = np.arange(len(firsts))

@@ -6,7 +6,7 @@ from certify.model.errors import InputError
 from certify.model.instance import Centers, Instance
 from certify.search.lloyd import Cloud, centres_of
 from certify_lp.arrays import Floats, Ints
-from certify_lp.costs.points import PointCosts, embed, spatial_order
+from certify_lp.costs.points import PointCosts, coordinates_of, embed, spatial_order
 from certify_lp.deadline import Deadline
 from certify_lp.metrics import ROUNDINGS, Metric
 
@@ -74,15 +74,16 @@ def _point_totals(instance: Instance, members: Ints, weights: Floats, sites: Flo
     """
     assert instance.points is not None
     points, power = embed(instance.points[members], instance.metric), instance.power
-    order = spatial_order(points)
+    order = spatial_order(coordinates_of(points, instance.metric))
     points, weights = points[order], weights[order]
     exact = PointCosts(points, sites, weights, instance.metric, power, False)
     totals, alive, cells = np.full(len(sites), np.inf), np.arange(len(sites)), 1
     while len(alive) * len(points) > _PAIRS_AT_ONCE and 4 * cells < len(points):
         heads = np.arange(cells) * len(points) // cells
         masses = np.add.reduceat(weights, heads)
-        means = points[0] + np.add.reduceat((points - points[0]) * weights[:, None], heads) / masses[:, None]
-        floors = _totals(PointCosts(means, sites, masses, instance.metric, power, False), alive)
+        origin = exact.points[0]
+        means = origin + np.add.reduceat((exact.points - origin) * weights[:, None], heads) / masses[:, None]
+        floors = _floors(exact, means, masses, alive)
         leaders = np.sort(alive[np.argpartition(floors, min(7, len(alive) - 1))[:8]])
         totals[leaders] = _totals(exact, leaders)
         if (instance.metric, power) in ((Metric.EUCLIDEAN, 2), (Metric.COSINE, 1)):
@@ -94,6 +95,13 @@ def _point_totals(instance: Instance, members: Ints, weights: Floats, sites: Flo
     alive = np.union1d(alive, instance.fixed)
     totals[alive] = _totals(exact, alive)
     return totals
+
+
+def _floors(exact: PointCosts, means: Floats, masses: Floats, candidates: Ints) -> Floats:
+    rows = np.pad(means, ((0, 0), (0, exact.point_rows.shape[1] - means.shape[1])))
+    cells = PointCosts(rows, exact.site_rows, masses, exact.metric, exact.power, False)
+    cells.short_chord = 0.0  # A mean is not on the sphere, so it has no details to refine a chord with.
+    return _totals(cells, candidates)
 
 
 def _totals(costs: PointCosts, candidates: Ints) -> Floats:

@@ -83,7 +83,7 @@ def twins_of(reduction: Reduction, centres: Ints) -> Ints:
     costs, matrix = reduction.costs, reduction.instance.matrix
     if isinstance(costs, PointCosts):
         suspects = np.flatnonzero(np.isin(costs.sites[:, 0], costs.sites[centres, 0]))
-        keys = [(site + 0.0).tobytes() for site in costs.sites[suspects]]
+        keys = [(site + 0.0).tobytes() for site in costs.site_rows[suspects]]
     elif isinstance(matrix, np.ndarray):
         heads = matrix[0, reduction.candidate_rows]
         suspects = np.flatnonzero(np.isin(heads, heads[centres]))

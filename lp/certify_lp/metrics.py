@@ -18,6 +18,9 @@ class Metric(StrEnum):
     PRECOMPUTED = "precomputed"
 
 
+SPHERICAL = (Metric.COSINE, Metric.HAVERSINE)
+
+
 class Rounding(NamedTuple):
     """The distance is √(squared Euclidean distance / divisor) + offset, rounded up or down."""
 

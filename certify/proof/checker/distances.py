@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from certify.proof.checker import sphere
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, SparseMatrix
 
 EARTH_RADIUS_KM = 6371.0088
@@ -32,17 +33,6 @@ def is_whole(array: Floats) -> bool:
     return bool(np.array_equal(array, np.floor(array)))
 
 
-def embedded(coordinates: Floats, metric: str) -> Floats:
-    """Cosine and haversine distances grow with the chord between points on the unit sphere."""
-    if metric == "cosine":
-        scaled = coordinates / np.abs(coordinates).max(axis=1, keepdims=True)
-        return np.asarray(scaled / np.sqrt((scaled * scaled).sum(axis=1, keepdims=True)))
-    if metric == "haversine":
-        north, east = np.radians(coordinates).T
-        return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
-    return coordinates
-
-
 class Distances:
     """Bounds on the distances of a problem's pairs. Results are exact where `whole` is set."""
 
@@ -55,8 +45,8 @@ class Distances:
         else:
             self.raw_points, self.raw_sites = problem.points, problem.sites
             self.points, self.sites = (
-                embedded(problem.points, self.metric),
-                embedded(problem.sites, self.metric),
+                sphere.embedded(problem.points, self.metric),
+                sphere.embedded(problem.sites, self.metric),
             )
             extent = np.ptp(np.concatenate([self.points, self.sites]), axis=0)
             self.longest = float(np.linalg.norm(extent, 1 if self.metric == "manhattan" else 2))
@@ -64,12 +54,11 @@ class Distances:
             self.error = (self.points.shape[1] + 8) * EPSILON
             no_root = self.metric == "manhattan" or (self.metric, problem.power) == ("euclidean", 2)
             whole = self.metric in ROUNDED or (self.on_grid and no_root)
-        dearest = self.longest**problem.power * problem.weights.max(initial=0)
+        reach = self.longest + (problem.points is not None)  # rounding may add 1 to a distance
+        dearest = reach**problem.power * problem.weights.max(initial=0)
         self.whole = whole and problem.whole_weights and is_whole(problem.weights) and dearest < 2.0**53
-        if problem.points is not None:
-            self.whole = (
-                self.whole and (self.longest + 1) ** problem.power * problem.weights.max(initial=1) < 2.0**53
-            )
+        self.is_exact = self.whole and dearest < 2.0**52
+        """Whether the status `optimal` promises equal bounds."""
 
     def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
@@ -79,7 +68,7 @@ class Distances:
             values = values**self.problem.power
         else:
             gauges = self.gauges(clients, candidates)
-            differ = self._differ(gauges, clients, candidates) if side > 0 else gauges > 0
+            differ = self._differ(gauges, clients, candidates) if side > 0 else np.array(True)
             values = self._powers(gauges, clients, candidates, side)
             if self.metric in ROUNDED:
                 differ = values > 0
@@ -102,9 +91,12 @@ class Distances:
         safe: Floats = np.maximum(length * (1 + side * self.error) + side * UNDERFLOW, 0)
         if self.metric in ROUNDED:
             return ROUNDED[self.metric][0](safe)
-        if self.metric not in ("cosine", "haversine"):
+        if self.metric not in sphere.CHORDS:
             return safe
-        chord = np.clip(safe + side * 4 * self.error, 0, 2)  # embedding moved both ends
+        return self._from_chord(safe + side * 4 * self.error, side)  # embedding moved both ends
+
+    def _from_chord(self, chord: Floats, side: int) -> Floats:
+        chord = np.clip(chord, 0, 2)
         distance = (
             chord * chord / 2 if self.metric == "cosine" else 2 * EARTH_RADIUS_KM * np.arcsin(chord / 2)
         )
@@ -120,6 +112,11 @@ class Distances:
                 ROUNDED[self.metric][0](length) ** power
             )  # roots of small whole numbers round rightly
         distances = self.from_length(length, side)
+        if self.metric in sphere.CHORDS:
+            near = np.nonzero(length < min(self.error * sphere.NEAR, 0.5))
+            rows, columns = _pairs_at(near, clients, candidates)
+            chords = sphere.short_chords(self.metric, self.raw_points, self.raw_sites, rows, columns, side)
+            distances[near] = self._from_chord(chords + side * UNDERFLOW, side)
         if self.metric == "haversine":  # The arcsine is steep for far pairs, so use the opposite point.
             far = np.nonzero(gauges > 2)
             points, sites = self._ends(far, clients, candidates)

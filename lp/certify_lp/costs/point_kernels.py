@@ -138,21 +138,6 @@ def weigh(
 
 
 @kernel
-def chords_to_arcs(
-    start: Ints, end: Ints, client: Indices, cost: Floats, points: Floats, sites: Floats, radius: float
-) -> None:
-    for column in range(len(start)):
-        for at in range(start[column], end[column]):
-            square, is_far = cost[at], cost[at] > 2
-            if is_far:  # The arcsine is steep there, so measure to the opposite point.
-                square = 0.0
-                for axis in range(3):
-                    square += (points[client[at], axis] + sites[column, axis]) ** 2
-            angle = 2 * np.arcsin(np.sqrt(square) / 2)
-            cost[at] = radius * (np.pi - angle if is_far else angle)
-
-
-@kernel
 def split_cells(points: Floats, order: Ints, smallest: int) -> None:
     """Rearrange `points` and `order` alike, halving ever smaller cells along their widest axis."""
     size = smallest

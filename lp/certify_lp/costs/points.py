@@ -5,28 +5,33 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify_lp.arrays import EPSILON, Floats, Ints
-from certify_lp.costs import point_kernels
+from certify_lp.costs import point_kernels, sphere_kernels
 from certify_lp.costs.base import Columns, Costs, Finder
 from certify_lp.costs.buffers import in_pieces
 from certify_lp.costs.point_kernels import BLOCK, GROUP
 from certify_lp.costs.rounding_kernels import round_distances
-from certify_lp.metrics import EARTH_RADIUS_KM, ROUNDINGS, Metric
+from certify_lp.metrics import EARTH_RADIUS_KM, ROUNDINGS, SPHERICAL, Metric
+
+_CHORD_ERROR = 1e-11
+"""The relative error that chords may have. It is small next to the gap that counts as optimal."""
 
 
 class PointCosts(Costs):
     """Right for points in any order, and fast for those in `spatial_order`.
 
-    `points` and `sites` have been through `embed`. Weights are positive; `whole_weights` says that they are
-    exact whole numbers.
+    `points` and `sites` have been through `embed`; the attributes hold just their coordinates in space. Weights
+    are positive; `whole_weights` says that they are exact whole numbers.
     """
 
     def __init__(
         self, points: Floats, sites: Floats, weights: Floats, metric: Metric, power: int, whole_weights: bool
     ) -> None:
-        self.points, self.sites, self.weights = points, sites, weights
+        self.point_rows, self.site_rows, self.weights = points, sites, weights
+        self.points = coordinates_of(points, metric)
+        self.sites = self.points if sites is points else coordinates_of(sites, metric)
         self.metric, self.power, self.whole_weights = metric, power, whole_weights
         self.n_clients, self.n_candidates = len(points), len(sites)
-        self._blocks, self._low, self._high = _box_tree(points)
+        self._blocks, self._low, self._high = _box_tree(self.points)
         # A cosine distance is half the squared chord.
         self._factors = weights * 0.5**power if metric is Metric.COSINE else weights
         self._weighted = bool((self._factors != 1).any())
@@ -54,16 +59,15 @@ class PointCosts(Costs):
         self.relative_error = 4 * (dimensions + 16) * EPSILON
         # For underflow the checker takes 1e-150 off a distance, which its square feels up to about 1e-135.
         self.absolute_error = 1e-140**self.power * max(1.0, heaviest)
-        if self.metric in (Metric.COSINE, Metric.HAVERSINE):
-            # Placing the points on the sphere moves each a little, which no relative error covers.
+        if self.metric in SPHERICAL:
+            # Placing a point on the sphere moves it, which only longer chords can bear.
             moved = 8 * (dimensions + 16) * EPSILON
-            chord = min(2.0, widest + moved)
-            if self.metric is Metric.COSINE:
-                longest, error = chord**2 / 2, 2 * chord * moved
-            else:
-                longest = np.pi / 2 * chord * EARTH_RADIUS_KM
-                error = 4 * EARTH_RADIUS_KM * moved
-            self.absolute_error += heaviest * self.power * error * (longest + error) ** (self.power - 1)
+            self.short_chord = moved / _CHORD_ERROR
+            self.relative_error += 2 * self.power * (_CHORD_ERROR + 4 * moved)
+            if self.metric is Metric.COSINE:  # What the residues miss is of the second order.
+                self.absolute_error += (
+                    heaviest * _CHORD_ERROR / 2 * (moved * self.short_chord) ** (2 * self.power)
+                )
 
     @property
     def work_per_candidate(self) -> int:
@@ -71,8 +75,8 @@ class PointCosts(Costs):
 
     def of_clients(self, clients: Ints) -> "PointCosts":
         return PointCosts(
-            self.points[clients],
-            self.sites,
+            self.point_rows[clients],
+            self.site_rows,
             self.weights[clients],
             self.metric,
             self.power,
@@ -96,7 +100,11 @@ class PointCosts(Costs):
                 if rounding := ROUNDINGS.get(self.metric):
                     round_distances(*columns, self.points, self.sites[part], *rounding, self._doubt)
                 elif self.metric is Metric.HAVERSINE:
-                    point_kernels.chords_to_arcs(*columns, self.points, self.sites[part], EARTH_RADIUS_KM)
+                    ends = self.point_rows, self.site_rows[part]
+                    sphere_kernels.chords_to_arcs(*columns, *ends, self.short_chord**2, EARTH_RADIUS_KM)
+                elif self.metric is Metric.COSINE:
+                    ends = self.point_rows, self.site_rows[part]
+                    sphere_kernels.refine_directions(*columns, *ends, self.short_chord**2)
                 point_kernels.weigh(*columns, self._factors, self._exponent, self._weighted)
                 yield columns
 
@@ -110,6 +118,8 @@ class PointCosts(Costs):
                 value = (value + 1) ** 2 * rounding.divisor
             elif self.metric is Metric.HAVERSINE:
                 value = (2 * np.sin(np.minimum(value / (2 * EARTH_RADIUS_KM), np.pi / 2))) ** 2
+            if self.metric in SPHERICAL:
+                value = (np.sqrt(value) + self.short_chord * _CHORD_ERROR) ** 2
             return np.where(radii > 0, value * (1 + 1e-9) + 1e-300, 0.0)
 
 
@@ -132,15 +142,27 @@ def _box_tree(points: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def embed(coordinates: Floats, metric: Metric) -> Floats:
-    """Coordinates in which the metric is an increasing function of the Euclidean or Manhattan distance."""
+    """Rows that start with coordinates in which the metric grows with the Euclidean or Manhattan distance.
+
+    On a sphere, as many columns follow for `sphere_kernels`.
+    """
     if metric is Metric.COSINE:
-        scaled = coordinates / np.abs(coordinates).max(axis=1, keepdims=True)
-        coordinates = scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+        longest = np.abs(coordinates).max(axis=1, keepdims=True)
+        scaled = coordinates / longest
+        units = np.ascontiguousarray(scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
+        rows = np.ascontiguousarray(np.ldexp(coordinates, -np.frexp(longest)[1]))
+        coordinates = np.hstack([units, sphere_kernels.direction_residues(rows, units)])
     elif metric is Metric.HAVERSINE:
         latitude, longitude = np.radians(coordinates).T
-        ring = np.cos(latitude)
-        coordinates = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+        ring = np.sin(np.radians(90 - np.abs(coordinates[:, 0])))  # exact to the last digits near a pole too
+        in_space = ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)
+        coordinates = np.column_stack([*in_space, coordinates, ring])
     return np.require(coordinates, np.float64, ["C", "W"])
+
+
+def coordinates_of(rows: Floats, metric: Metric) -> Floats:
+    """The part of `embed`'s rows that is a place in space."""
+    return np.ascontiguousarray(rows[:, : rows.shape[1] // 2]) if metric in SPHERICAL else rows
 
 
 def spatial_order(points: Floats) -> Ints:
