@@ -189,9 +189,9 @@ def move_to_medians(
         for axis in range(dimensions):
             pull[j, axis] += stiffness * (centres[j, axis] - points[i, axis])
             force += (pull[j, axis] / weights[i]) ** 2
-        leave = (1 - 1 / np.sqrt(force)) / stiffness if force > 1 else 0.0
+        leave = 1 - 1 / np.sqrt(force) if force > 1 and stiffness > 0 else 0.0
         for axis in range(dimensions):
-            moved = points[i, axis] + leave * pull[j, axis]
+            moved = points[i, axis] + (leave * (pull[j, axis] / stiffness) if leave else 0.0)
             squared += (moved - centres[j, axis]) ** 2
             centres[j, axis] = moved
         drift[j] = np.sqrt(squared)

@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 
 import certify
 from certify_lp import threads
+from tests.brute_force import assert_proof_holds
 
 
 def best_partition(costs, n, k):
@@ -196,3 +197,16 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     one = certify.solve(points, 14, objective="kmeans", gap=3e-3)
     assert np.array_equal(several.centers, one.centers)
     assert several.lower_bound == one.lower_bound
+
+
+@pytest.mark.parametrize("objective", ["kmedian", "kmeans"])
+@pytest.mark.parametrize("weight", [1e-270, 1e-300, 1e-310])
+@pytest.mark.parametrize("dimensions", [2, 5])
+def test_weights_near_underflow_get_an_answer(objective, weight, dimensions, tmp_path):
+    points = np.random.default_rng(0).random((30, dimensions))
+    keywords = {"objective": objective, "centers": "anywhere", "gap": 0.05}
+    plain = certify.solve(points, 3, **keywords)
+    tiny = certify.solve(points, 3, weights=np.full(30, weight), **keywords)
+    assert tiny.lower_bound <= plain.upper_bound * weight
+    assert tiny.upper_bound >= plain.lower_bound * weight
+    assert_proof_holds(tiny, points, tmp_path / "proof")
