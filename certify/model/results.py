@@ -22,6 +22,7 @@ class Status(StrEnum):
     TIME_LIMIT = "time_limit"
     INTERRUPTED = "interrupted"
     STALLED = "stalled"
+    BEATEN = "beaten"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,6 +112,8 @@ class Certificate(Readable):
     """In an audit, a cheaper clustering if one was found."""
     least_cost: float = 0.0
     """Where there is a `better` one, the cost of `clustering` rounded down."""
+    better_status: Status | None = None
+    """Where the user's clustering is beaten, the status of `better`. A proof file doesn't keep it."""
 
     _brief = ("k", "lower_bound", "upper_bound", "gap", "status")
 

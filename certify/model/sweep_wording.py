@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from certify.model.digits import down, percent_down, percent_up, span, up
 from certify.model.display import Section
-from certify.model.wording import gap_words, listed, problem_section
+from certify.model.wording import listed, problem_section
 
 if TYPE_CHECKING:
     from certify.model.sweeps import Sweep, SweepRow
@@ -53,7 +53,7 @@ def sweep_table(sweep: "Sweep") -> Section:
     for row in sweep:
         each, ratio = row.certificate, span(row.orss.low, row.orss.high, 3) if row.orss.applies else "none"
         cost = up(each.upper_bound) if each.clustering else "none found"
-        gap = "0" if each.status == "optimal" else gap_words(each.gap)
+        gap = "0" if each.status == "optimal" else percent_up(each.gap)
         rows.append((str(row.k), down(each.lower_bound), cost, gap, ratio, str(each.status), each.method))
     meaning = (
         "The least possible cost lies between the lower bound and the cost of the clustering found. "

@@ -30,7 +30,7 @@ _DISTANCES = {
 _STOPS = {
     "optimal": "the bounds met",
     "within_gap": "the requested gap was reached",
-    "time_limit": "time ran out; more time may narrow the gap",
+    "time_limit": "the time limit cut the work short; more time may narrow the gap",
     "interrupted": "it was interrupted; the bounds hold all the same",
     "stalled": "the methods can get no further; more time won't help",
 }
@@ -126,7 +126,7 @@ def verdict_section(certificate: "Certificate", with_doubt: bool = True) -> Sect
     kind = f"clustering with {centres_phrase(certificate.instance, certificate.k)}"
     floor = f"No {kind} costs less than {down(certificate.lower_bound)}."
     if certificate.clustering is None:
-        unknown = "No centres that serve everyone were found in the time given; whether any exist is unknown."
+        unknown = "No centres that serve everyone were found; whether any exist is unknown."
         return Section("No clustering was found", [unknown, floor])
     subject = "Your clustering" if certificate.audited else "This one"
     cost, gap = up(certificate.upper_bound), percent_up(certificate.gap)
@@ -134,14 +134,20 @@ def verdict_section(certificate: "Certificate", with_doubt: bool = True) -> Sect
         same = "" if certificate.gap == 0 else ", which is the same up to rounding"
         title = f"{'Your' if certificate.audited else 'This'} clustering is proved optimal"
         return Section(title, [floor, f"{subject} costs {cost}{same}."])
-    if certificate.better is not None:
-        return _improved_audit(certificate, certificate.better, floor)
+    better = certificate.better
+    if better is not None and certificate.status == "beaten":
+        return _beaten_audit(certificate, better, floor)
+    cheaper = [f"One that is {_saving(certificate)} cheaper was found."] if better else []
     if certificate.lower_bound <= 0:
         unknown = f"No lower bound above 0 was proved for a {kind.rstrip(',')}."
-        return Section("How good this clustering is remains unknown", [f"It costs {cost}.", unknown])
+        return Section(
+            "How good this clustering is remains unknown", [f"It costs {cost}.", *cheaper, unknown]
+        )
     within = f"{subject} costs {cost}, so the best possible is within {gap} of it."
     title = f"No clustering is more than {gap} cheaper than {'yours' if certificate.audited else 'this one'}"
-    return Section(title, [floor, within, *["Whether a cheaper one exists is unknown."] * with_doubt])
+    return Section(
+        title, [floor, within, *(cheaper or ["Whether a cheaper one exists is unknown."] * with_doubt)]
+    )
 
 
 def is_proved_optimal(certificate: "Certificate") -> bool:
@@ -152,11 +158,17 @@ def is_settled(certificate: "Certificate") -> bool:
     """Whether the cheapest clustering known, which in an audit may be `better`, is optimal up to rounding."""
     if certificate.better is None:
         return is_proved_optimal(certificate)
-    return relative_gap(*certificate.optimum) <= ROUNDING_ALLOWANCE
+    if certificate.better_status:
+        return certificate.better_status == "optimal"
+    low, high = certificate.optimum  # A whole cost may be exact, and is then optimal only at its bound.
+    return low == high if high.is_integer() else relative_gap(low, high) <= ROUNDING_ALLOWANCE
 
 
-def _improved_audit(certificate: "Certificate", better: "Clustering", floor: str) -> Section:
-    saving = percent_down(certificate.excess.low / certificate.upper_bound, 2)
+def _saving(audit: "Certificate") -> str:
+    return percent_down(audit.excess.low / audit.upper_bound, 2)
+
+
+def _beaten_audit(certificate: "Certificate", better: "Clustering", floor: str) -> Section:
     found = f"Yours costs {up(certificate.upper_bound)}, and one that costs {up(better.cost)} was found"
     found += ", which is optimal up to rounding." if is_settled(certificate) else "."
     low, high = certificate.relative_excess
@@ -166,18 +178,20 @@ def _improved_audit(certificate: "Certificate", better: "Clustering", floor: str
         if high < math.inf:
             excess = f"between {percent_down(low)} and {percent_up(high, 3)}"
         sentences.append(f"So yours costs {excess} more than the best possible.")
-    return Section(f"A clustering {saving} cheaper than yours exists", sentences)
+    return Section(f"A clustering {_saving(certificate)} cheaper than yours exists", sentences)
 
 
-def gap_words(gap: float) -> str:
-    return "0, up to rounding" if 0 < gap <= ROUNDING_ALLOWANCE else percent_up(gap)
+def gap_words(gap: float, is_optimal: bool) -> str:
+    return "0, up to rounding" if is_optimal and gap > 0 else percent_up(gap)
 
 
 def stop_words(certificate: "Certificate") -> str:
-    reason = _STOPS[certificate.status]
-    if certificate.better and certificate.status == "stalled":
-        reason = f"the search had finished; the best found has a gap of {gap_words(relative_gap(*certificate.optimum))}"
-    return f"after {about(certificate.seconds, 2)} s, as {reason}"
+    words = f"after {about(certificate.seconds, 2)} s"
+    if certificate.status == "beaten":
+        gap = gap_words(relative_gap(*certificate.optimum), is_settled(certificate))
+        words += f", with the cheaper clustering at a gap of {gap}"
+    reason = _STOPS.get(certificate.better_status or certificate.status)
+    return f"{words}, as {reason}" if reason else words
 
 
 def bounds_section(certificate: "Certificate") -> Section:
@@ -186,12 +200,8 @@ def bounds_section(certificate: "Certificate") -> Section:
         facts.append(("best found", up(certificate.better.cost)))
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
-        facts.append(("gap", gap_words(certificate.gap)))
-    is_beaten = certificate.better and certificate.status == "stalled"
-    status = (
-        "stalled: no bound can reach your cost, as it isn't the least" if is_beaten else certificate.status
-    )
-    facts += [("status", str(status)), ("stopped", stop_words(certificate))]
+        facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
+    facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]
     return Section("The bounds", facts=facts)
 
 

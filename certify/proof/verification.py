@@ -13,7 +13,8 @@ from certify.model.validation import checked_k
 from certify.proof.archive import Arrays, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import least_cost, upper_bound
-from certify.proof.checker.problem import Rejected, checked_array, checked_indices, require
+from certify.proof.checker.distances import Distances
+from certify.proof.checker.problem import Problem, Rejected, checked_array, checked_indices, merged, require
 from certify.proof.saving import fingerprint, shape_of
 from certify.proof.statement import checker_problem
 from certify.proof.verdict import Verification
@@ -132,9 +133,11 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
         fault = f"it claims the lower bound {header['lower_bound']!r}, but its evidence gives {lower!r}"
     elif wrong := [name for name in claims if claims[name] < costs[name] * (1 - slack)]:
         fault = f"it claims the cost {claims[wrong[0]]!r}, but the clustering costs {costs[wrong[0]]!r}"
-    elif costs.get("better", 0.0) > upper:
-        fault = "the clustering that it calls better costs more"
-    elif header["status"] == Status.OPTIMAL and relative_gap(lower, upper) > ROUNDING_ALLOWANCE:
+    elif "better" in costs and costs["better"] >= least_cost(problem, k, *_solution(arrays, "clustering")):
+        fault = "the clustering that it calls better is not cheaper"
+    elif header["status"] == Status.BEATEN and "better" not in costs:
+        fault = "it claims that the clustering is beaten, but has no better one"
+    elif header["status"] == Status.OPTIMAL and not _is_optimal(problem, groups, lower, upper):
         fault = f"it claims optimality, but the bounds {lower!r} and {upper!r} differ"
     elif header["status"] == Status.WITHIN_GAP and not costs:
         fault = "it claims a gap, but has no clustering"
@@ -142,6 +145,13 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
         return Verification(False, fault, lower, upper)
     certificate = _certificate(instance, k, header, arrays, costs)
     return Verification(True, "both bounds follow from the data and the evidence", lower, upper, certificate)
+
+
+def _is_optimal(problem: Problem, groups: tuple[Any, Any], lower: float, upper: float) -> bool:
+    """Whole costs among the candidates are exact, and leave no room for rounding."""
+    if lower == upper or relative_gap(lower, upper) > ROUNDING_ALLOWANCE:
+        return lower == upper
+    return problem.free or upper >= 2.0**53 or not Distances(merged(problem, *groups)).is_exact
 
 
 def _certificate(

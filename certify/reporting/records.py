@@ -86,7 +86,7 @@ def _analysis(analysis: Analysis) -> Record:
         "cores": [_fields(core, "eps fraction applies finished statement") for core in analysis.cores],
         "pairing": pairing,
         "theorems": [_fields(theorem, "name verdict swap_size statement") for theorem in analysis.theorems],
-        **_fields(analysis, "discrete interrupted"),
+        **_fields(analysis, "interrupted"),
         "analysis_seconds": analysis.seconds,
     }
 

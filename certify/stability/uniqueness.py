@@ -1,7 +1,6 @@
 """The lower end of the bracket on α*: a proof that under one factor every other set of centres costs more."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -14,35 +13,9 @@ from certify_lp.costs.base import Costs
 from certify_lp.deadline import Deadline, OutOfTime
 from certify_lp.dual.ascent import Ascent
 from certify_lp.dual.valuation import CLOSED, root_states
-from certify_lp.evidence import Evidence
 from certify_lp.tree.tree import branch_and_cut
 
 _MOST_ITERATIONS = 3000
-
-
-class _AboveTheBest(Bracket[Solution]):
-    """Closed once all other sets are above the best one. It gives up at a rival, or after enough bounds."""
-
-    def __init__(
-        self, rivals: Rivals, alpha: float, perturbed: Solution, effort: int, deadline: Deadline
-    ) -> None:
-        super().__init__(0.0, deadline)
-        self._rivals, self._best, self._alpha, self._effort = rivals, rivals.best, alpha, effort
-        self._above = math.nextafter(perturbed.cost, math.inf)
-        self.offer_upper(perturbed.cost * (1 + 1e-9), perturbed)
-
-    @property
-    def target(self) -> float:
-        return self._above
-
-    @property
-    def done(self) -> bool:
-        is_beaten = self._rivals.best is not self._best or self._rivals.high <= self._alpha
-        return super().done or is_beaten or self._effort <= 0
-
-    def offer_lower(self, bound: float, evidence: Callable[[], Evidence], method: str) -> bool:
-        self._effort -= 1
-        return super().offer_lower(bound, evidence, method)
 
 
 class _RivalSearch(GuidedSearch):
@@ -58,7 +31,13 @@ def stays_unique(rivals: Rivals, alpha: float, effort: int, deadline: Deadline) 
     """Whether that was proved, in about `effort` nodes. The rivals that turn up are recorded."""
     costs, centres, fixed = rivals.perturbed(alpha), rivals.best.centres, rivals.reduction.fixed
     solution, rng = solution_at(costs, centres), np.random.default_rng(effort)
-    bracket = _AboveTheBest(rivals, alpha, solution, effort, deadline)
+    best, above = rivals.best, math.nextafter(solution.cost, math.inf)
+
+    def is_pointless() -> bool:
+        return rivals.best is not best or rivals.high <= alpha or bracket.n_bounds >= effort
+
+    bracket: Bracket[Solution] = Bracket(0, deadline, target=lambda _: above, stop=is_pointless)
+    bracket.offer_upper(solution.cost * (1 + 1e-9), solution)
     search, others = _RivalSearch(costs, rivals, bracket), rivals.others()
     states = root_states(costs.n_candidates, fixed)
     states[rivals.twins] = CLOSED

@@ -6,20 +6,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from certify.model.comparison import proved_saving
 from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.model.instance import Instance, ProblemKeywords
 from certify.model.options import choice
 from certify.model.reduction import reduce_instance, unit_costs
-from certify.model.results import Certificate, Clustering, Status
+from certify.model.results import Certificate, Clustering
 from certify.model.validation import check_search_options, checked_k
-from certify.proof.checker.clustering import least_cost
-from certify.proof.statement import checker_problem
 from certify.readers.clusterings import Given, read_given
 from certify.readers.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
-from certify.workflows.conclusion import clustering_at, with_clustering
+from certify.workflows.conclusion import clustering_at
 from certify.workflows.solve import solve_reduced
 from certify_lp.arrays import Floats, Ints
 from certify_lp.bracket import Progress
@@ -49,8 +46,9 @@ def audit(
     `noise`: "ignore" them, join them to the "nearest" centre, or count them as a "cluster".
     `k` allows the rivals more centres than yours uses.
 
-    It stops when the best clustering found is within `gap`. The bounds, `gap`, `status` and `excess` of the
-    result speak of yours; `better` and `moved` offer the cheaper one.
+    It stops when yours is proved within `gap`. If another is cheaper by more than that, the status is "beaten",
+    and it stops when that one is within `gap`. The bounds, `gap`, `status` and `excess` of the result speak of
+    yours; `better` and `moved` offer the cheaper one.
     """
     check_search_options(gap, time_limit, seed, progress, executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
@@ -63,14 +61,7 @@ def audit(
         yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
     with deadline.catching_ctrl_c():
         reduction = reduce_instance(yours.instance)
-        found = solve_reduced(reduction, yours.k, gap, deadline, seed, progress, start, executor)
-    result = with_clustering(found, yours, gap, reduction)
-    if result.status is not Status.OPTIMAL and proved_saving(yours.cost, found.upper_bound) > 0:
-        assert start is not None
-        least = least_cost(checker_problem(yours.instance), yours.k, yours.labels, start)
-        if least > found.upper_bound:
-            result = replace(result, better=found.clustering, least_cost=least)
-    return replace(result, audited=True)
+        return solve_reduced(reduction, yours.k, gap, deadline, seed, progress, start, executor, yours)
 
 
 def _at_best_centres(instance: Instance, given_labels: Any, noise: str | None) -> Clustering:

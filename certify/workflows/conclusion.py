@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from certify.model.comparison import proved_saving
 from certify.model.instance import Centers, Instance
 from certify.model.reduction import Reduction, unit_costs
 from certify.model.results import Certificate, Clustering, Grounds, Status
-from certify.proof.checker.clustering import upper_bound
+from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.statement import checker_problem
 from certify_lp.arrays import Floats, Ints
-from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap
+from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
 
 
 def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | None = None) -> Clustering:
@@ -31,31 +32,67 @@ def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | Non
     )
 
 
-def conclude(reduction: Reduction, k: int, bracket: Bracket[Any], best: Clustering | None) -> Certificate:
-    upper = best.cost if best else float("inf")
-    stop = Status.STALLED
-    if bracket.deadline.expired:
-        stop = Status.INTERRUPTED if bracket.deadline.interrupted else Status.TIME_LIMIT
+def audit_target(given: float, gap: float, integral: bool, best: float) -> float:
+    """The bound that puts the given cost within the gap or, once that is beaten, the best one."""
+    if _is_beaten(given, best, gap, integral):
+        return target_for(best, gap, integral)
+    return min(target_for(given, gap, integral), target_for(best, 0, integral))
+
+
+def conclude(
+    reduction: Reduction, k: int, bracket: Bracket[Any], stop: Status, given: Clustering | None = None
+) -> Certificate:
+    """`stop` is the status if the gap was not reached. With `given`, the certificate is about that."""
+    best = _clustering_of(reduction, k, bracket.solution)
+    upper, seconds = best.cost if best else math.inf, bracket.deadline.elapsed
     status = _status(reduction, bracket.lower, upper, bracket.gap, stop)
     grounds = Grounds(bracket.evidence(), reduction.client_groups, reduction.candidate_groups)
-    seconds = bracket.deadline.elapsed
     history = [
         Snapshot(past.seconds, past.lower_bound, max(past.upper_bound, upper)) for past in bracket.history
     ]
     history.append(Snapshot(seconds, bracket.lower, upper))
-    return Certificate(
+    found = Certificate(
         reduction.instance, k, best, bracket.lower, status, bracket.method, grounds, tuple(history), seconds
     )
+    return found if given is None else _audited(found, given, bracket, reduction, stop)
 
 
 def with_clustering(
     certificate: Certificate, clustering: Clustering, gap: float, reduction: Reduction
 ) -> Certificate:
-    """The same lower bound, with the status that is true of this clustering for the requested `gap`."""
-    was_cut_short = certificate.status in (Status.TIME_LIMIT, Status.INTERRUPTED)
-    stop = certificate.status if was_cut_short else Status.STALLED
-    status = _status(reduction, certificate.lower_bound, clustering.cost, gap, stop)
+    """The same lower bound with a clustering that is no dearer, and the status that is true of it."""
+    status = _status(reduction, certificate.lower_bound, clustering.cost, gap, certificate.status)
     return replace(certificate, clustering=clustering, status=status)
+
+
+def _clustering_of(reduction: Reduction, k: int, solution: Any) -> Clustering | None:
+    if solution is None:
+        return None
+    if reduction.instance.centers is Centers.DATA:
+        return clustering_at(reduction.instance, reduction.user_centres(solution.centres, k))
+    return clustering_at(
+        reduction.instance, solution[np.arange(k) % len(solution)]
+    )  # k may exceed the points
+
+
+def _audited(
+    found: Certificate, given: Clustering, bracket: Bracket[Any], reduction: Reduction, stop: Status
+) -> Certificate:
+    status = _status(reduction, found.lower_bound, given.cost, bracket.gap, stop)
+    result = replace(found, clustering=given, status=status, audited=True)
+    if status is Status.OPTIMAL or not proved_saving(given.cost, found.upper_bound):
+        return result
+    least = least_cost(checker_problem(given.instance), given.k, given.labels, given.solution)
+    if least <= found.upper_bound:
+        return result
+    result = replace(result, better=found.clustering, least_cost=least)
+    if _is_beaten(least, found.upper_bound, bracket.gap, bracket.integral):
+        return replace(result, status=Status.BEATEN, better_status=found.status)
+    return result
+
+
+def _is_beaten(given: float, best: float, gap: float, integral: bool) -> bool:
+    return relative_gap(best, given) > (gap if integral else max(gap, ROUNDING_ALLOWANCE))
 
 
 def _status(reduction: Reduction, lower: float, upper: float, gap: float, otherwise: Status) -> Status:

@@ -11,14 +11,6 @@ from certify_lp.costs.coverage import CoverageCosts
 from certify_lp.deadline import Deadline
 
 
-class _AnyLeftOut(Bracket[Solution]):
-    """It is enough to know whether the optimum is above 0."""
-
-    @property
-    def target(self) -> float:
-        return min(self.upper, 1.0)
-
-
 def serving_everyone(
     reduction: Reduction, solution: Solution, deadline: Deadline, rng: np.random.Generator
 ) -> Solution | None:
@@ -26,7 +18,8 @@ def serving_everyone(
     if solution.nearest.position.min() >= 0:
         return solution
     costs, k = CoverageCosts(reduction.costs), len(solution.centres)
-    bracket = _AnyLeftOut(0.0, deadline, integral=True)
+    # It is enough to know whether the optimum is above 0.
+    bracket: Bracket[Solution] = Bracket(0, deadline, integral=True, target=lambda upper: min(upper, 1.0))
     search_discrete(costs, k, reduction.fixed, bracket, rng, solution.centres)
     bound_discrete(costs, k, reduction.fixed, bracket, rng)
     assert bracket.solution is not None

@@ -19,6 +19,8 @@ _FEW_DIMENSIONS = 7
 """Up to here, boxes are the first choice."""
 _MOST_DIMENSIONS = 10
 """Beyond this, they don't get anywhere."""
+_UNDERFLOW = 1e-280
+"""With costs or weights below this, the ascent's step sizes overflow."""
 _VALUES_PER_SECOND = 2e7
 """About how fast the bounds go that need no search. They can't be cut short."""
 
@@ -42,7 +44,7 @@ def solve_free(
     (n, dimensions), first = costs.points.shape, search.best
     if k == 1 or dimensions > 3:
         _offer_at_once(search)
-    if k == 1 or bracket.done:
+    if k == 1 or bracket.done or min(first.cost, costs.weights.max()) < _UNDERFLOW:
         return
     shape = shape_of(search.cloud, first)
     # The better the bound can guide the search, the less thorough that has to be by itself.
@@ -87,7 +89,7 @@ def _raise_bound(search: FreeSearch, shape: Shape, executor: Executor | None) ->
 
 def _offer_at_once(search: FreeSearch) -> None:
     cloud = search.cloud
-    if cloud.points.size > _VALUES_PER_SECOND * (search.deadline.remaining + 0.1):
+    if not search.deadline.allows(cloud.points.size / _VALUES_PER_SECOND - 0.1):
         return
     if cloud.power == 2:
         offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)
@@ -102,7 +104,7 @@ def _patience(search: FreeSearch, least: int) -> int:
 
 def _searching_time(deadline: Deadline) -> Deadline:
     """Half of the time, or all of a time too short for a bound worth having."""
-    return Deadline(max(2.0, deadline.remaining / 2), deadline)
+    return deadline.share(0.5, at_least=2.0)
 
 
 def _offer_semidefinite(search: FreeSearch, dimensions: int, executor: Executor | None) -> None:

@@ -13,7 +13,7 @@ from certify.search.relocation import FreeSearch
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free_boxes import offer_boxes
 from certify.workflows.free_views import View, plain_view
-from certify_lp.bracket import Bracket
+from certify_lp.bracket import Bracket, Offer
 from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import OutOfTime
 from certify_lp.evidence import BoxEvidence, Evidence, MedianEvidence, MedoidEvidence
@@ -88,10 +88,7 @@ def _feeding(
 ) -> Bracket[Any]:
     """A bracket for a relaxed problem, each of whose lower bounds gives one for `outer`."""
 
-    def forward(_: object) -> None:
-        evidence = inner.evidence
-        if inner.lower > 1e-290:
-            outer.offer_lower(value(inner.lower), lambda: wrap(evidence()), method)
+    def lift(bound: float, evidence: Callable[[], Evidence], _: str) -> Offer:
+        return value(bound) if bound > 1e-290 else 0.0, lambda: wrap(evidence()), method
 
-    inner: Bracket[Any] = Bracket(_ROUGH_GAP, outer.deadline, forward)
-    return inner
+    return outer.relaxation(_ROUGH_GAP, outer.deadline, lift)

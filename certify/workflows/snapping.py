@@ -4,7 +4,6 @@ Dense candidates lie close to any free centre, so that bound is nearly as good, 
 pairs. The free centres, moved to their nearest candidates, give the clustering.
 """
 
-from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
@@ -18,7 +17,6 @@ from certify.workflows.free import solve_free
 from certify_lp.arrays import Floats
 from certify_lp.bracket import Bracket
 from certify_lp.costs.points import PointCosts
-from certify_lp.evidence import Evidence
 from certify_lp.metrics import Metric
 
 _MANY_PAIRS = 2e9
@@ -35,7 +33,12 @@ def use_free_centres(
     pairs, is_low = costs.n_clients * costs.n_candidates, len(costs.points.T) <= 6
     # In many dimensions the free bound is weak, and only serves where no pass would end in useful time.
     if costs.metric is Metric.EUCLIDEAN and pairs > _MANY_PAIRS * (k if is_low else 30):
-        solve_free(reduction, k, _Snapping(bracket, costs, k), seed, executor=executor)
+        relaxed = bracket.relaxation(
+            bracket.gap / 2,
+            bracket.deadline.share(0.8),
+            on_solution=lambda _, centres: _offer_snapped(bracket, costs, centres, k),
+        )
+        solve_free(reduction, k, relaxed, seed, executor=executor)
     elif is_low and pairs > _ENOUGH_PAIRS and min(costs.n_clients, costs.n_candidates) > 200 * k:
         free: Bracket[Floats] = Bracket(0, bracket.deadline.share(0.3))
         search = FreeSearch(Cloud(costs.points, costs.weights, costs.power), k, free, seed)
@@ -49,24 +52,3 @@ def _offer_snapped(bracket: Bracket[Solution], costs: PointCosts, centres: Float
     nearest = np.unique(towards.closest_candidates(np.arange(len(centres))))
     snapped = solution_at(costs, seed_centres(costs, k, nearest, np.random.default_rng(0)))
     bracket.offer_upper(snapped.cost, snapped)
-
-
-class _Snapping(Bracket[Floats]):
-    """Passes on to the bracket of the discrete problem what is found for free centres."""
-
-    def __init__(self, discrete: Bracket[Solution], costs: PointCosts, k: int) -> None:
-        super().__init__(discrete.gap / 2, discrete.deadline.share(0.8))
-        self._discrete, self._costs, self._k = discrete, costs, k
-
-    @property
-    def closed(self) -> bool:
-        return self._discrete.closed or super().closed
-
-    def offer_upper(self, cost: float, solution: Floats) -> bool:
-        if is_kept := super().offer_upper(cost, solution):
-            _offer_snapped(self._discrete, self._costs, solution, self._k)
-        return is_kept
-
-    def offer_lower(self, bound: float, evidence: Callable[[], Evidence], method: str) -> bool:
-        self._discrete.offer_lower(bound, evidence, method)
-        return super().offer_lower(bound, evidence, method)

@@ -1,17 +1,18 @@
 """The main job: a clustering, and an interval that contains the optimal cost."""
 
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from certify.model.instance import Centers, ProblemKeywords
 from certify.model.reduction import Reduction, reduce_instance
-from certify.model.results import Certificate, Clustering
+from certify.model.results import Certificate, Clustering, Status
 from certify.model.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.search.swaps import Solution
-from certify.workflows.conclusion import clustering_at, conclude
+from certify.workflows.conclusion import audit_target, conclude
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import bound_discrete, search_discrete
 from certify.workflows.free import solve_free
@@ -45,9 +46,7 @@ def solve(
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c():
-        reduction = reduce_instance(instance)
-        centres = None if start is None else chosen_start(reduction, start, k, seed, deadline)
-        return solve_reduced(reduction, k, gap, deadline, seed, progress, centres, executor)
+        return solve_reduced(reduce_instance(instance), k, gap, deadline, seed, progress, start, executor)
 
 
 def solve_reduced(
@@ -57,18 +56,36 @@ def solve_reduced(
     deadline: Deadline,
     seed: int = 0,
     progress: Progress | None = None,
-    start: Ints | Floats | None = None,
+    start: str | Ints | Floats | None = None,
     executor: Executor | None = None,
+    given: Clustering | None = None,
 ) -> Certificate:
-    """`start` holds up to k centres to search from: the user's candidate indices, or free coordinates."""
-    if reduction.instance.centers is Centers.ANYWHERE:
-        free: Bracket[Floats] = Bracket(gap, deadline, progress)
-        solve_free(reduction, k, free, seed, None if start is None else start.astype(np.float64), executor)
-        assert free.solution is not None
-        centres = free.solution[np.arange(k) % len(free.solution)]  # k may exceed the distinct points
-        return conclude(reduction, k, free, clustering_at(reduction.instance, centres))
-    bracket: Bracket[Solution] = Bracket(gap, deadline, progress, reduction.costs.integral)
-    return conclude(reduction, k, bracket, _among_candidates(reduction, k, bracket, seed, start, executor))
+    """`start` names a method, or holds up to k centres: the user's candidate indices, or free coordinates.
+
+    With `given`, the result is an audit of that clustering.
+    """
+    is_free = reduction.instance.centers is Centers.ANYWHERE
+    integral = reduction.costs.integral and not is_free
+    target = None if given is None else partial(audit_target, given.cost, gap, integral)
+    bracket: Bracket[Any] = Bracket(gap, deadline, progress, integral, target)
+
+    def run(bracket: Bracket[Any]) -> None:
+        first = chosen_start(reduction, start, k, seed, bracket.deadline) if isinstance(start, str) else start
+        if is_free:
+            solve_free(reduction, k, bracket, seed, None if first is None else first.astype(float), executor)
+        else:
+            _among_candidates(reduction, k, bracket, seed, first, executor)
+
+    deadline.has_cut_work = False
+    run(bracket)
+    stop = Status.STALLED
+    if deadline.has_cut_work and not bracket.closed:
+        # A stage ran out of its share. Only the run that no limit steers can show that time won't help.
+        stop, rest = Status.TIME_LIMIT, deadline.undivided()
+        if rest.allows(bracket.history[0].seconds if bracket.history else 0):
+            run(bracket.afresh(rest))
+            stop = stop if rest.has_cut_work else Status.STALLED
+    return conclude(reduction, k, bracket, Status.INTERRUPTED if deadline.interrupted else stop, given)
 
 
 def _among_candidates(
@@ -78,16 +95,15 @@ def _among_candidates(
     seed: int,
     start: Ints | Floats | None,
     executor: Executor | None,
-) -> Clustering | None:
+) -> None:
     costs, fixed, rng = reduction.costs.tabulated(), reduction.fixed, np.random.default_rng(seed)
     distinct = min(k, costs.n_candidates)
     merged_start = None if start is None else reduction.merged_centres(start.astype(np.int64))[:distinct]
     first = search_discrete(costs, distinct, fixed, bracket, rng, merged_start)
     best = serving_everyone(reduction, first, bracket.deadline, rng)
     if best is None:
-        return None
+        return
     bracket.offer_upper(best.cost, best)
     if not bracket.done:
         use_free_centres(reduction, distinct, bracket, seed, executor)
     bound_discrete(costs, distinct, fixed, bracket, rng)
-    return clustering_at(reduction.instance, reduction.user_centres((bracket.solution or best).centres, k))

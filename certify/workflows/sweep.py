@@ -68,7 +68,7 @@ def sweep(
         reduction = reduce_instance(
             replace(instance, source=Source(client_names=instance.source.client_names))
         )
-        found = _quick_pass(reduction, wanted, seconds * _QUICK_SHARE, seed, deadline)
+        found, hurried = _quick_pass(reduction, wanted, seconds * _QUICK_SHARE, seed, deadline)
         waiting = Deadline(seconds * len(wanted) + _STARTUP_SECONDS, deadline)
         shared, live = TravellingDeadline(parent=deadline), progress if executor is None else None
         tasks = [
@@ -92,6 +92,9 @@ def sweep(
                 progress(results[-1].history[-1])
         left = Status.INTERRUPTED if deadline.interrupted else Status.TIME_LIMIT
         unfinished = {k: replace(quick, status=left) for k, quick in found.items()}
+        # A start that the clock cut short may be why a solve stalled.
+        for k in hurried & {k for k, result in finished.items() if result.status is Status.STALLED}:
+            finished[k] = replace(finished[k], status=Status.TIME_LIMIT)
         best = _never_rising(reduction, unfinished | finished, gap, seed)
     rows = (SweepRow(k, _of(instance, best[k]), orss_interval(best[k], best.get(k - 1))) for k in found)
     return Sweep(tuple(rows), deadline.elapsed, deadline.interrupted)
@@ -112,14 +115,17 @@ def _centres(certificate: Certificate) -> Ints | Floats | None:
 
 def _quick_pass(
     reduction: Reduction, ks: list[int], seconds: float, seed: int, deadline: Deadline
-) -> dict[int, Certificate]:
-    found, start = {}, None
+) -> tuple[dict[int, Certificate], set[int]]:
+    """A first clustering for each k, and the values of k at which the clock had a say in it."""
+    found, start, hurried = {}, None, set()
     for k in ks:
         found[k] = solve_reduced(reduction, k, 1.0, Deadline(seconds, deadline), seed, start=start)
+        if deadline.has_cut_work:
+            hurried.add(k)
         start = _centres(found[k])
         if deadline.interrupted:
             break
-    return found
+    return found, hurried
 
 
 def _solve(task: _Task) -> list[Certificate]:

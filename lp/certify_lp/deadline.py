@@ -14,9 +14,12 @@ class OutOfTime(Exception):
 
 class Deadline:
     def __init__(self, seconds: float | None = None, parent: "Deadline | None" = None) -> None:
-        self._start = time.perf_counter()
+        self._start, self._parent = time.perf_counter(), parent
         self._end = math.inf if seconds is None else self._start + seconds
         self._stop: threading.Event = parent._stop if parent else threading.Event()
+        self._is_shared_out: bool = parent._is_shared_out if parent else True
+        self.has_cut_work = False
+        """Whether the clock has ended or ruled out some work, here or in a share of this time."""
         if parent:
             self._end = min(self._end, parent._end)
 
@@ -30,7 +33,7 @@ class Deadline:
 
     @property
     def expired(self) -> bool:
-        return self.remaining == 0
+        return not self.allows(0)
 
     @property
     def interrupted(self) -> bool:
@@ -43,9 +46,27 @@ class Deadline:
         if self.expired:
             raise OutOfTime
 
-    def share(self, fraction: float) -> "Deadline":
+    def allows(self, seconds: float) -> bool:
+        """Whether more than this is left. Every decision that depends on the clock is made here."""
+        if self.remaining > seconds:
+            return True
+        self.note_cut()
+        return False
+
+    def note_cut(self) -> None:
+        self.has_cut_work = True
+        if self._parent:
+            self._parent.note_cut()
+
+    def share(self, fraction: float, at_least: float = 0.0) -> "Deadline":
         """A deadline for a stage that may use this fraction of the remaining time."""
-        return Deadline(self.remaining * fraction, self)
+        return Deadline(max(self.remaining * fraction, at_least) if self._is_shared_out else None, self)
+
+    def undivided(self) -> "Deadline":
+        """The remaining time, all of which any stage may use, as in a run without a limit."""
+        rest = Deadline(None, self)
+        rest._is_shared_out = False
+        return rest
 
     @contextmanager
     def catching_ctrl_c(self) -> Iterator[None]:

@@ -97,6 +97,24 @@ def no_evidence(header, arrays):
         del arrays[name]
 
 
+def copy_as_better(header, arrays):
+    header["costs"]["better"] = header["costs"]["clustering"]
+    arrays.update({f"better/{part}": arrays[f"clustering/{part}"] for part in ("labels", "centres")})
+
+
+def test_whole_costs_are_optimal_only_at_their_bound(tmp_path):
+    distances = np.array([[2e9, 2e9 + 1]])
+    certify.save(certify.solve(distances, 1, gap=0, metric="precomputed"), tmp_path / "proof")
+
+    def take_the_dearer_site(header, arrays):
+        header["costs"]["clustering"] = 2e9 + 1
+        arrays["clustering/centres"] = np.array([1])
+
+    verdict = verify_edited(tmp_path / "proof", take_the_dearer_site, distances)
+    assert (verdict.valid, verdict.lower_bound, verdict.upper_bound) == (False, 2e9, 2e9 + 1)
+    assert "claims optimality" in verdict.reason
+
+
 FORGERIES = {
     "a raised bound": (lambda h, a: h.update(lower_bound=h["lower_bound"] + 1e-9), "claims the lower"),
     "a lowered cost": (lambda h, a: h.update(costs={"clustering": float(BEST - 1)}), "claims the cost"),
@@ -115,6 +133,8 @@ FORGERIES = {
     ),
     "an unknown kind": (lambda h, a: h.update(evidence="trust"), "unknown"),
     "a missing field": (lambda h, a: a.pop("evidence/digits"), "malformed"),
+    "a copy that is called better": (copy_as_better, "not cheaper"),
+    "beaten by nothing": (lambda h, a: h.update(status="beaten"), "no better one"),
     "a newer version": (lambda h, a: h.update(version=2), "version 2"),
 }
 

@@ -69,7 +69,7 @@ def test_a_stopped_run_claims_no_optimum(lower, title):
     stopped = replace(result("iris"), lower_bound=lower, status=certify.Status.TIME_LIMIT)
     text = flat(summary(stopped))
     assert text.startswith(title)
-    assert "time ran out" in text
+    assert "the time limit cut the work short" in text
     assert "which is not proved optimal" in text
     assert not json.loads(as_json(stopped))["beta_describes_optimum"]
 

@@ -70,7 +70,7 @@ def test_a_poor_clustering_gets_a_better_one_and_no_flattering_status():
     """With medoids, 2 pays 8 to go with 10, 11 and 12; the optimum costs 4."""
     result = audit(LINE, ["b", "b", "a", "a", "a", "a"])
     assert (result.upper_bound, result.better.cost, result.lower_bound) == pytest.approx((12, 4, 4), rel=1e-4)
-    assert result.status == "stalled"
+    assert result.status == "beaten"
     assert result.moved.tolist() == [2]
     assert result.clustering.group_names[result.counterparts[result.better.labels[2]]] == "b"
     assert result.excess == pytest.approx((8, 8), rel=1e-4)
@@ -251,7 +251,7 @@ def test_without_time_the_clustering_is_still_costed_in_full():
     assert result.upper_bound == pytest.approx(
         sum(cdist(points[labels == a], points).sum(axis=0).min() for a in range(3))
     )
-    assert result.status == "time_limit"
+    assert (result.status, result.better_status) == ("beaten", "time_limit")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -261,3 +261,26 @@ def test_the_matching_keeps_most_rows_together(seed):
     assert sorted(partners) == list(range(5))
     most = max((np.array(order)[after] == before).sum() for order in permutations(range(5)))
     assert (partners[after] == before).sum() == most
+
+
+def test_a_model_that_is_optimal_but_for_its_last_digits_is_not_beaten(tmp_path):
+    points = np.random.default_rng(0).normal(size=(300, 2)) + np.repeat([[0, 0], [9, 0], [0, 9]], 100, axis=0)
+    centres = certify.solve(points, 3, objective="kmeans").centers + 1e-3
+    result = audit(points, centres, objective="kmeans")
+    assert result.status == "within_gap"
+    assert result.better.cost < result.upper_bound
+    assert str(result).startswith("No clustering is more than")
+    assert_proof_holds(result, points, tmp_path / "proof")
+
+
+@pytest.mark.parametrize(("excess", "status"), [(0.009, "within_gap"), (0.011, "beaten")])
+def test_an_audit_goes_on_until_the_gap_of_the_given_clustering_is_met(excess, status, tmp_path):
+    points = np.random.default_rng(1).random((400, 2))
+    best = certify.solve(points, 4, objective="kmeans")
+    shifts = np.linspace(0, 0.05, 200)
+    costs = [cdist(points, best.centers + shift, "sqeuclidean").min(axis=1).sum() for shift in shifts]
+    shift = shifts[np.searchsorted(costs, best.upper_bound / (1 - excess))]
+    result = audit(points, best.centers + shift, objective="kmeans", gap=0.01)
+    assert result.status == status
+    assert (result.gap <= 0.01) == (status == "within_gap")
+    assert_proof_holds(result, points, tmp_path / "proof")

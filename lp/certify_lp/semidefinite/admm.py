@@ -86,10 +86,10 @@ def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadlin
     reserve = 1e-10 * group.size**3  # seconds for working out a bound, until that has been measured
     for round_ in range(MOST_ROUNDS if with_cuts else 1):
         for step in range(STEPS_PER_ROUND if round_ else PLAIN_STEPS):
-            if deadline.remaining <= reserve:
+            if not deadline.allows(reserve):
                 break
             admm.step(round_ > 0 and step in SEARCH_STEPS)
-        if deadline.remaining <= reserve / 2:
+        if not deadline.allows(reserve / 2):
             return
         start = time.perf_counter()
         dual = admm.dual(gaps[-1] if round_ else 0.02)
@@ -97,7 +97,7 @@ def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadlin
         gaps.append(min(gaps[-1], 1 - dual.bound / group.cost))
         if gaps[-1] < gaps[-2]:
             yield dual
-        if gaps[-1] <= gap or deadline.remaining <= reserve or _has_stalled(gaps, gap):
+        if gaps[-1] <= gap or _has_stalled(gaps, gap) or not deadline.allows(reserve):
             return
 
 

@@ -116,13 +116,15 @@ def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[
         return
     if executor is None and threads.thread_count() > 1:
         executor = threads  # its `submit` is all that an executor needs
-    for position, duals in enumerate(spread(_best_dual, tasks, executor, deadline)):
+    for position, (duals, was_cut) in enumerate(spread(_best_dual, tasks, executor, deadline)):
+        if was_cut:  # in another process, perhaps
+            deadline.note_cut()
         yield from ((position, dual) for dual in duals)
 
 
-def _best_dual(task: _Task) -> list[Dual]:
+def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
     with single_threaded_blas():
-        return list(deque(task.duals(), maxlen=1))
+        return list(deque(task.duals(), maxlen=1)), task.deadline.has_cut_work
 
 
 class _Cover:
