@@ -52,10 +52,13 @@ def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) ->
 def _run(solver: Any) -> None:
     """On a thread of its own, so that Ctrl-C gets through. highspy's way allows one solver at a time."""
     solver.HandleUserInterrupt = True
+    reset_workers = (
+        getattr(solver, "resetThreadScheduler", None) or solver.resetGlobalScheduler
+    )  # its old name
     with ThreadPoolExecutor(1) as thread:
         try:
             thread.submit(solver.run).result()
         finally:
             solver.cancelSolve()
             # On Windows, a thread that ends before its HiGHS workers can deadlock.
-            thread.submit(solver.resetThreadScheduler, False)
+            thread.submit(reset_workers, False)
