@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,3 +29,11 @@ def full_disk():
             resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
     return limited
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """As at a terminal, before and after each test. A run in the background inherits an ignored SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler

@@ -37,14 +37,6 @@ def full_device():
         yield device
 
 
-@pytest.fixture
-def ctrl_c_raises():
-    """As at a terminal; a test run in the background inherits an ignored SIGINT."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
-
-
 def shell(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, command=COMMAND):
     return subprocess.run(
         [*command, *line.split()], stdout=stdout, stderr=stderr, text=True, timeout=PATIENCE
@@ -137,9 +129,7 @@ def test_a_proof_that_cannot_be_read_gets_no_verdict(run, monkeypatch):
 @pytest.mark.parametrize(
     ("presses", "status", "left"), [(1, 0, ["a.csv", "b.csv", "p"]), (2, 130, ["a.csv"])]
 )
-def test_ctrl_c_lets_the_writing_finish_unless_repeated(
-    run, monkeypatch, ctrl_c_raises, presses, status, left
-):
+def test_ctrl_c_lets_the_writing_finish_unless_repeated(run, monkeypatch, presses, status, left):
     signal_during_writes(monkeypatch, *[signal.SIGINT] * presses)
     run(SOLVE, status)
     assert files() == left
@@ -162,7 +152,7 @@ def test_a_request_to_end_waits_for_the_files(run, name, call, left):
     run("verify p a.csv")
 
 
-def test_a_python_call_raises_ctrl_c_once_its_file_is_whole(run, monkeypatch, ctrl_c_raises):
+def test_a_python_call_raises_ctrl_c_once_its_file_is_whole(run, monkeypatch):
     result = certify.solve("a.csv", 2)
     signal_during_writes(monkeypatch, signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
