@@ -32,7 +32,6 @@ from certify.reporting.plots.pairing import (
 from certify.reporting.plots.thresholds import plot_resilience, plot_separation
 from certify.reporting.plots.view import view_of
 from certify.stability.results import Analysis, Pairing, Subject, Swap, Verdict
-from certify.stability.wording import CAVEAT
 from certify.workflows.conclusion import clustering_at
 
 _MOST_SWAPS = 48
@@ -44,10 +43,6 @@ def analysis_report(analysis: Analysis, proof: FilePath | None) -> list[Block]:
     answers = [("How stable", _how_stable(analysis))]
     if (cost := _cheaper_cost(analysis)) is not None:
         answers.insert(0, ("How good", f"The analysis came across cheaper centres, which cost {up(cost)}."))
-    if analysis.discrete:
-        answers.append(
-            ("", f"The core and α* speak of {analysis.discrete}, and claim nothing about free centres.")
-        )
     answers.append(("Unknown", unknowns(_open_questions(analysis))))
     return [
         *blocks.opening("stability analysis", certificate.instance, verdict),
@@ -63,7 +58,7 @@ def analysis_report(analysis: Analysis, proof: FilePath | None) -> list[Block]:
 
 def _cheaper_cost(analysis: Analysis) -> float | None:
     certificate, centres = analysis.certificate, analysis.resilience.centers
-    if analysis.discrete or not len(centres):
+    if not len(centres):
         return None
     cost = clustering_at(certificate.instance, centres).cost
     return cost if proved_saving(certificate.optimum.high, cost) > 0 else None
@@ -72,21 +67,19 @@ def _cheaper_cost(analysis: Analysis) -> float | None:
 def _how_stable(analysis: Analysis) -> str:
     core, alpha, weights = analysis.core, analysis.resilience, analysis.certificate.instance.weights
     if not core.applies:
-        return core.statement.removeprefix(CAVEAT)
+        return core.statement
     whole = "the points" if (weights == 1).all() else "the weight"
-    near = f"that costs at most {percent(core.eps)} more than the best found"
-    if analysis.discrete:
-        near = f"of the discrete problem {near}"
-    text = f"Every clustering {near} is proved to group {percent_down(core.fraction)} of {whole} alike."
+    near = f"that costs at most {percent(core.eps)} more than the best found, with each point at its nearest centre,"
+    text = f"Every clustering {near} is proved to group {percent_down(core.fraction)} of {whole} as here."
     if not core.fraction:
-        text = f"No point is proved to stay in its group in every clustering {near}."
+        text = f"No point is proved to stay in its group in every clustering {near.rstrip(',')}."
     if core.moved.any():
         text += f" At least {percent_down(weights[core.moved].sum() / weights.sum(), 2)} can move."
     if alpha.applies and alpha.unique is Verdict.FAILS:
         return f"{text} Several sets of centres are optimal."
     if alpha.applies and 1 < alpha.low < math.inf:
-        whose, rise = "Its" if analysis.discrete else "The", percent_down(alpha.low - 1, 2)
-        text += f" {whose} optimal centres stay the same if each cost rises by up to {rise}."
+        rise = percent_down(alpha.low - 1, 2)
+        text += f" The optimal centres stay the same if each cost rises by up to {rise}."
     return text
 
 
@@ -107,10 +100,12 @@ def _why_missing(is_unknown: bool) -> str:
 
 
 def _open_questions(analysis: Analysis) -> list[str]:
-    is_settled = analysis.resilience.subject is Subject.OPTIMUM and not analysis.discrete
+    is_settled = analysis.resilience.subject is Subject.OPTIMUM
     questions, core = [] if is_settled else open_questions(analysis.certificate), analysis.core
     if _cheaper_cost(analysis) is not None:
         questions = ["whether a still cheaper clustering exists" for _ in questions]
+    if not (core.applies or core.finished):
+        questions.append("which points keep their cluster in every nearly optimal clustering")
     if core.applies:
         undecided = int((~core.mask & ~core.moved & (analysis.certificate.instance.weights > 0)).sum())
         if undecided:
@@ -132,7 +127,8 @@ def _figures(analysis: Analysis) -> list[Block]:
         for plot in (plot_core, plot_core_shares, plot_beta, plot_resilience, plot_separation)
     )
     caption = (
-        "The core holds the points that every clustering of nearly the best cost groups alike. "
+        "The core holds the points that every clustering of nearly the best cost groups as this one does, "
+        "with each point at its nearest centre. "
         f"{view_of(clustering).note} β says how costly it is for a point to join another cluster; "
         "a few points on a border can make it small, which the curve shows."
     )
@@ -156,8 +152,8 @@ def _pairing(analysis: Analysis, pairing: Pairing) -> list[Block]:
         return []
     caption = (
         "Γ joins each centre that only the reference solution has to the nearest that only the local one has; "
-        "a band is a pair. Each test swap exchanges centres within a pair. Theorem 5.3 bounds its change in "
-        "cost from above; the reference is the best solution found."
+        "a band is a pair. Each test swap exchanges centres within a pair. Theorem 5.3's proof, or our form of "
+        "it for squared costs, bounds its change in cost from above; the reference is the best solution found."
     )
     cells = [(0.5, [partial(plot, analysis)]) for plot in (plot_pairing, plot_swaps)]
     swaps = telling_swaps(pairing)[:_MOST_SWAPS]

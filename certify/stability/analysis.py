@@ -2,30 +2,36 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from certify.model.errors import InputError
 from certify.model.options import number_between, whole_number
-from certify.model.results import Certificate
+from certify.model.reduction import reduce_instance
+from certify.model.results import Certificate, Clustering
 from certify.model.validation import check_search_options
+from certify.search.lloyd import Cloud, descend
+from certify.search.moves import seeded
 from certify.search.swaps import Solution
 from certify.stability.beta import measure_beta
 from certify.stability.core import checked_eps, measure_core, nested
 from certify.stability.cost_separation import measure_cost_separation
-from certify.stability.discrete import Discrete, discrete_instance, discrete_name, made_up_to, with_candidates
-from certify.stability.pairing import build_pairing
+from certify.stability.discrete import Discrete, discrete_instance, made_up_to
+from certify.stability.pairing import build_pairing, pair_free_centres
 from certify.stability.resilience import measure_resilience
 from certify.stability.results import Analysis, Pairing
 from certify.stability.separation import measure_separation
+from certify.stability.stages import Stages
 from certify.stability.structure import LocalOptimum, measure_structure
 from certify.stability.theorems import is_metric, theorem_4_2, theorem_5_2, theorem_6_2
-from certify.stability.wording import checked_certificate, with_caveat
+from certify.stability.wording import checked_certificate
 from certify.workflows.coverage import serving_everyone
 from certify.workflows.discrete import search_discrete
 from certify.workflows.local_search import locally_optimal
 from certify_lp.bracket import Bracket
+from certify_lp.costs.points import PointCosts
 from certify_lp.deadline import Deadline, OutOfTime
 
 _ACCURACY = 0.3
@@ -55,38 +61,38 @@ def analyze(
             measure_separation(certificate, deadline),
         )
         discrete = discrete_instance(certificate, deadline)
-
-        def stage(share: float) -> Deadline:
-            """Work on a large input can't stop at once, so each stage leaves time for that."""
-            reserve = 2 * discrete.seconds if discrete else 0.0
-            return Deadline(max(deadline.remaining - reserve, 0) * share, deadline)
-
-        local = _local_optimum(discrete, swap_size, seed, stage(0.2))
-        structure = measure_structure(beta, local, accuracy, deadline)
-        pairing = _pairing(certificate, discrete, local, swap_size, stage(0.3))
-        metric = is_metric(certificate.instance, stage(0.1))
-        resilience = measure_resilience(certificate, discrete, stage(0.4))
-        orss = measure_cost_separation(certificate, discrete, seed, stage(0.3))
+        # Work on a large input can't stop at once, so each stage leaves time for that.
+        stages = Stages(deadline, reserve=2 * discrete.seconds if discrete else 0.0)
+        metric = stages.run(0.1, partial(is_metric, certificate.instance))
+        local = stages.run(0.2, partial(_local_optimum, certificate, discrete, swap_size, seed))
+        resilience = stages.run(0.4, partial(measure_resilience, certificate, discrete))
+        orss = stages.run(0.3, partial(measure_cost_separation, certificate, discrete, seed))
         cores = [
-            measure_core(certificate, discrete, each, stage(min(1, 1.5 / (len(tolerances) - done))))
+            stages.run(
+                min(0.9, 1.5 / (len(tolerances) - done)), partial(measure_core, certificate, discrete, each)
+            )
             for done, each in enumerate(tolerances)
         ]
+        pairing = stages.run(0.5, lambda time: _pairing(certificate, local.result, swap_size, time))
+        structure = stages.run(
+            1, lambda time: measure_structure(beta, local.result, accuracy, metric.result, time)
+        )
+        stages.repeat_those_cut_short()
     theorems = (
-        theorem_4_2(beta, accuracy, metric),
-        theorem_5_2(certificate, resilience, discrete.reduction if discrete else None, metric),
+        theorem_4_2(beta, accuracy, metric.result),
+        theorem_5_2(certificate, resilience.result, discrete.reduction if discrete else None, metric.result),
         theorem_6_2(certificate, separation),
     )
     return Analysis(
         certificate=certificate,
         beta=beta,
-        structure=structure,
+        structure=structure.result,
         separation=separation,
-        orss=orss,
-        resilience=resilience,
-        cores=nested(cores, certificate.instance.weights),
-        pairing=pairing,
+        orss=orss.result,
+        resilience=resilience.result,
+        cores=nested([core.result for core in cores], certificate.instance.weights),
+        pairing=pairing.result,
         theorems=theorems,
-        discrete=discrete_name(certificate),
         seconds=deadline.elapsed,
         interrupted=deadline.interrupted,
     )
@@ -102,12 +108,17 @@ def _checked_tolerances(eps: Any) -> list[float]:
 
 
 def _local_optimum(
-    discrete: Discrete | None, swap_size: int, seed: int, deadline: Deadline
+    certificate: Certificate, discrete: Discrete | None, swap_size: int, seed: int, deadline: Deadline
 ) -> LocalOptimum | None:
-    """Algorithm 1 from a fresh start, with no help from a bound."""
-    if discrete is None or deadline.expired:
+    """From a fresh start, with no help from a bound: Algorithm 1, or for free centres Lloyd's method."""
+    rng = np.random.default_rng(seed)
+    if certificate.best is None or deadline.expired:
         return None
-    reduction, rng = discrete.reduction, np.random.default_rng(seed)
+    if certificate.best.center_indices is None:
+        return _free_local_optimum(certificate.best, rng, deadline)
+    if discrete is None:
+        return None
+    reduction = discrete.reduction
     bracket: Bracket[Solution] = Bracket(0, deadline)
     first = search_discrete(reduction.costs, len(discrete.best.centres), reduction.fixed, bracket, rng)
     found = serving_everyone(reduction, first, deadline, rng)
@@ -120,32 +131,40 @@ def _local_optimum(
     return LocalOptimum(reduction.user_centres(found.centres, discrete.k), served_by, is_settled)
 
 
+def _free_local_optimum(best: Clustering, rng: np.random.Generator, deadline: Deadline) -> LocalOptimum:
+    reduction = reduce_instance(best.instance)
+    assert isinstance(reduction.costs, PointCosts)
+    assert best.centers is not None
+    cloud = Cloud(reduction.costs.points, reduction.weights, best.instance.power)
+    fit = descend(cloud, seeded(cloud, best.k, rng, deadline), deadline)
+    # A cluster that both solutions have is at the same centre, whatever rounding says.
+    theirs = cloud.fit(best.centers).labels
+    ours, twins = np.unique(np.column_stack([fit.labels, theirs]), axis=0).T
+    is_shared = (np.bincount(ours)[ours] == 1) & (np.bincount(twins)[twins] == 1)
+    fit.centres[ours[is_shared]] = best.centers[twins[is_shared]]
+    return LocalOptimum(fit.centres, fit.labels[reduction.client_groups], not deadline.expired)
+
+
 def _pairing(
-    certificate: Certificate,
-    discrete: Discrete | None,
-    local: LocalOptimum | None,
-    swap_size: int,
-    deadline: Deadline,
+    certificate: Certificate, local: LocalOptimum | None, swap_size: int, deadline: Deadline
 ) -> Pairing | None:
     """The user's solution in an audit, and else the local optimum, against the best solution found."""
-    if discrete is None or deadline.expired:
+    instance, given, best = certificate.instance, certificate.clustering, certificate.best
+    if given is None or best is None or deadline.expired:
         return None
-    instance, name = discrete.reduction.instance, discrete.name
-    reference = discrete.reduction.user_centres(discrete.best.centres, discrete.k)
     if certificate.audited:
-        centres, opening = reference, "The given centres are paired with the best found."
-        if certificate.better and certificate.center_indices is not None:
-            centres = made_up_to(np.unique(certificate.center_indices), discrete.k, instance.n_candidates)
-        elif certificate.better and certificate.centers is not None:
-            instance, centres = with_candidates(instance, certificate.centers, "given")
-            centres = made_up_to(centres, discrete.k, instance.n_candidates)
-            name = f"{name}, followed by the given centres"
+        centres, opening = given.solution, "The given centres are paired with the best found."
     elif local:
         kind = "A local optimum" if local.is_settled else "The result of an unfinished local search"
         centres, opening = local.centres, f"{kind} is paired with the best solution found."
     else:
         return None
     with suppress(OutOfTime):
-        result = build_pairing(instance, centres, reference, swap_size, deadline)
-        return replace(result, statement=with_caveat(name, f"{opening} {result.statement}"), discrete=name)
+        if best.centers is not None and best.center_indices is None:
+            result = pair_free_centres(instance, centres.astype(float), best.centers, swap_size, deadline)
+        else:
+            sides = (np.unique(side).astype(np.int64) for side in (centres, best.solution))
+            ours, theirs = (made_up_to(side, best.k, instance.n_candidates) for side in sides)
+            result = build_pairing(instance, ours, theirs, swap_size, deadline)
+        return replace(result, statement=f"{opening} {result.statement}")
     return None

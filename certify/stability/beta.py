@@ -127,9 +127,16 @@ def _shares(clustering: Clustering, margins: Floats) -> Floats:
     shares = np.zeros(len(weights))
     for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         ranked = members[np.argsort(margins[members])]
-        running = weights[ranked].cumsum(dtype=np.longdouble)
+        running = _running_sums(weights[ranked])
         shares[ranked] = running / running[-1]
     return shares
+
+
+def _running_sums(values: Floats) -> Floats:
+    """Off by two roundings at most: multiples of one unit add exactly, and the remainders are tiny."""
+    unit = np.spacing(4 * values.sum())
+    coarse = np.floor(values / unit) * unit
+    return np.asarray(coarse.cumsum() + (values - coarse).cumsum())
 
 
 def _least_by_cluster(rows: Ints, labels: Ints, margins: Floats, k: int) -> tuple[Floats, Ints]:

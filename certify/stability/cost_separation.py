@@ -21,11 +21,11 @@ def measure_cost_separation(
     instance, best, k = certificate.instance, certificate.best, certificate.k
     if k <= max(1, len(instance.fixed)):
         return _blank("does not apply: there is no centre to do without")
-    if best is None or discrete is None or deadline.expired:
+    if best is None or deadline.expired:
         return _blank(f"is unknown: {NO_TIME if best else NO_CLUSTERING}")
     if best.cost > 0 and certificate.lower_bound == 0:
         return _blank("is unknown: the certificate has no lower bound above 0")
-    reduction = discrete.reduction if instance.centers is Centers.DATA else reduce_instance(instance)
+    reduction = discrete.reduction if discrete else reduce_instance(instance)
     # More precision than the certificate has would hardly narrow the interval.
     gap = max(_GAPS[instance.centers], (1 - certificate.lower_bound / best.cost) / 2 if best.cost else 0)
     try:

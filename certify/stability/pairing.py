@@ -7,7 +7,7 @@ import numpy as np
 
 from certify.model.digits import about, counted
 from certify.model.errors import InputError
-from certify.model.instance import Instance, ProblemKeywords
+from certify.model.instance import Centers, Instance, ProblemKeywords
 from certify.model.options import whole_number
 from certify.model.reduction import unit_costs
 from certify.stability.gamma_graph import Exchange, degree_classes, gamma_graph, paired, swaps_of
@@ -127,6 +127,21 @@ def build_pairing(
     return replace(result, statement=_statement(result, instance))
 
 
+def pair_free_centres(
+    instance: Instance, local: Floats, reference: Floats, swap_size: int, deadline: Deadline
+) -> Pairing:
+    """The two solutions' own centres are the only candidates. Raises OutOfTime."""
+    from scipy.spatial import KDTree
+
+    k, sites = len(reference), np.concatenate([reference, local])
+    names = [f"{side} centre {at}" for side in ("reference", "local") for at in range(k)]
+    source = replace(instance.source, candidate_names=names)
+    own = replace(instance, centers=Centers.DATA, candidates=sites, source=source)
+    apart, twins = KDTree(reference).query(local)
+    is_shared = (apart == 0) & np.isin(np.arange(k), np.unique(twins, return_index=True)[1])
+    return build_pairing(own, np.where(is_shared, twins, k + np.arange(k)), np.arange(k), swap_size, deadline)
+
+
 def _by_centre(centres: Ints, owners: Ints, values: Floats) -> dict[int, float]:
     totals = np.bincount(np.searchsorted(centres, owners), values, len(centres))
     return dict(zip(centres.tolist(), totals.tolist(), strict=True))
@@ -134,13 +149,13 @@ def _by_centre(centres: Ints, owners: Ints, values: Floats) -> dict[int, float]:
 
 def _statement(result: Pairing, instance: Instance) -> str:
     if not result.pairs:
-        return "Both solutions have the same centres among the candidates, so there is nothing to pair."
+        return "Both solutions have the same centres, so there is nothing to pair."
     difference, main = (
         result.local_cost - result.reference_cost,
         max(result.pairs, key=lambda pair: pair.excess),
     )
     sentences = [
-        f"With centres among the candidates, the local solution costs {about(result.local_cost, 7)} and the "
+        f"The local solution costs {about(result.local_cost, 7)} and the "
         f"reference {about(result.reference_cost, 7)}. "
         f"They differ in {counted(len(result.graph) // 2, 'centre')}."
     ]
@@ -157,8 +172,11 @@ def _statement(result: Pairing, instance: Instance) -> str:
         )
     else:
         sentences.append("No test swap improves the local solution.")
+    source = (
+        "Theorem 5.3's inequality" if instance.power == 1 else "Our form of Theorem 5.3 for squared costs"
+    )
     sentences.append(
-        f"Theorem 5.3's inequality {'holds' if result.holds else 'fails'}: {about(result.lhs, 5)} "
+        f"{source} {'holds' if result.holds else 'fails'}: {about(result.lhs, 5)} "
         f"{'≤' if result.holds else '>'} {about(result.rhs, 5)} + a slack of {about(result.slack, 5)}."
     )
     if result.broken:

@@ -7,14 +7,15 @@ from contextlib import suppress
 import numpy as np
 
 from certify.model.digits import down, up
+from certify.model.instance import Centers
 from certify.model.results import Certificate
 from certify.model.validation import check_search_options
 from certify.search.swaps import Solution, solution_at
-from certify.stability.discrete import Discrete, discrete_instance, discrete_name
+from certify.stability.discrete import Discrete, discrete_instance
 from certify.stability.results import Resilience, Subject, Verdict, Witness
 from certify.stability.rivals import Rivals
 from certify.stability.uniqueness import stays_unique
-from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, named, with_caveat
+from certify.stability.wording import NO_CLUSTERING, NO_TIME, checked_certificate, named
 from certify.workflows.discrete import bound_discrete
 from certify_lp.arrays import Ints
 from certify_lp.bracket import Bracket
@@ -28,7 +29,7 @@ _EFFORTS = (200, 2_000, 20_000)
 def resilience(certificate: Certificate, time_limit: float | None = 60) -> Resilience:
     """Bracket the greatest factor by which costs can each be raised while the optimal centres stay the same.
 
-    For free centres, the result is about the discrete instance that it names.
+    It is a notion for centres among candidates, and does not apply to free ones.
     """
     check_search_options(time_limit=time_limit)
     deadline = Deadline(time_limit)
@@ -38,6 +39,9 @@ def resilience(certificate: Certificate, time_limit: float | None = 60) -> Resil
 
 
 def measure_resilience(certificate: Certificate, discrete: Discrete | None, deadline: Deadline) -> Resilience:
+    if certificate.instance.centers is Centers.ANYWHERE:
+        reason = "does not apply: any change to the costs moves free centres"
+        return _blank(certificate, None, reason, Verdict.DOES_NOT_APPLY)
     if discrete is None or deadline.expired:
         reason = NO_TIME if certificate.clustering else NO_CLUSTERING
         return _blank(certificate, discrete, f"is unknown: {reason}", Verdict.UNKNOWN)
@@ -53,11 +57,13 @@ def measure_resilience(certificate: Certificate, discrete: Discrete | None, dead
             rivals.try_single_swaps(_near_the_centres(rivals), deadline)
         else:
             if not is_optimal:
-                best, is_optimal = _optimized(discrete, deadline.share(0.6))
-                rivals = Rivals(discrete.reduction, best)
+                rivals.try_single_swaps(_near_the_centres(rivals), deadline)
+                best, is_optimal = _optimized(discrete, deadline)
+                if best.cost < rivals.best.cost:
+                    rivals = Rivals(discrete.reduction, best)
             rivals.try_single_swaps(rivals.others(), deadline)
             low = _proved_low(rivals, deadline) if is_optimal else 1.0
-    return _result(discrete, rivals, low, is_optimal)
+    return _result(discrete, rivals, low, is_optimal, deadline.expired)
 
 
 def _optimized(discrete: Discrete, deadline: Deadline) -> tuple[Solution, bool]:
@@ -106,13 +112,13 @@ def _next_factor(low: float, high: float, undecided: float) -> float:
     return high - min(0.001 * high, 0.05 * (high - 1))
 
 
-def _result(discrete: Discrete, rivals: Rivals, low: float, is_optimal: bool) -> Resilience:
+def _result(discrete: Discrete, rivals: Rivals, low: float, is_optimal: bool, is_late: bool) -> Resilience:
     centers = discrete.reduction.user_centres(rivals.best.centres, discrete.k)
     witness = None if rivals.rival is None else _witness(discrete, rivals, rivals.rival, centers)
     unique = (
         Verdict.HOLDS if low > 1 else Verdict.FAILS if is_optimal and rivals.high == 1 else Verdict.UNKNOWN
     )
-    sentences = [_bracket_in_words(low, rivals.high, is_optimal, discrete.is_too_large)]
+    sentences = [_bracket_in_words(low, rivals.high, is_optimal, is_late and not discrete.is_too_large)]
     if witness:
         instance = discrete.reduction.instance
         condition = "Unperturbed" if witness.alpha == 1 else f"At a factor of {_factor(witness.alpha, up)}"
@@ -125,12 +131,11 @@ def _result(discrete: Discrete, rivals: Rivals, low: float, is_optimal: bool) ->
             f"This is about centres that beat the certificate's, at a cost of {up(rivals.best.cost)}."
         )
     subject = Subject.OPTIMUM if is_optimal else Subject.FOUND
-    statement = with_caveat(discrete.name, " ".join(sentences))
     high = rivals.high if is_optimal else math.inf
-    return Resilience(statement, subject, low, high, True, unique, centers, witness, discrete.name)
+    return Resilience(" ".join(sentences), subject, low, high, True, unique, centers, witness)
 
 
-def _bracket_in_words(low: float, high: float, is_optimal: bool, is_too_large: bool) -> str:
+def _bracket_in_words(low: float, high: float, is_optimal: bool, is_late: bool) -> str:
     least, most = _factor(low, down), _factor(high, up)
     if low > 1:
         bracket = f"between {least} and {most}" if high < math.inf else f"at least {least}"
@@ -139,15 +144,15 @@ def _bracket_in_words(low: float, high: float, is_optimal: bool, is_too_large: b
             f"factor between 1 and {least}."
         )
     if not is_optimal:
-        cause = "the problem is too large" if is_too_large else "there was too little time"
-        return (
-            f"α* is unknown: {cause} to prove any centres optimal. For the best found, it is at most {most}."
-        )
+        cause = "there was too little time" if is_late else "the problem is too large"
+        limit = f" For the best found, it is at most {most}." if high < math.inf else ""
+        return f"α* is unknown: {cause} to prove any centres optimal.{limit}"
     if high == 1:
         return "α* is 1: the proved optimum is not unique."
     if high <= _WITHIN_ROUNDING:
         return "α* is 1 up to rounding, which leaves it unknown whether the proved optimum is unique."
-    return f"α* is between 1 and {most}. Whether the proved optimum is unique is unknown."
+    bracket = f"between 1 and {most}" if high < math.inf else "at least 1"
+    return f"α* is {bracket}. Whether the proved optimum is unique is unknown."
 
 
 def _witness(discrete: Discrete, rivals: Rivals, rival: Ints, centers: Ints) -> Witness:
@@ -165,12 +170,12 @@ def _witness(discrete: Discrete, rivals: Rivals, rival: Ints, centers: Ints) -> 
 
 
 def _blank(certificate: Certificate, discrete: Discrete | None, reason: str, unique: Verdict) -> Resilience:
-    centers, name = np.empty(0, np.int64), discrete_name(certificate)
+    centers = np.empty(0, np.int64)
     if discrete:
         centers = discrete.reduction.user_centres(discrete.best.centres, discrete.k)
     low = math.inf if unique is Verdict.HOLDS else 1.0
-    statement = with_caveat(name, f"Resilience {reason}.")
-    return Resilience(statement, Subject.of(certificate), low, math.inf, False, unique, centers, None, name)
+    statement = f"Resilience {reason}."
+    return Resilience(statement, Subject.of(certificate), low, math.inf, False, unique, centers, None)
 
 
 def _factor(value: float, rounded: Callable[[float, int], str]) -> str:

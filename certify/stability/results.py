@@ -108,7 +108,7 @@ class Structure(Stated):
     good: Mask
     """All three properties hold."""
     allowed: float
-    """About how many clusters Lemma 4.4 allows to lack them: 2/(ε³β)."""
+    """How many clusters Lemma 4.4 allows to lack them, for k-median."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,8 +155,6 @@ class Resilience(Stated):
     centers: Ints
     """The best centres known, which may be better than the certificate's."""
     witness: Witness | None
-    discrete: str | None
-    """For free centres, the name of the discrete instance that was analysed instead."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -165,7 +163,7 @@ class Core(Stated):
     threshold: float
     """The solutions in question cost at most this."""
     mask: Mask
-    """The clients that are proved to be grouped alike in all of them."""
+    """The clients that are proved to be grouped in all of them as in the certificate."""
     fraction: float
     """Their share of the weight."""
     moved: Mask
@@ -173,7 +171,6 @@ class Core(Stated):
     applies: bool
     finished: bool
     """False if the time or a size limit ended the work."""
-    discrete: str | None
 
 
 @dataclass(frozen=True)
@@ -200,7 +197,7 @@ class Pair:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pairing(Stated):
-    """Theorem 5.3's construction, for centres among the candidates."""
+    """Theorem 5.3's construction. Of free centres, the first k are the reference's and the others the local ones."""
 
     local: Ints
     reference: Ints
@@ -222,7 +219,6 @@ class Pairing(Stated):
     """The theorem's limit on local_cost/reference_cost, if there is no slack."""
     sites: dict[int, Floats] | None
     """The coordinates of the centres of both solutions; None for a matrix."""
-    discrete: str | None = None
 
     @property
     def improving(self) -> tuple[Swap, ...]:
@@ -264,8 +260,6 @@ class Analysis(Readable):
     """None without a clustering, or if no time was left."""
     theorems: tuple[Theorem, ...]
     """Theorems 4.2, 5.2 and 6.2."""
-    discrete: str | None
-    """For free centres, the instance that resilience, the cores and the pairing speak of."""
     seconds: float
     interrupted: bool
 

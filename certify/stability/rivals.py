@@ -109,7 +109,7 @@ def _least_factor(low: float, high: float, paid: Floats, offers: Floats, fallbac
     if high < low or _excess(high, paid, offers, fallbacks) > 0:
         return math.inf
     while high > low * (1 + 1e-12):
-        middle = min(math.sqrt(low * high), low * low + 1)
+        middle = min(math.sqrt(low) * math.sqrt(high), low * low + 1)
         if _excess(middle, paid, offers, fallbacks) > 0:
             low = middle
         else:

@@ -12,27 +12,30 @@ from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
 from certify.stability.beta import cluster_sizes
 from certify.stability.results import Beta, Structure
+from certify.stability.theorems import exceptions_allowed
 from certify.stability.wording import NO_CLUSTERING, NO_TIME
 from certify_lp.arrays import Floats, Ints, Mask
 from certify_lp.deadline import Deadline
 
 
 class LocalOptimum(NamedTuple):
-    centres: Ints
+    centres: Ints | Floats
     served_by: Ints
     """Each client's centre."""
     is_settled: bool
     """Whether the search ran to its end."""
 
 
-def measure_structure(beta: Beta, local: LocalOptimum | None, eps: float, deadline: Deadline) -> Structure:
+def measure_structure(
+    beta: Beta, local: LocalOptimum | None, eps: float, metric: bool | None, deadline: Deadline
+) -> Structure:
     """β·OPT is the margin M, so none of this depends on the bounds."""
     clustering = beta.certificate.clustering
     if clustering is None:
         return _blank(beta, eps, f"are unknown: {NO_CLUSTERING}")
     if beta.value is not None and not (beta.applies and beta.margin > 0):
         return _blank(beta, eps, "do not apply: they need a β that is positive and finite")
-    if local is None or beta.value is None or deadline.expired:
+    if deadline.expired or local is None or beta.value is None:
         return _blank(beta, eps, f"are unknown: {NO_TIME}")
     served = np.flatnonzero(clustering.instance.weights > 0)
     weights, labels = clustering.instance.weights[served], clustering.labels[served]
@@ -46,10 +49,14 @@ def measure_structure(beta: Beta, local: LocalOptimum | None, eps: float, deadli
         labels, local.served_by[served], innermost, weights * beta.kept[served], k
     )
     good = cheap & (captured >= 1 - eps) & (intruders <= eps)
-    allowed = 2 / eps**3 / beta.low if beta.low else math.inf
+    allowed = exceptions_allowed(beta.value, eps)
+    # The lemma counts on a 5-approximation, which single swaps give for metric k-median among candidates.
+    is_covered = (
+        metric is True and local.is_settled and local.centres.ndim == 1 and clustering.instance.power == 1
+    )
     return Structure(
         statement=_statement(
-            eps, cheap, (captured >= 1 - eps) & (intruders <= eps), allowed, local.is_settled
+            eps, cheap, (captured >= 1 - eps) & (intruders <= eps), allowed, local.is_settled, is_covered
         ),
         subject=beta.subject,
         eps=eps,
@@ -96,14 +103,19 @@ def _matched(
     return matches, captured, intruders
 
 
-def _statement(eps: float, cheap: Mask, matched: Mask, allowed: float, is_settled: bool) -> str:
+def _statement(
+    eps: float, cheap: Mask, matched: Mask, allowed: float, is_settled: bool, is_covered: bool
+) -> str:
     local = "a local optimum" if is_settled else "an unfinished local search"
-    limit = "any number" if allowed >= len(cheap) else f"about {math.ceil(allowed)}"
+    limit = f"At this β the lemma allows at most {math.floor(min(allowed, len(cheap)))} to fall short."
+    if allowed >= len(cheap):
+        limit = "At this β the lemma allows any number to fall short."
+    elif not is_covered:
+        limit = "The lemma's count needs swaps among candidates in metric k-median."
     return (
         f"Of {counted(len(cheap), 'cluster')} at ε = {about(eps)}, cheap: {cheap.sum()}; "
         f"matched by one centre of {local}: {matched.sum()}; "
-        f"both, as Lemma 4.4 asks: {(cheap & matched).sum()}. "
-        f"At this β the lemma allows {limit} to fall short."
+        f"both, as Lemma 4.4 asks: {(cheap & matched).sum()}. {limit}"
     )
 
 

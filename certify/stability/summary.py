@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from certify.model.display import Section
-from certify.stability.wording import CAVEAT, NO_CLUSTERING, NO_TIME
+from certify.stability.wording import NO_CLUSTERING, NO_TIME
 
 if TYPE_CHECKING:
     from certify.stability.results import Analysis
@@ -25,14 +25,9 @@ def analysis_sections(analysis: "Analysis") -> list[Section]:
             analysis.pairing.statement if analysis.pairing else f"The pairing is unknown: {why_not}.",
         ),
     ]
-    caveat = f"This part is about {analysis.discrete}. It claims nothing about free centres."
     interrupted = "The analysis was interrupted; what it states holds all the same."
     return [
         Section("How well the clusters stand apart", [interrupted] * analysis.interrupted, of_the_clustering),
-        Section(
-            "How the other solutions compare",
-            [caveat] if analysis.discrete else [],
-            [(name, text.removeprefix(CAVEAT)) for name, text in of_other_solutions],
-        ),
+        Section("How the other solutions compare", facts=of_other_solutions),
         Section("What the theorems say", facts=[(each.name, each.statement) for each in analysis.theorems]),
     ]

@@ -15,7 +15,7 @@ from certify_lp.metrics import Metric
 
 _MOST_TRIANGLES = 3e8
 _NOT_METRIC = "It does not apply: it needs the triangle inequality, which these distances can break."
-_IF_METRIC = " This assumes the triangle inequality, which was not checked for these distances."
+_UNCHECKED = "Whether it applies is unknown: it needs the triangle inequality, which was not checked here."
 
 
 def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
@@ -40,25 +40,34 @@ def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
     return True
 
 
+def exceptions_allowed(beta: float, eps: float) -> float:
+    """How many clusters may lack Lemma 4.4's properties, by Lemmas 4.7 and 4.8. These are for k-median."""
+    return (2 / eps**3 + 11.25 / eps**2 + 33.75 / eps) / beta if beta else math.inf
+
+
 def theorem_4_2(beta: Beta, eps: float, metric: bool | None) -> Theorem:
     name, k = "Theorem 4.2", beta.certificate.k
     if beta.value is None:
         return Theorem("Its swap size is unknown, because β is.", name, Verdict.UNKNOWN)
-    if not beta.applies or beta.low == 0:
+    if not beta.applies or beta.value == 0:
         return Theorem(
             "It does not apply: it needs a β that is positive and finite.", name, Verdict.DOES_NOT_APPLY
         )
     if metric is False:
         return Theorem(_NOT_METRIC, name, Verdict.DOES_NOT_APPLY)
-    size = math.ceil(min(4 / eps**3 / beta.low, 1e300))
-    text = f"At ε = {about(eps)}, this β calls for swaps of about {up(size, 3)} centres"
-    if beta.certificate.instance.objective is Objective.KMEANS:
-        text += ", and squared costs for more"
-    if size >= k:
+    allowed, is_squared = exceptions_allowed(beta.value, eps), beta.certificate.instance.power == 2
+    size = max(2, math.ceil(min(2 * allowed, 1e300)))
+    text = f"At ε = {about(eps)}, this β calls for swaps of {'over ' * is_squared}{up(size, 3)} centres, out and in"
+    if allowed >= k or size >= 2 * k:
         text += f". That is vacuous: with k = {k:,}, such swaps already reach every solution."
         return Theorem(text, name, Verdict.VACUOUS, size)
+    if is_squared:
+        text = "Its swap size is unknown: the paper gives the constants only for k-median."
+        return Theorem(text, name, Verdict.UNKNOWN)
+    if metric is None:
+        return Theorem(_UNCHECKED, name, Verdict.UNKNOWN)
     text += f". Local search with those comes within a factor 1 + O(ε) of {beta.subject}."
-    return Theorem(text + _IF_METRIC * (metric is None), name, Verdict.HOLDS, size)
+    return Theorem(text, name, Verdict.HOLDS, size)
 
 
 def theorem_5_2(
@@ -74,11 +83,13 @@ def theorem_5_2(
         return replace(result, statement=_NOT_METRIC)
     if not resilience.applies and resilience.unique is not Verdict.UNKNOWN:
         return replace(result, statement="It does not apply, because resilience doesn't.")
+    if resilience.low > 3 and metric is None:
+        return replace(result, statement=_UNCHECKED, verdict=Verdict.UNKNOWN)
     if resilience.low > 3:
         size = max(1, math.ceil(2 / (resilience.low - 3)))
         text = (
             f"Its condition α > 3 holds, as α* is at least {down(resilience.low, 4)}. So centres that no "
-            f"swap of up to {size:,} improves are the optimal ones.{_IF_METRIC * (metric is None)}"
+            f"swap of up to {size:,} improves are the optimal ones."
         )
         return replace(result, statement=text, verdict=Verdict.HOLDS, swap_size=size)
     high = resilience.high
@@ -100,7 +111,7 @@ def _is_at_most_2_resilient(reduction: Reduction, k: int) -> bool:
 def theorem_6_2(certificate: Certificate, separation: Separation) -> Theorem:
     instance, gamma, threshold = certificate.instance, separation.gamma, separation.threshold
     name, condition = "Theorem 6.2", f"condition γ > 3√k = {about(threshold)}"
-    nothing = "So it promises nothing about spectral local search."
+    nothing = "So it promises nothing here."
     if instance.objective is not Objective.KMEANS or instance.centers is not Centers.ANYWHERE:
         return Theorem(
             "It does not apply: it is about k-means with free centres.", name, Verdict.DOES_NOT_APPLY
@@ -110,7 +121,10 @@ def theorem_6_2(certificate: Certificate, separation: Separation) -> Theorem:
     if gamma is not None and separation.subject is Subject.OPTIMUM and abs(gamma / threshold - 1) > 1e-8:
         if gamma < threshold:
             return Theorem(f"Its {condition} fails for the proved optimum. {nothing}", name, Verdict.FAILS)
-        follows = "So spectral local search is a polynomial-time approximation scheme here."
+        follows = (
+            "So the paper's Algorithm 3, with its full nets of candidates, is an approximation scheme here. "
+            'The start "spectral" has fewer candidates, and is not one.'
+        )
         return Theorem(f"Its {condition} holds for the proved optimum. {follows}", name, Verdict.HOLDS)
     if separation.ceiling <= threshold:
         reason = f"the lower bound leaves an optimum a γ of {up(separation.ceiling, 4)} at most"

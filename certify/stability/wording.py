@@ -8,19 +8,13 @@ from certify.model.results import Certificate
 from certify.model.wording import candidate_name, listed
 
 NO_CLUSTERING = "no clustering was found"
-NO_TIME = "there was no time to compute it"
-CAVEAT = "(For the points plus the centres found, not for free centres.) "
+NO_TIME = "the time limit cut its work short"
 
 
 def checked_certificate(value: object) -> Certificate:
     if not isinstance(value, Certificate):
         raise InputError(f"certificate must be a result of solve, audit or load, not {type(value).__name__}")
     return value
-
-
-def with_caveat(discrete: str | None, statement: str) -> str:
-    """So that a statement on its own is never taken for one about free centres."""
-    return CAVEAT + statement if discrete else statement
 
 
 def with_noun(noun: str, name: str) -> str:

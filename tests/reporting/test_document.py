@@ -62,7 +62,7 @@ def test_names_appear_as_typed_whatever_the_users_settings(tmp_path):
         ("audit", ["cheaper than yours exists", "83.91001", "that move"]),
         ("sweep", ["elbow is at k = 9", "ORSS"]),
         ("analysis", ["proved to stay", "Theorem 5.2", "Theorem 6.2", "δ"]),
-        ("analysis of free centres", ["nothing about free centres"]),
+        ("analysis of free centres", ["any change to the costs moves free centres"]),
         ("analysis of an audit", ["Γ and its pairs", "The test swaps"]),
     ],
 )

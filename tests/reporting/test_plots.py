@@ -68,5 +68,5 @@ def test_the_sweep_and_the_curve_show_the_results_numbers():
 def test_the_pairing_names_free_centres_as_its_statement_does():
     audited = certify.audit([0.0, 1, 2.5, 10, 11, 12.5], [0, 0, 1, 1, 1, 1], objective="kmeans")
     analysis = certify.analyze(audited)
-    assert [full_name(analysis, index) for index in (5, 7, 8)] == ["row 5", "found 1", "given 0"]
-    assert "the given centre 1" in analysis.pairing.statement
+    assert [full_name(analysis, index) for index in (1, 2)] == ["reference 1", "local 0"]
+    assert "local centre 1" in analysis.pairing.statement

@@ -1,6 +1,7 @@
 """Certificates for the tests of stability."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def certificate_at(data, centres, **keywords):
     """These centres, with nothing proved about them."""
     instance = read_instance(data, **{"centers": "data"} | keywords)
     clustering = clustering_at(instance, np.sort(centres))
-    return conclude(reduce_instance(instance), len(centres), Bracket(0, Deadline()), clustering)
+    empty = conclude(reduce_instance(instance), len(centres), Bracket(0, Deadline()), certify.Status.STALLED)
+    return replace(empty, clustering=clustering)
 
 
 def proposition_5_8(k, eps):

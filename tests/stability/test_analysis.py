@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import networkx
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score
 
 import certify
 from certify.stability import analysis as stages
+from certify.stability.stages import Stages
 from tests.brute_force import exact_costs, optimum
 from tests.stability.cases import solved_awkward_problems
 
@@ -71,11 +72,40 @@ def test_free_centres_are_never_given_a_discrete_claim():
     analysis = certify.analyze(certify.solve(load_iris().data, 3, objective="kmeans"))
     assert verdicts(analysis) == ["vacuous", "does not apply", "fails"]
     assert analysis.orss.low <= 78.851441 / 152.347952 <= analysis.orss.high < 0.525
-    assert analysis.resilience.centers.tolist() == [150, 151, 152]
-    assert "claims nothing about free centres" in " ".join(analysis.summary().split())
-    for result in (analysis.resilience, analysis.core, analysis.pairing):
-        assert "not for free centres" in result.statement
-        assert result.discrete.startswith("the discrete instance")
+    assert (analysis.resilience.applies, analysis.resilience.unique) == (False, "does not apply")
+    assert analysis.pairing.reference_cost == pytest.approx(78.851441)
+    assert len(analysis.pairing.sites) <= 6
+    assert "Our form of Theorem 5.3" in analysis.pairing.statement or not analysis.pairing.pairs
+
+
+def test_noise_has_no_stable_core():
+    noise = np.random.default_rng(0).random((500, 10))
+    found, other = (certify.solve(noise, 5, gap=0.5, objective="kmeans", seed=seed) for seed in (0, 1))
+    assert other.upper_bound < 1.01 * found.upper_bound
+    assert adjusted_rand_score(found.labels, other.labels) < 0.6
+    assert certify.stable_core(found, time_limit=2).fraction == 0
+
+
+def test_theorem_4_2_counts_all_its_terms_and_the_given_clustering():
+    """β is 2·400/20 = 40, which allows (74.07 + 125 + 112.5)/40 = 7.79 of the 5 clusters to fall short."""
+    points = np.array([[400.0 * j, y] for j in range(5) for y in (0, 4)])
+    analysis = certify.analyze(certify.solve(points, 5, gap=0))
+    assert analysis.structure.allowed == pytest.approx(7.789, abs=1e-3)
+    assert (analysis.theorems[0].verdict, analysis.theorems[0].swap_size) == ("vacuous", 16)
+    audited = certify.analyze(certify.audit(points, [0, 0, 1, 1, 2, 2, 3, 3, 3, 4]))
+    assert audited.structure.allowed * audited.beta.value == pytest.approx(311.574, abs=1e-3)
+
+
+def test_a_stage_that_ran_out_of_its_share_gets_the_time_that_is_left(monkeypatch):
+    run = Stages.run
+    monkeypatch.setattr(Stages, "run", lambda self, share, work: run(self, 0, work))
+    analysis = certify.analyze(certify.solve(blobs(0.1), 3, gap=0))
+    assert "time" not in analysis.summary()
+    assert (analysis.core.fraction, analysis.structure.applies, analysis.resilience.unique) == (
+        1,
+        True,
+        "holds",
+    )
 
 
 def test_theorem_6_2_needs_the_optimum():
@@ -88,7 +118,7 @@ def test_theorem_6_2_needs_the_optimum():
 def test_theorems_4_2_and_5_2_hold_for_heavy_points_far_apart():
     points = np.array([0.0] * 5 + [100] * 5 + [1, 101])[:, None]
     first, second, _ = certify.analyze(certify.solve(points + 1e5 * (points > 50), 2)).theorems
-    assert (first.verdict, first.swap_size, second.verdict, second.swap_size) == ("holds", 1, "holds", 2)
+    assert (first.verdict, first.swap_size, second.verdict, second.swap_size) == ("holds", 2, "holds", 2)
     assert verdicts(certify.analyze(certify.solve(blobs(0.01), 3)))[1] == "fails"
 
 
@@ -126,7 +156,9 @@ def test_an_audit_pairs_the_given_centres_with_the_best(centers):
     assert analysis.pairing.reference_cost == pytest.approx(certificate.better.cost)
     assert analysis.pairing.local_cost > 10 * certificate.better.cost
     assert analysis.pairing.improving
-    assert analysis.core.fraction == 1
+    assert not analysis.core.mask[certificate.moved].any()
+    if centers == "data":
+        assert (analysis.core.mask.sum(), analysis.core.moved.sum()) == (30, 30)
 
 
 def test_without_a_clustering_or_without_time_all_is_unknown():
@@ -164,9 +196,3 @@ def test_bad_options_are_named(option):
 def test_data_in_place_of_a_certificate_is_refused(call):
     with pytest.raises(certify.InputError, match="result of solve"):
         getattr(certify, call)(np.eye(3))
-
-
-def test_statements_about_free_centres_keep_the_names_of_the_rows():
-    towns = pd.DataFrame({"x": [0.0, 1, 2.1, 10, 14, 18.5]}, index=["Ada", "Bo", "Cy", "Di", "Ed", "Flo"])
-    statement = certify.resilience(certify.solve(towns, 2, objective="kmeans", gap=0)).statement
-    assert "Bo can replace the found centre" in statement or "Ed can replace the found centre" in statement

@@ -76,3 +76,11 @@ def test_a_delta_of_029_excuses_29_of_100_points():
 def test_a_bad_delta_is_named(delta):
     with pytest.raises(certify.InputError, match="delta"):
         certify.beta(certify.solve(np.eye(3), 2), delta)
+
+
+def test_shares_of_many_equal_weights_are_exact_enough_to_excuse_the_right_number():
+    """Adding 0.1 a few hundred thousand times in float64 is off by more than the tolerance."""
+    points = np.append(np.linspace(0, 1, 400_000), [1e4, 1e4 + 1])[:, None]
+    certificate = certify.solve(points, 2, gap=1, objective="kmeans", weights=np.full(len(points), 0.1))
+    for delta in (0.25, 0.5, 0.75):
+        assert (~certify.beta(certificate, delta).kept[:-2]).sum() == 400_000 * delta

@@ -119,3 +119,8 @@ def test_centres_that_are_not_proved_optimal_limit_nothing(monkeypatch):
     result = certify.resilience(certificate_at(load_iris().data, [0, 1, 2]))
     assert (result.low, result.high, result.unique) == (1, math.inf, "unknown")
     assert result.witness.rival_cost <= result.witness.cost
+
+
+def test_a_factor_beyond_the_square_root_of_the_largest_float_is_found():
+    certificate = certify.solve([[1.0, 1e80]], 1, objective="kmeans", metric="precomputed")
+    assert certify.resilience(certificate, time_limit=None).high == pytest.approx(1e160)

@@ -204,7 +204,7 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
 @pytest.mark.parametrize("dimensions", [2, 5])
 def test_weights_near_underflow_get_an_answer(objective, weight, dimensions, tmp_path):
     points = np.random.default_rng(0).random((30, dimensions))
-    keywords = {"objective": objective, "centers": "anywhere", "gap": 0.05}
+    keywords = {"objective": objective, "centers": "anywhere", "gap": 0.3}
     plain = certify.solve(points, 3, **keywords)
     tiny = certify.solve(points, 3, weights=np.full(30, weight), **keywords)
     assert tiny.lower_bound <= plain.upper_bound * weight

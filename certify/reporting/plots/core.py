@@ -31,7 +31,7 @@ def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = No
     if eps is not None and eps not in cores:
         raise unknown("eps", eps, cores)
     core, certificate = analysis.core if eps is None else cores[eps], analysis.certificate
-    clustering = certificate.best
+    clustering = certificate.clustering
     ax = prepared(ax, f"The stable core, within {percent(core.eps)} of the best cost")
     if clustering is None or not core.applies:
         return blank(ax, core.statement)
@@ -41,7 +41,7 @@ def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = No
         if mask.any():
             draw_clients(ax, view, np.flatnonzero(mask), colour, weights, colour == RED, marker=marker)
             ax.scatter([], [], 12, colour, marker=marker, linewidths=0, label=f"{label} ({mask.sum():,})")
-    draw_centres(ax, view, clustering, certificate.counterparts)
+    draw_centres(ax, view, clustering)
     legend_above(ax, 3)
     return ax
 
@@ -51,7 +51,7 @@ def plot_core_shares(analysis: Analysis, ax: Axes | None = None) -> Axes:
     cores = [core for core in expected(analysis, Analysis, "an analysis").cores if core.applies]
     ax, weights = prepared(ax, "The core's share"), analysis.certificate.instance.weights
     if not cores:
-        return blank(ax, "The core does not apply.")
+        return blank(ax, analysis.core.statement)
     for row, core in enumerate(cores):
         shares = np.array([weights[mask].sum() for mask in _classes(core, weights > 0)]) / weights.sum()
         ax.barh(row, shares, 0.62, shares.cumsum() - shares, color=[colour for _, colour, _ in _KINDS])

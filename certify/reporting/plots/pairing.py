@@ -131,9 +131,9 @@ def full_name(result: Analysis | Pairing, index: int) -> str:
         return str(index)
     instance = result.certificate.instance
     is_named = instance.source.candidate_names is not None or client_noun(instance) == "point"
-    if index >= instance.n_candidates:  # the free centres found, and then those of an audit
-        is_given, centre = divmod(index - instance.n_candidates, result.certificate.k)
-        return f"{'given' if is_given else 'found'} {centre}"
+    if result.certificate.center_indices is None:
+        is_local, centre = divmod(index, result.certificate.k)
+        return f"{'local' if is_local else 'reference'} {centre}"
     return candidate_name(instance, index) if is_named else f"no. {index}"
 
 
