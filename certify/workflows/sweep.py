@@ -12,6 +12,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from certify.model.arrays import MOST_VALUES
 from certify.model.errors import InputError, shown
 from certify.model.instance import Instance, ProblemKeywords, Source
 from certify.model.reduction import Reduction, reduce_instance
@@ -103,10 +104,19 @@ def sweep(
 def _checked_ks(instance: Instance, ks: Any) -> list[int]:
     if isinstance(ks, str) or not np.iterable(ks):
         raise InputError(f"ks must list the values of k, such as range(2, 11), not {shown(ks)}")
-    wanted = sorted({checked_k(instance, k) for k in ks})
+    if isinstance(ks, range) and ks:
+        checked_k(instance, ks[-1])  # before a vast range is spelled out
+    wanted, most = set(), MOST_VALUES // instance.n_clients
+    for k in ks:
+        wanted.add(checked_k(instance, k))
+        if len(wanted) > most:
+            raise InputError(
+                f"a sweep keeps a clustering for each k, so {instance.n_clients:,} points allow "
+                f"at most {most:,} values of k"
+            )
     if not wanted:
         raise InputError("ks is empty")
-    return wanted
+    return sorted(wanted)
 
 
 def _centres(certificate: Certificate) -> Ints | Floats | None:

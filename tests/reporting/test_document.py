@@ -16,6 +16,9 @@ import certify
 from certify.reporting import document
 from certify.workflows.conclusion import clustering_at
 from tests.reporting.cases import CASES, COLUMNS, NAMES, blobs, result
+from tests.waiting import PATIENCE
+
+pytestmark = pytest.mark.quick
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -136,4 +139,4 @@ def test_summaries_need_no_matplotlib_and_reports_no_pyplot():
         "assert 'matplotlib' not in sys.modules; import certify.reporting.document;"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)

@@ -9,6 +9,8 @@ from certify.reporting.plots.scatter import cluster_colours
 from certify.reporting.plots.view import view_of
 from tests.reporting.cases import IRIS, blobs, result
 
+pytestmark = pytest.mark.quick
+
 PLOTS = {
     "iris": ["bounds", "gap", "clusters"],
     "audit": ["given", "better"],

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits, load_iris
 
 import certify
 from tests.brute_force import assert_proof_holds, awkward_problem, cost_at, exact_costs, optimum
+from tests.waiting import PATIENCE
 
 
 def check_against_enumeration(data, k, keywords, path, **options):
@@ -126,7 +127,7 @@ def test_the_thread_count_changes_nothing():
     )
     outputs = {
         subprocess.check_output(
-            [sys.executable, "-c", code], env={**os.environ, "NUMBA_NUM_THREADS": threads}
+            [sys.executable, "-c", code], env={**os.environ, "NUMBA_NUM_THREADS": threads}, timeout=PATIENCE
         )
         for threads in "13"
     }

@@ -92,3 +92,11 @@ def test_bad_values_of_k_get_a_clear_error(ks, message):
 def test_an_address_is_no_executor():
     with pytest.raises(InputError, match="executor takes"):
         sweep(np.eye(4), [2], executor="scheduler:8786")
+
+
+def test_a_vast_range_is_refused_for_its_true_cause():
+    points = np.arange(100_000.0)
+    with pytest.raises(InputError, match="k is 999999999, but there are only 100000 points"):
+        sweep(points, range(2, 10**9))
+    with pytest.raises(InputError, match="100,000 points allow at most 4,000 values of k"):
+        sweep(points, range(2, 100_000))
