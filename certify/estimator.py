@@ -1,22 +1,26 @@
 """The scikit-learn face of `solve`."""
 
-from dataclasses import replace
+import os
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from certify.model.arrays import float_array
 from certify.model.errors import InputError
-from certify.model.instance import Instance, Source
+from certify.model.instance import Source
 from certify.model.matrices import checked_matrix, is_sparse
-from certify.model.options import choice, whole_number
+from certify.model.options import whole_number
 from certify.model.reduction import unit_costs
-from certify.model.validation import build_instance, checked_weights
+from certify.model.validation import checked_weights, stated_metric
 from certify.readers import read_instance
+from certify.readers.names import is_frame
 from certify.workflows.solve import solve
 from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import Metric
+
+_OF_SEARCH = ("n_clusters", "gap", "time_limit", "random_state")
 
 
 class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -34,12 +38,21 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         objective: str = "kmeans",
         *,
         centers: str | None = None,
-        metric: str = "euclidean",
+        metric: str | None = None,
         candidates: Any = None,
         fixed: Any = None,
         gap: float = 1e-4,
         time_limit: float | None = 60,
         random_state: Any = 0,
+        columns: Any = None,
+        ignore: Any = None,
+        id: Any = None,
+        name: Any = None,
+        missing: str = "error",
+        encoding: str | None = None,
+        format: str | None = None,
+        same_points: bool | None = None,
+        symmetric: bool | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
@@ -50,22 +63,26 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         self.gap = gap
         self.time_limit = time_limit
         self.random_state = random_state
+        self.columns = columns
+        self.ignore = ignore
+        self.id = id
+        self.name = name
+        self.missing = missing
+        self.encoding = encoding
+        self.format = format
+        self.same_points = same_points
+        self.symmetric = symmetric
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         k = whole_number("n_clusters", self.n_clusters, 1)
-        instance = read_instance(
-            self._validated(X, reset=True),
-            objective=self.objective,
-            centers=self.centers,
-            metric=self.metric,
-            weights=sample_weight,
-            candidates=self.candidates,
-            fixed=self.fixed,
-        )
+        keywords = {
+            name: value for name, value in self.get_params(deep=False).items() if name not in _OF_SEARCH
+        }
+        instance = read_instance(self._validated(X, reset=True), weights=sample_weight, **keywords)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        certificate = solve(self._named(instance, X), k, self.gap, self.time_limit, int(seed))
+        certificate = solve(instance, k, self.gap, self.time_limit, int(seed))
         if certificate.clustering is None:
             raise InputError("no centres that serve everyone were found within time_limit; raise it")
         self.certificate_ = certificate
@@ -80,7 +97,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: Any) -> Ints:
-        """The nearest centre of each row; -1 if none can serve it."""
+        """The nearest centre of each row; -1 if none can serve it, or if it is dropped."""
         distances = self._distances(X)
         return np.where(distances.min(axis=1) < np.inf, distances.argmin(axis=1), -1)
 
@@ -92,34 +109,56 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         """Minus the cost of serving these rows, so that higher is better."""
         nearest = self._distances(X).min(axis=1)
         weights = checked_weights(sample_weight, len(nearest))
-        return -float(weights[weights > 0] @ nearest[weights > 0] ** self.certificate_.instance.power)
+        counts = (weights > 0) & ~np.isnan(nearest)
+        return -float(weights[counts] @ nearest[counts] ** self.certificate_.instance.power)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = str(self.metric).lower() == "precomputed"
+        tags.input_tags.allow_nan = self.missing == "drop"
         return tags
 
     def _validated(self, X: Any, reset: bool) -> Any:
-        is_finite = choice("metric", self.metric, Metric) is not Metric.PRECOMPUTED
+        """The readers get tables and sparse distances as they are: scikit-learn drops titles and sums entries."""
+        if isinstance(X, str | os.PathLike):
+            return X
+        is_matrix = stated_metric({"metric": self.metric}) is Metric.PRECOMPUTED
+        if is_frame(X) or (is_matrix and is_sparse(X)):
+            return validate_data(self, X, skip_check_array=True, reset=reset)
+        is_finite = not is_matrix and self.missing != "drop"
         return validate_data(self, X, accept_sparse="csr", ensure_all_finite=is_finite, reset=reset)
 
-    def _named(self, instance: Instance, X: Any) -> Instance:
-        if not hasattr(X, "iloc") or instance.points is None:
-            return instance
-        sites = X.index if instance.candidates is None else instance.source.candidate_names
-        columns = tuple(map(str, X.columns))
-        source = replace(instance.source, columns=columns, client_names=X.index, candidate_names=sites)
-        return replace(instance, source=source)
-
     def _distances(self, X: Any) -> Floats:
+        """NaN for a row that is dropped."""
         check_is_fitted(self)
-        values, metric = self._validated(X, reset=False), self.certificate_.instance.metric
-        if metric is not Metric.PRECOMPUTED:
-            new = build_instance(values, Source(), metric=metric, candidates=self.cluster_centers_)
+        values, fitted = self._validated(X, reset=False), self.certificate_.instance
+        is_table = is_frame(values) or isinstance(values, str | os.PathLike)
+        if fitted.metric is Metric.PRECOMPUTED and not is_table:
+            return self._to_centres(values if is_sparse(values) else float_array(values, Source()))
+        table, columns = fitted.source.table, fitted.source.recipe.get("columns")
+        if table is not None and not is_table:
+            columns = table.choose("columns", columns)  # an array has the fitted table's columns, by position
+        new = read_instance(
+            values,
+            metric=fitted.metric,
+            columns=columns or (f"1-{self.n_features_in_}" if is_table else None),
+            format=fitted.source.recipe.get("format"),
+            candidates=self.cluster_centers_,
+            missing=self.missing,
+            encoding=self.encoding,
+            symmetric=self.symmetric,
+        )
+        if new.points is None:
+            distances = self._to_centres(new.matrix)
+        else:
             centres = np.arange(new.n_candidates)
-            return unit_costs(new, centres).dense(centres).T
-        chosen = checked_matrix(values, Source(), same_points=False)[:, self.center_indices_]
+            distances = unit_costs(new, centres).dense(centres).T
+        distances[new.dropped] = np.nan
+        return distances
+
+    def _to_centres(self, matrix: Any) -> Floats:
+        chosen = checked_matrix(matrix, Source(), same_points=False)[:, self.center_indices_]
         if not is_sparse(chosen):
             return np.asarray(chosen)
         distances, stored = np.full(chosen.shape, np.inf), chosen.tocoo()

@@ -34,19 +34,34 @@ problem_options = _together(
     option(
         "--metric",
         metavar="NAME",
-        help="euclidean (the default), manhattan, cosine, haversine, euclidean-floor, or precomputed for a "
-        "matrix of distances.",
+        help="euclidean, manhattan, cosine, haversine (the default for latitude and longitude), "
+        "euclidean-floor, or precomputed for a matrix of distances.",
     ),
     option("--columns", metavar="LIST", help="The columns to cluster, as x,y or by number from 1, as 2-5."),
     option("--ignore", metavar="LIST", help="Columns to leave out."),
+    option("--id", metavar="COLUMN", help="The column that identifies rows, for --fixed and joined files."),
+    option("--name", metavar="COLUMN", help="The column whose names are shown."),
+    option("--missing", metavar="RULE", help="error (the default), or drop: such rows get the label -1."),
     option("--weights", metavar="COLUMN_OR_FILE", help="The weight of each row."),
     option("--standardize", is_flag=True, help="Give each column mean 0 and deviation 1."),
     option("--candidates", metavar="FILE", help="Where centres may be: coordinates, or a network's nodes."),
-    option("--fixed", metavar="LIST_OR_FILE", help="Candidates that must be open: names, or indices from 0."),
+    option(
+        "--fixed",
+        metavar="LIST_OR_FILE",
+        help="Candidates that must be open: names, indices from 0, or places.",
+    ),
     option("--format", metavar="NAME", help="points, matrix, edges, arcs, od, orlib or tsplib, if in doubt."),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     option("--header/--no-header", default=None, help="Whether the first row holds titles, if in doubt."),
     option("--decimal", metavar="MARK", help="The decimal mark, if in doubt."),
+    option("--encoding", metavar="CODEC", help="The codec of text files, such as shift_jis."),
+    option(
+        "--totals/--no-totals", default=None, help="Whether the last row sums up the others, if in doubt."
+    ),
+    option(
+        "--symmetric/--asymmetric", default=None, help="Whether a distance given one way holds both ways."
+    ),
+    option("--ignore-case/--match-case", default=None, help="Whether OAK is Oak in a list of pairs."),
     option(
         "--same-points/--different-points",
         default=None,

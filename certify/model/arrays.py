@@ -27,6 +27,15 @@ def check_size(name: str, rows: int, columns: int, advice: str = "") -> None:
 def float_array(values: Any, source: Source) -> Floats:
     """A float64 copy in C order, with one or two axes."""
     name = source.name or "data"
+    if isinstance(values, range):  # numpy would first make a Python object of each number
+        check_size(name, max(0, -((values.start - values.stop) // values.step)), 1)
+        values = np.arange(values.start, values.stop, values.step)
+    elif (
+        isinstance(values, list | tuple)
+        and values
+        and isinstance(values[0], list | tuple | range | np.ndarray)
+    ):
+        check_size(name, len(values), values[0].size if isinstance(values[0], np.ndarray) else len(values[0]))
     try:
         array = np.asarray(values)
     except ValueError:
@@ -48,6 +57,20 @@ def float_array(values: Any, source: Source) -> Floats:
     if array.dtype.kind in "iu" and np.abs(floats).max() >= 2.0**53:
         return _from_objects(array.astype(object), source)
     return floats
+
+
+def incomplete_rows(values: Floats, source: Source, missing: str | None, advice: str = "") -> Any:
+    """A mask of the rows with a NaN. They are an error unless `missing` is "drop"."""
+    if not np.isnan(values.min()):
+        return np.zeros(len(values), bool)
+    gaps = np.isnan(values)
+    rows = gaps.reshape(len(gaps), -1).any(axis=1)
+    if missing != "drop":
+        raise InputError(
+            f"{first_place(gaps, source)}: the value is missing (empty or NaN). Fill in the "
+            f"{counted(int(rows.sum()), 'row')} with such a gap, {advice}or pass missing='drop' (--missing drop)"
+        )
+    return rows
 
 
 def first_place(wrong: Any, source: Source) -> str:
@@ -76,6 +99,7 @@ def check_range(array: Floats, source: Source, noun: str, low: float, high: floa
 
 
 def _from_objects(array: Any, source: Source) -> Floats:
+    array = np.where(np.vectorize(lambda value: value is None)(array), np.nan, array)
     for index, value in np.ndenumerate(array):
         if not isinstance(value, Real | Decimal | np.bool_):
             raise InputError(f"{source.place(*index)}: {shown(value)} is not a number")

@@ -1,8 +1,10 @@
 """The problem as the user stated it, after validation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
+
+import numpy as np
 
 from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import Metric
@@ -35,6 +37,13 @@ class ProblemKeywords(TypedDict, total=False):
     sheet: str | None
     header: bool | None
     decimal: str | None
+    encoding: str | None
+    totals: bool | None
+    id: Any
+    name: Any
+    missing: str | None
+    symmetric: bool | None
+    ignore_case: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +71,13 @@ class Source:
     """The keywords with which the same data gives the same numbers again."""
     scaling: tuple[Floats, Floats] | None = None
     """The means and deviations of the columns, if they were standardized."""
+    client_ids: Any = None
+    """The column that `id` names."""
+    is_network: bool = False
+    """Whether the rows are nodes, of which only those with a weight are clients."""
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
 
     def place(self, row: int, column: int | None = None) -> str:
         """A row or cell, in the words of an error message."""
@@ -88,6 +104,16 @@ class Instance:
     matrix: Any = None
     """Clients by candidates: a dense array where inf can't serve, or a canonical CSR array without inf."""
     source: Source = field(default_factory=Source)
+    dropped: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Rows with a missing value. Each has the weight 0 and the numbers of `first_kept`, so it changes no cost."""
+
+    @property
+    def first_kept(self) -> int:
+        return int(np.count_nonzero(self.dropped == np.arange(len(self.dropped))))
+
+    @property
+    def dropped_candidates(self) -> Ints:
+        return self.dropped if self.points is not None and self.candidates is None else self.dropped[:0]
 
     @property
     def power(self) -> int:

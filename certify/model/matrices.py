@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.arrays import LARGEST_VALUE, check_range, float_array
+from certify.model.arrays import LARGEST_VALUE, check_range, first_place
 from certify.model.errors import InputError, shown
 from certify.model.instance import Source
 from certify_lp.arrays import Floats
@@ -13,6 +13,12 @@ SAME_POINTS_ADVICE = (
     "Pass same_points=True (--same-points) if they are the same points, each at distance 0 from itself, "
     "or same_points=False (--different-points) if they are not"
 )
+SYMMETRIC_ADVICE = (
+    "Pass symmetric=True (--symmetric) if each distance holds both ways, "
+    "or symmetric=False (--asymmetric) to take them as they stand"
+)
+ROUNDING_ERROR = 2e-6
+"""How far below 0 a distance such as 1 − cos may fall when it is computed in float32."""
 
 
 def is_sparse(values: Any) -> bool:
@@ -20,15 +26,55 @@ def is_sparse(values: Any) -> bool:
 
 
 def checked_matrix(values: Any, source: Source, same_points: bool | None) -> Any:
-    """A dense array in which inf can't serve, or a canonical CSR array without inf."""
+    """A dense array in which inf can't serve, changed in place, or a canonical CSR array without inf."""
     if is_sparse(values):
         return _checked_sparse(values, source, same_points)
-    matrix = float_array(values, source)
+    matrix: Floats = values
     _check_shape(matrix.shape, source, same_points)
     if same_points:
         absent = np.flatnonzero(matrix.diagonal() == np.inf)
         matrix[absent, absent] = 0
+    if matrix.min() < 0:
+        slack = min(ROUNDING_ERROR, matrix.max(where=matrix < np.inf, initial=0) / 1000)
+        matrix[(matrix < 0) & (matrix >= -slack)] = 0
     check_range(matrix, source, "distance", 0, LARGEST_VALUE, inf=True)
+    return matrix
+
+
+def as_meant(matrix: Floats, source: Source, same_points: bool | None, symmetric: bool | None) -> Floats:
+    """A dense matrix with its empty triangle filled, if that is asked for. Refuses what may be no distances."""
+    name, n = source.name or "data", len(matrix)
+    if matrix.shape != (n, n):
+        if symmetric:
+            raise InputError(f"symmetric needs a square matrix, but {name} has the shape {matrix.shape}")
+        return matrix
+    if symmetric:
+        is_given = (matrix != 0) & ~np.isnan(matrix) & (matrix != np.inf)
+        if (differ := is_given & is_given.T & (matrix != matrix.T)).any():
+            raise InputError(
+                f"{first_place(differ, source)} differs from its mirror image, so it isn't symmetric"
+            )
+        matrix = np.where(is_given, matrix, np.where(is_given.T, matrix.T, np.fmin(matrix, matrix.T)))
+        np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), posinf=0))
+    elif symmetric is None and n > 2:
+        for half in (matrix, matrix.T):
+            if (
+                not any((row[at + 1 :] > 0).any() for at, row in enumerate(half))
+                and (half[-1, :-1] > 0).any()
+            ):
+                raise InputError(f"{name} has distances in one triangle only. {SYMMETRIC_ADVICE}")
+    own = matrix.diagonal()
+    is_alike = n > 2 and 0 < own[0] < np.inf and np.allclose(own, own[0], atol=0)
+    if (
+        same_points is not False
+        and is_alike
+        and matrix.min() < own[0]
+        and matrix.max() <= own[0] * (1 + ROUNDING_ERROR)
+    ):
+        raise InputError(
+            f"{name} is greatest on its diagonal, so these are similarities; turn them into distances, as with "
+            "1 - similarity, or pass same_points=False (--different-points) if rows and columns are other places"
+        )
     return matrix
 
 
@@ -65,6 +111,11 @@ def _checked_sparse(values: Any, source: Source, same_points: bool | None) -> An
     _check_shape(values.shape, source, same_points)
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {values.dtype}")
+    if values.format in ("dia", "bsr"):
+        raise InputError(
+            f"{name} is a {values.format.upper()} matrix, which can't tell a distance of 0 from an absent pair; "
+            "build it as COO or CSR"
+        )
     n = values.shape[0]
     if max(values.shape) > 100 * values.nnz + 10_000_000:
         raise InputError(f"{name} has the shape {values.shape} but only {values.nnz:,} entries")

@@ -10,6 +10,7 @@ from certify.model.errors import InputError, shown, unknown
 from certify.model.instance import ProblemKeywords
 
 Choice = TypeVar("Choice", bound=str)
+_SWITCHES = ("standardize", "same_points", "header", "totals", "symmetric", "ignore_case")
 
 
 def choice(name: str, value: object, choices: Iterable[Choice]) -> Choice:
@@ -41,10 +42,12 @@ def number_between(name: str, value: Any, low: float, high: float) -> float:
 
 
 def check_keywords(keywords: Mapping[str, object]) -> None:
+    if not isinstance(keywords.get("encoding"), str | None):
+        raise InputError(f"encoding must be the name of a codec, not {shown(keywords['encoding'])}")
     for name, value in keywords.items():
         if name not in ProblemKeywords.__annotations__:
             raise unknown("the keyword", name, ProblemKeywords.__annotations__)
-        if name in ("standardize", "same_points", "header") and not isinstance(value, bool | np.bool_ | None):
+        if name in _SWITCHES and not isinstance(value, bool | np.bool_ | None):
             raise InputError(f"{name} must be True or False, not {shown(value)}")
 
 

@@ -39,9 +39,11 @@ class Reduction:
 
     def user_centres(self, centres: Ints, k: int) -> Ints:
         """The user's indices of merged centres, ascending, and made up to k with unused candidates."""
-        rows = self.candidate_rows[centres]
+        rows = np.unique(self.candidate_rows[centres])
         if len(rows) < k:
-            unused = np.setdiff1d(np.arange(self.instance.n_candidates), rows)
+            unused = np.setdiff1d(
+                np.arange(self.instance.n_candidates), [*rows, *self.instance.dropped_candidates]
+            )
             rows = np.concatenate([rows, unused[: k - len(rows)]])
         return np.sort(rows)
 
@@ -70,6 +72,10 @@ def reduce_instance(instance: Instance) -> Reduction:
         if len(candidate_rows) < rows.shape[1]:
             rows = rows[:, candidate_rows]
         costs = table_costs(rows, weights, instance.power, whole)
+    # A dropped row holds the coordinates of another, which is then the one to name as the centre.
+    candidate_rows = np.where(
+        np.isin(candidate_rows, instance.dropped_candidates), instance.first_kept, candidate_rows
+    )
     return Reduction(instance, costs, weights, client_groups, candidate_groups, candidate_rows)
 
 

@@ -13,16 +13,19 @@ from certify.model.arrays import (
     check_size,
     first_place,
     float_array,
+    incomplete_rows,
 )
 from certify.model.digits import counted
 from certify.model.errors import InputError, shown
 from certify.model.instance import Centers, Instance, Objective, ProblemKeywords, Source
-from certify.model.matrices import check_reachable, checked_matrix, is_sparse
+from certify.model.matrices import ROUNDING_ERROR, as_meant, check_reachable, checked_matrix, is_sparse
 from certify.model.options import check_keywords, choice, number_between, whole_number
 from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import ROUNDINGS, Metric
 
 LONGEST_ROUNDED = 2.0**40
+_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
+"""scikit-learn's names."""
 
 
 def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywords]) -> Instance:
@@ -31,29 +34,70 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
     objective = choice("objective", keywords.get("objective", Objective.KMEDIAN), Objective)
     metric = stated_metric(keywords) or Metric.EUCLIDEAN
     points = candidates = matrix = None
+    values, weights, dropped = _complete(values, source, metric, keywords)
+    if len(dropped):
+        source = source.noting(
+            f"Dropped {counted(len(dropped), 'row')} with a missing value; the label is -1."
+        )
     if metric is Metric.PRECOMPUTED:
         if keywords.get("candidates") is not None:
             raise InputError("candidates can't be given with a matrix: its columns are the candidates")
         if keywords.get("standardize"):
             raise InputError("standardize needs coordinates, not distances")
         matrix = checked_matrix(values, source, keywords.get("same_points"))
-        n, m = matrix.shape
+        m = matrix.shape[1]
         if keywords.get("same_points") is not None:
             source = replace(source, recipe={"same_points": bool(keywords["same_points"])} | source.recipe)
     else:
-        points, candidates, source = _coordinates(values, source, metric, keywords)
-        n, m = len(points), len(points if candidates is None else candidates)
-    weights = checked_weights(keywords.get("weights"), n)
+        points, candidates, source = _coordinates(values, source, metric, dropped, keywords)
+        m = len(points if candidates is None else candidates)
     if matrix is not None:
         check_reachable(matrix, weights, source)
     fixed = checked_indices("fixed", keywords.get("fixed"), m, source.candidate_names)
     centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
-    return Instance(objective, centers, metric, weights, fixed, points, candidates, matrix, source)
+    instance = Instance(
+        objective, centers, metric, weights, fixed, points, candidates, matrix, source, dropped
+    )
+    if len(lost := np.intersect1d(fixed, instance.dropped_candidates)):
+        raise InputError(f"fixed: {source.place(lost[0])} has a missing value, so it is dropped")
+    return instance
+
+
+def _complete(
+    values: Any, source: Source, metric: Metric, keywords: ProblemKeywords
+) -> tuple[Any, Floats, Ints]:
+    """The values and the weights without NaN, and the rows that are dropped for having one."""
+    missing, is_matrix = keywords.get("missing"), metric is Metric.PRECOMPUTED
+    if keywords.get("symmetric") and (is_sparse(values) or not is_matrix):
+        raise InputError(
+            "symmetric applies only to a dense matrix, with metric='precomputed', or a list of pairs"
+        )
+    if is_sparse(values):
+        return values, checked_weights(keywords.get("weights"), values.shape[0]), np.empty(0, np.int64)
+    values = float_array(values, source)
+    if is_matrix:
+        values = as_meant(values, source, keywords.get("same_points"), keywords.get("symmetric"))
+    gaps = incomplete_rows(
+        values, source, missing, "write inf where a candidate can't serve a client, " * is_matrix
+    )
+    weights = keywords.get("weights")
+    if weights is not None and (weights := float_array(weights, Source("weights"))).size == len(
+        weights
+    ) == len(gaps):
+        gaps |= incomplete_rows(weights, Source("weights"), missing)
+        weights[gaps] = 0
+    if gaps.all():
+        raise InputError(
+            f"every row of {source.name or 'data'} has a missing value; leave out a column with ignore"
+        )
+    weights, dropped = checked_weights(weights, len(values)), np.flatnonzero(gaps)
+    values[dropped], weights[dropped] = values[gaps.argmin()], 0
+    return values, weights, dropped
 
 
 def stated_metric(keywords: ProblemKeywords) -> Metric | None:
     metric = keywords.get("metric")
-    return None if metric is None else choice("metric", metric, Metric)
+    return None if metric is None else choice("metric", _ALIASES.get(str(metric).lower(), metric), Metric)
 
 
 def checked_k(instance: Instance, k: int | None) -> int:
@@ -61,9 +105,9 @@ def checked_k(instance: Instance, k: int | None) -> int:
     if k is None and instance.source.k is None:
         raise InputError("k, the number of centres, is missing")
     k = whole_number("k", instance.source.k if k is None else k, 1)
-    if k > instance.n_candidates:
+    if k > (usable := instance.n_candidates - len(instance.dropped_candidates)):
         among = "points" if instance.points is not None and instance.candidates is None else "candidates"
-        raise InputError(f"k is {k}, but there are only {instance.n_candidates} {among}")
+        raise InputError(f"k is {k}, but there are only {usable} {among}")
     if k < len(instance.fixed):
         raise InputError(f"k is {k}, but fixed has {len(instance.fixed)} centres, which count toward k")
     return k
@@ -109,12 +153,13 @@ def checked_indices(name: str, values: Any, n_candidates: int, names: Any = None
     return np.array(items, np.int64)
 
 
-def checked_points(values: Any, source: Source, metric: Metric) -> Floats:
-    """Coordinates that the metric can measure, one row a point."""
+def checked_points(values: Any, source: Source, metric: Metric, is_owned: bool = False) -> Floats:
+    """Coordinates that the metric can measure, one row a point. `is_owned` spares a copy of `float_array`'s."""
     if is_sparse(values):
         check_size(source.name or "data", values.shape[0], values.shape[-1], " once it is made dense")
         values = values.toarray()
-    points = float_array(values, source)
+        is_owned = False
+    points: Floats = values if is_owned else float_array(values, source)
     points = points.reshape(len(points), -1)
     check_range(points, source, "coordinate", -LARGEST_VALUE, LARGEST_VALUE)
     if metric is Metric.COSINE and not (has_direction := points.any(axis=1)).all():
@@ -131,7 +176,7 @@ def checked_points(values: Any, source: Source, metric: Metric) -> Floats:
 
 
 def _coordinates(
-    values: Any, source: Source, metric: Metric, keywords: ProblemKeywords
+    values: Any, source: Source, metric: Metric, dropped: Ints, keywords: ProblemKeywords
 ) -> tuple[Floats, Floats | None, Source]:
     if keywords.get("same_points") is not None:
         raise InputError("same_points applies only to distances, with metric='precomputed'")
@@ -140,10 +185,10 @@ def _coordinates(
             "data is a square sparse matrix: pass metric='precomputed' if it holds distances, "
             "or another metric if its rows are points"
         )
-    points, candidates = checked_points(values, source, metric), keywords.get("candidates")
+    points, candidates = checked_points(values, source, metric, True), keywords.get("candidates")
     if keywords.get("metric") is None and _is_distance_matrix(points):
         raise InputError(
-            f"{source.name or 'data'} is symmetric with zeros on its diagonal: pass metric='precomputed' "
+            f"{source.name or 'data'} is symmetric or triangular with zeros on its diagonal: pass metric='precomputed' "
             "(--metric precomputed) if it holds distances, or metric='euclidean' if its rows are points"
         )
     if candidates is not None:
@@ -156,7 +201,7 @@ def _coordinates(
     if keywords.get("standardize"):
         if metric is Metric.HAVERSINE:
             raise InputError("standardize can't be used with haversine, which needs degrees")
-        mean, deviation = _moments(points)
+        mean, deviation = _moments(np.delete(points, dropped, axis=0))
         recipe = source.recipe | {"standardize": True, "candidates": candidates}
         source = replace(source, recipe=recipe, scaling=(mean, deviation))
         points = checked_points((points - mean) / deviation, source, metric)
@@ -172,9 +217,14 @@ def _coordinates(
 def _is_distance_matrix(values: Floats) -> bool:
     """Beyond coincidence. Zeros and ones may be an adjacency matrix, whose rows people do cluster."""
     n, m = values.shape
-    if n != m or n < 5 or values.diagonal().any() or values.min() < 0:
+    if (
+        n != m
+        or n < 5
+        or max(np.abs(values.diagonal()).max(), -values.min()) > ROUNDING_ERROR * min(1, values.max())
+    ):
         return False
-    return len(np.unique(values[0])) > 2 and np.allclose(values, values.T, atol=0)
+    is_triangle = not np.triu(values).any() or not np.tril(values).any()
+    return len(np.unique(values[[0, -1]])) > 2 and (is_triangle or np.allclose(values, values.T, atol=0))
 
 
 def _moments(points: Floats) -> tuple[Floats, Floats]:

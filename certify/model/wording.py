@@ -96,7 +96,10 @@ def file_name(instance: Instance) -> str | None:
 
 def problem_section(instance: Instance, k: int | str) -> Section:
     source, squared = instance.source, instance.objective is Objective.KMEANS
+    weights = np.delete(instance.weights, instance.dropped)
     size = counted(instance.n_clients, "row")
+    if source.is_network:
+        size = f"{counted(instance.n_clients, 'node')}, {counted(int(np.count_nonzero(weights)), 'client')}"
     if instance.dimensions is not None:
         size += f", {counted(instance.dimensions, 'column')}"
     if instance.points is None or instance.candidates is not None:
@@ -106,12 +109,12 @@ def problem_section(instance: Instance, k: int | str) -> Section:
         scaled = " (standardized)" if source.scaling else ""
         facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
     facts += [("note", note) for note in source.notes]
-    weighted = bool((instance.weights != 1).any())
+    weighted = bool((weights != 1).any())
     cost = f"the {'weighted ' * weighted}sum of {'squared ' * squared}{_DISTANCES[instance.metric]}"
     facts.append(("cost", f"{'k-means' if squared else 'k-median'}: {cost}"))
     if weighted:
-        idle = int((instance.weights == 0).sum())
-        zeros = f"; 0 for {counted(idle, 'row')}" if idle else ""
+        idle = int((weights == 0).sum())
+        zeros = f"; 0 for {counted(idle, 'node' if source.is_network else 'row')}" if idle else ""
         column = source.recipe.get("weights")
         origin = f"from '{column}'; " if isinstance(column, str) else ""
         facts.append(("weights", f"{origin}{about(instance.weights.sum(), 7)} in all{zeros}"))

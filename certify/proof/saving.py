@@ -72,6 +72,7 @@ def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
         "objective": str(instance.objective),
         "centers": str(instance.centers),
         "metric": str(instance.metric),
+        "missing": "error",
         "weights": None if (instance.weights == 1).all() else instance.weights,
         "candidates": instance.candidates,
         "fixed": instance.fixed if len(instance.fixed) else None,

@@ -19,7 +19,8 @@ from certify.proof.saving import fingerprint, shape_of
 from certify.proof.statement import checker_problem
 from certify.proof.verdict import Verification
 from certify.readers import read_instance
-from certify.readers.names import ColumnName
+from certify.readers.names import ColumnName, Positions
+from certify.readers.reading import FIRST_EDITION
 from certify_lp.blas import single_threaded_blas
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
@@ -46,8 +47,22 @@ _PROBLEM_TYPES = {
     "same_points": bool,
     "weights": str,
     "candidates": list,
+    "missing": str,
+    "symmetric": bool,
+    "ignore_case": bool,
 }
-_LAYOUT_TYPES = {"columns": list, "ignore": list, "format": str, "sheet": str, "header": bool, "decimal": str}
+_LAYOUT_TYPES = {
+    "columns": list,
+    "ignore": list,
+    "format": str,
+    "sheet": str,
+    "header": bool,
+    "decimal": str,
+    "encoding": str,
+    "totals": bool,
+    "id": str,
+    "name": str,
+}
 _REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
 
 
@@ -97,10 +112,19 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
     recorded = header["keywords"] | _folder(arrays, "keywords")
     if isinstance(recorded.get("weights"), str):
         recorded["weights"] = ColumnName(recorded["weights"])
+    if "fixed" in recorded:
+        recorded["fixed"] = Positions(np.ravel(recorded["fixed"]))
+    if "missing" not in recorded:
+        recorded |= {"missing": FIRST_EDITION, "symmetric": False, "ignore_case": False}
+        if recorded.get("metric") == Metric.PRECOMPUTED:
+            recorded.setdefault("same_points", False)
     bare = {name: value for name, value in recorded.items() if name not in _LAYOUT_TYPES}
     require(not isinstance(data, Instance), "data must be what the problem was first read from")
     causes = []
-    for keywords in [recorded, bare] if len(bare) < len(recorded) else [recorded]:
+    attempts = [recorded, bare] if len(bare) < len(recorded) else [recorded]
+    if recorded["missing"] is FIRST_EDITION:  # it read any bytes as text, and Latin-1 keeps their digits
+        attempts += [keywords | {"encoding": "latin-1"} for keywords in attempts]
+    for keywords in attempts:
         try:
             instance = read_instance(data, **keywords)
         except UnreadableFile:

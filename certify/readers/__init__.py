@@ -11,22 +11,24 @@ from certify.model.errors import InputError, shown
 from certify.model.instance import Instance, ProblemKeywords, Source
 from certify.model.options import check_keywords, choice
 from certify.model.validation import build_instance, stated_metric
-from certify.readers.companions import looked_up
-from certify.readers.files import container, read_array, read_table
-from certify.readers.graphs import read_graph
+from certify.readers.formats.networkx_graph import load_graph, read_graph
+from certify.readers.formats.orlib import looks_like_orlib, read_orlib
+from certify.readers.formats.tsplib import looks_like_tsplib, read_tsplib
 from certify.readers.names import column_of, is_frame, is_path, names_a_column
-from certify.readers.orlib import looks_like_orlib, read_orlib
 from certify.readers.reading import Reading, distances_only, refuse_unused
-from certify.readers.text import TextFile
-from certify.readers.tsplib import looks_like_tsplib, read_tsplib
+from certify.readers.side_data import looked_up
+from certify.readers.tables.open import container, read_array, read_table
+from certify.readers.tables.source_file import SourceFile
 from certify_lp.metrics import Metric
 
 if TYPE_CHECKING:
-    from certify.readers.table import Table
+    from certify.readers.tables.table import Table
 
 FORMATS = ("points", "matrix", "edges", "arcs", "od", "orlib", "tsplib")
 _OF_FILES = ("sheet", "header", "decimal")
-_OF_TABLES = ("columns", "ignore")
+_OF_TABLES = ("columns", "ignore", "id", "name")
+_ANSWERS = ("missing", "symmetric", "ignore_case", "totals", "encoding")
+"""What a proof records as it was given."""
 
 
 def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
@@ -35,7 +37,7 @@ def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
         return data
     keywords = _checked(keywords)
     if isinstance(data, str | os.PathLike):
-        reading = _read_file(TextFile(data), keywords)
+        reading = _read_file(SourceFile(data, keywords.get("encoding")), keywords)
     else:
         refuse_unused("data that isn't a file", keywords, *_OF_FILES)
         if "weights" in keywords and keywords.get("columns") is None:
@@ -43,16 +45,19 @@ def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
         reading = _read_object(data, None, keywords)
     source, stated = looked_up(reading, keywords)
     given: Any = (data, keywords.get("weights"), keywords.get("candidates"), keywords.get("fixed"))
-    if files := tuple(os.path.abspath(path) for path in given if is_path(path)):
-        options = {name: value for name in _OF_FILES if (value := keywords.get(name)) is not None}
-        source = replace(source, files=files, recipe=options | source.recipe)
-    return build_instance(reading.values, source, **stated)
+    files = tuple(os.path.abspath(path) for path in given if is_path(path))
+    answers = {name: value for name in (*_OF_FILES, *_ANSWERS) if (value := keywords.get(name)) is not None}
+    return build_instance(
+        reading.values, replace(source, files=files, recipe=answers | source.recipe), **stated
+    )
 
 
 def _checked(keywords: ProblemKeywords) -> ProblemKeywords:
     check_keywords(keywords)
     if keywords.get("decimal") not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {shown(keywords['decimal'])}")
+    if keywords.get("missing") not in (None, "error"):
+        keywords["missing"] = choice("missing", keywords["missing"], ("error", "drop"))
     if keywords.get("format") is not None:
         keywords["format"] = choice("format", keywords["format"], FORMATS)
     if keywords.get("format") == "matrix":
@@ -60,10 +65,15 @@ def _checked(keywords: ProblemKeywords) -> ProblemKeywords:
     return keywords
 
 
-def _read_file(file: TextFile, keywords: ProblemKeywords) -> Reading:
+def _read_file(file: SourceFile, keywords: ProblemKeywords) -> Reading:
     kind, form = container(file), keywords.get("format")
     if kind in ("npy", "sparse"):
         return _read_object(read_array(file), file.name, keywords)
+    if kind in ("graphml", "edgelist"):
+        refuse_unused(f"the graph in {file.name}", keywords, *_OF_FILES, "ignore", "id", "name")
+        reading = read_graph(load_graph(file, kind, form == "arcs"), file.name, keywords)
+        reading.source.recipe["format"] = form
+        return reading
     if form is None and kind == "text":
         if file.name.lower().removesuffix(".gz").endswith((".edges", ".edgelist")):
             keywords["format"] = "edges"
@@ -82,8 +92,8 @@ def _read_object(data: Any, name: str | None, keywords: ProblemKeywords) -> Read
     if keywords.get("format") in ("orlib", "tsplib"):
         raise InputError(f"the format {keywords['format']} applies only to text files")
     if hasattr(data, "is_directed"):
-        refuse_unused("a graph", keywords, "ignore", "format")
-        return read_graph(data, keywords)
+        refuse_unused("a graph", keywords, "ignore", "format", "id", "name")
+        return read_graph(data, None, keywords)
     chooses = any(keywords.get(keyword) is not None for keyword in _OF_TABLES)
     chooses = chooses or names_a_column(keywords.get("weights"), lambda _: None)
     has_pairs = keywords.get("format") in ("edges", "arcs", "od")
@@ -91,15 +101,14 @@ def _read_object(data: Any, name: str | None, keywords: ProblemKeywords) -> Read
         return Reading(data, Source(name))
     if hasattr(data, "tocsr"):
         raise InputError("a sparse matrix has no columns to choose by columns, ignore, weights or format")
-    from certify.readers.frames import table_from_array, table_from_frame
+    from certify.readers.tables.frames import table_from
 
-    table = (table_from_frame if is_frame(data) else table_from_array)(data, name or "data")
-    return _read_table(table, keywords, verbatim=not is_frame(data))
+    return _read_table(table_from(data, name or "data"), keywords, verbatim=not is_frame(data))
 
 
 def _read_table(table: "Table", keywords: ProblemKeywords, verbatim: bool = False) -> Reading:
-    from certify.readers.pairs import pair_format, read_edges, read_origins, with_titled_ends
-    from certify.readers.points import read_rows
+    from certify.readers.formats.pairs import pair_format, read_edges, read_origins, with_titled_ends
+    from certify.readers.formats.points import read_rows
 
     table = with_titled_ends(table, keywords)
     form = keywords.get("format") or pair_format(table, keywords)

@@ -1,6 +1,8 @@
 """Finds clients and candidates by the user's identifiers."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -18,6 +20,19 @@ class ColumnName(str):
 
 class LabelColumn(str):
     """A column that is ignored because it holds the labels, so that messages speak of `labels`."""
+
+
+class Positions(list[int]):
+    """Indices of candidates that can't be names, as those from a proof."""
+
+
+def normalized(name: Any) -> str:
+    """The same for names that look the same: accents are composed, and all spaces are one plain space."""
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\xad]", "", str(name))).split())
+
+
+def folded(name: Any) -> str:
+    return normalized(name).casefold()
 
 
 def as_list(value: Any) -> list[Any]:
@@ -51,9 +66,9 @@ def column_of(data: Any, value: Any) -> Any:
 def in_client_order(what: str, values: Mapping[Any, Any], clients: Iterable[Any]) -> list[Any]:
     """Each client's value, from a mapping by name."""
     wanted, entries = list(clients), list(values.values())
-    spelled = {str(key).strip() for key in values}
+    spelled = set(map(normalized, values))
     for name in wanted:
-        if name not in values and str(name).strip() not in spelled:
+        if name not in values and normalized(name) not in spelled:
             raise InputError(f"{what} has no entry for {shown(name)}")
     return [entries[at] for at in positions(what, wanted, values)]
 
@@ -63,7 +78,10 @@ def candidate_indices(what: str, values: Any, instance: Instance) -> Ints:
     items, names = as_list(values), instance.source.candidate_names
     if names is not None:
         items = with_positions(what, items, names)
-    return checked_indices(what, items, instance.n_candidates, names)
+    indices = checked_indices(what, items, instance.n_candidates, names)
+    if len(lost := np.intersect1d(indices, instance.dropped_candidates)):
+        raise InputError(f"{what}: {instance.source.place(lost[0])} has a missing value, so it is dropped")
+    return indices
 
 
 def with_positions(what: str, items: list[Any], names: Iterable[Any]) -> list[Any]:
@@ -85,10 +103,10 @@ def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[in
     spelled: dict[str, list[int]] = {}
     for at, name in enumerate(known):
         exact.setdefault(name, []).append(at)
-        spelled.setdefault(str(name).strip(), []).append(at)
+        spelled.setdefault(normalized(name), []).append(at)
     found = []
     for name in wanted:
-        matches = (isinstance(name, Hashable) and exact.get(name)) or spelled.get(str(name).strip())
+        matches = (isinstance(name, Hashable) and exact.get(name)) or spelled.get(normalized(name))
         if not matches:
             raise unknown(f"{what}: the name", name, known)
         if len(matches) > 1:

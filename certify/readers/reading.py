@@ -6,8 +6,11 @@ from typing import Any
 from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
 from certify.model.validation import stated_metric
-from certify.readers.names import LabelColumn, as_list
+from certify.readers.names import ColumnName, LabelColumn, as_list
 from certify_lp.metrics import Metric
+
+FIRST_EDITION = ColumnName("error")
+"""Stands for the keyword `missing` in a proof that has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,14 @@ def distances_only(name: str, keywords: ProblemKeywords) -> ProblemKeywords:
     if metric not in (None, Metric.PRECOMPUTED):
         raise InputError(f"{name} gives distances, not coordinates, so the metric '{metric}' can't be used")
     return {"metric": Metric.PRECOMPUTED}
+
+
+def is_first_edition(keywords: ProblemKeywords) -> bool:
+    """Whether the data is read for a proof from version 0.1, which records no answers to later questions.
+
+    Such a proof gets the reading that it was made for, and its fingerprint shows that it did.
+    """
+    return keywords.get("missing") is FIRST_EDITION
 
 
 def refuse_unused(what: str, keywords: ProblemKeywords, *names: str) -> None:

@@ -12,7 +12,8 @@ from certify.model.errors import InputError
 from certify.model.instance import Instance
 from certify.model.output import FilePath, writing
 from certify.model.results import Certificate, Clustering
-from certify.readers.spelling import PATTERNS
+from certify.readers.tables.forks import refuse_broken_fork
+from certify.readers.tables.numbers import PATTERNS
 from certify.reporting.clusters import client_costs
 
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
@@ -28,12 +29,14 @@ def assignments(result: Certificate | Clustering) -> Any:
     clustering = result.clustering if isinstance(result, Certificate) else result
     if clustering is None:
         raise InputError("the certificate has no clustering: time ran out before one was found")
+    refuse_broken_fork()
     source, added = clustering.instance.source, _added(clustering, "")
     if source.table is not None and source.table.is_pandas:
         import pandas
 
         return pandas.DataFrame({c.name: c.to_numpy() for c in added}, index=source.table.index)
-    return pl.DataFrame([_identifiers(clustering.instance), *added])
+    ids = [] if source.client_ids is None else [source.client_ids.alias("id")]
+    return pl.DataFrame([*ids, _identifiers(clustering.instance), *added])
 
 
 def check_rows_path(path: FilePath) -> None:
@@ -83,9 +86,7 @@ def _own_columns(instance: Instance) -> list[pl.Series]:
     table = instance.source.table
     if table is None:
         return [_identifiers(instance)]
-    cells = table.reread() if table.reread else table.cells
-    if len(cells[0]) != table.height:
-        raise InputError(f"{table.name} has changed since it was read")
+    cells = table.cells
     titles = [title or f"column_{at}" for at, title in enumerate(table.header or [""] * len(cells), 1)]
     columns = [column.alias(title) for column, title in zip(cells, titles, strict=True)]
     return columns if table.index is None else [_identifiers(instance), *columns]
@@ -99,6 +100,7 @@ def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
         centres = pl.Series(clustering.center_indices) if names is None else _names(names)
         columns["center"] = centres.gather(labels.set(labels < 0, None))
     columns["cost"] = pl.Series(client_costs(clustering)).round_sig_figs(13)  # hides the rounding margin
+    columns["cost"] = columns["cost"].scatter(clustering.instance.dropped, None)
     return [column.alias(title + ending) for title, column in columns.items()]
 
 

@@ -13,8 +13,8 @@ from certify.model.options import choice
 from certify.model.reduction import reduce_instance, unit_costs
 from certify.model.results import Certificate, Clustering
 from certify.model.validation import check_search_options, checked_k
-from certify.readers.clusterings import Given, read_given
-from certify.readers.numbering import is_noise, numbered
+from certify.readers.clusterings.given import Given, read_given
+from certify.readers.clusterings.numbering import is_noise, numbered
 from certify.search.group_centres import best_centres
 from certify.workflows.conclusion import clustering_at
 from certify.workflows.solve import solve_reduced
@@ -23,6 +23,8 @@ from certify_lp.bracket import Progress
 from certify_lp.deadline import Deadline
 
 NOISE_RULES = ("ignore", "nearest", "cluster")
+_UNSETTLED = 0.1
+"""The share of rows that a model which stopped early may leave away from their nearest centre."""
 
 
 def audit(
@@ -84,12 +86,12 @@ def _costed(given: Given, noise: str | None) -> Clustering:
         raise InputError(f"the clustering lacks the fixed centre {missing[0]}")
     labels = _nearest(instance, centres) if given.labels is None else np.asarray(given.labels, np.int64)
     if given.remembered is not None and len(given.remembered) == len(labels):
-        differing = np.count_nonzero(given.remembered != labels)
-        if differing > len(labels) // 10:
-            note = (
-                f"The model's own labels differ in {differing:,} rows. Was it fitted to other or scaled data?"
+        differing = np.count_nonzero((given.remembered != labels) & (instance.weights > 0))
+        if differing > max(1, len(labels) * _UNSETTLED):
+            raise InputError(
+                f"the model's labels don't fit these rows: {differing:,} lie nearer to another of its centres. Pass "
+                "the data as the model saw it, or its cluster_centers_ to judge those on other rows"
             )
-            instance = _noted(instance, note)
     return clustering_at(instance, centres, labels)
 
 
@@ -126,4 +128,4 @@ def _without_noise(
 
 
 def _noted(instance: Instance, note: str) -> Instance:
-    return replace(instance, source=replace(instance.source, notes=(*instance.source.notes, note)))
+    return replace(instance, source=instance.source.noting(note))

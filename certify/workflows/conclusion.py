@@ -23,6 +23,9 @@ def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | Non
     """
     if labels is None:
         labels = unit_costs(instance, centres).nearest(np.arange(len(centres))).position
+    if len(instance.dropped):
+        labels = labels.copy()
+        labels[instance.dropped] = -1
     cost = upper_bound(checker_problem(instance), len(centres), labels, centres)
     if instance.centers is Centers.ANYWHERE:
         return Clustering(instance, cost, labels, centres.astype(np.float64), None)

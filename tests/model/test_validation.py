@@ -24,10 +24,10 @@ def having(array, value):
 @pytest.mark.parametrize(
     ("data", "keywords", "message"),
     [
-        (having(X, np.nan), {}, "row 2, column 1: the coordinate is NaN"),
+        (having(X, np.nan), {}, "row 2, column 1: the value is missing"),
         (having(X, -np.inf), {}, "row 2, column 1: the coordinate is infinite"),
         (having(X, 1e200), {}, "row 2, column 1.*outside the limits"),
-        (having(D, np.nan), MATRIX, "row 2, column 1: the distance is NaN"),
+        (having(D, np.nan), MATRIX, "row 2, column 1: the value is missing"),
         (having(D, -1), MATRIX, "row 2, column 1: the distance is negative"),
         (sparse.csr_array(having(D, np.nan)), MATRIX, "row 2, column 1: the distance is nan"),
         (sparse.coo_array(([1, 2], ([0, 0], [1, 1]))), MATRIX, "row 0, column 1 is stored twice"),
@@ -37,7 +37,7 @@ def having(array, value):
         (np.ones(3), MATRIX, "squareform"),
         (np.ma.masked_equal(X, 7), {}, "row 2, column 1 is masked"),
         (X + 1j, {}, "real numbers"),
-        (having(X.astype(object), None), {}, "row 2, column 1: None is not a number"),
+        (having(X.astype(object), None), {}, "row 2, column 1: the value is missing"),
         ([[1, 2], [3, "4"]], {}, "row 1, column 1: '4' is not a number"),
         (np.array([[2**60 + 1], [2**60]]), {}, "more digits"),
         ([[1, 2], [3]], {}, "row 1 has 1 value,"),

@@ -1,7 +1,5 @@
 """Weights, labels and centres in the forms that people have at hand."""
 
-import logging
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -64,13 +62,12 @@ def test_every_list_of_centres_takes_names():
     assert certify.local_search(ROAD, 2, start=["20", 4]).center_names == [20, 50]
     assert certify.local_search(grid, 2, start=[(0, 1), (0, 4)]).cost == 4
     assert certify.pairing(ROAD, ["10", "20"], ["20", "50"]).local_cost == 10
-    with pytest.raises(InputError, match="pass the text '10'"):
-        certify.solve(ROAD, 2, fixed=[10])
+    assert certify.solve(ROAD, 1, fixed=[10]).center_names == [10]
 
 
 def test_a_mapping_of_weights_names_the_client_that_it_lacks():
-    with pytest.raises(InputError, match="weights has no entry for 20"):
-        certify.solve(ROAD, 2, weights={10: 5})
+    with pytest.raises(InputError, match="weights has no entry for 'b'"):
+        certify.solve(pd.DataFrame({"x": X}, list("abcdef")), 2, weights={"a": 5})
 
 
 @pytest.mark.parametrize(("call", "second"), [("solve", 2), ("sweep", [2]), ("audit", HOMES["zone"])])
@@ -87,10 +84,3 @@ def test_a_column_number_out_of_range_is_told_in_the_same_counting():
 def test_rows_with_several_levels_of_names_are_named_plainly():
     frame = pd.DataFrame({"x": X}, index=pd.MultiIndex.from_product([[1, 2], list("abc")]))
     assert str(certify.solve(frame, 2).center_names) == "[(1, 'b'), (2, 'b')]"
-
-
-def test_undecodable_bytes_print_nothing(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(logging.getLogger(), "handlers", [])
-    (tmp_path / "a.csv").write_bytes(b"name,x\n\x81\x8d,1\nb,2.5\nc,7\n")
-    assert certify.solve(tmp_path / "a.csv", 1).upper_bound == pytest.approx(6)
-    assert capsys.readouterr().err == ""

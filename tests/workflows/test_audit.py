@@ -195,7 +195,8 @@ def test_centres_in_another_space_are_not_taken_at_face_value():
     pipeline = make_pipeline(StandardScaler(), KMeans(3, n_init=3, random_state=0)).fit(points)
     with pytest.raises(InputError, match=r"pipeline\[:-1\].transform"):
         audit(points, pipeline)
-    assert "other or scaled data" in " ".join(str(audit(points, pipeline[-1], gap=1)).split())
+    with pytest.raises(InputError, match="labels don't fit these rows"):
+        audit(points, pipeline[-1])
     result = audit(pipeline[:-1].transform(points), pipeline[-1], gap=1)
     assert result.upper_bound == pytest.approx(pipeline[-1].inertia_)
 

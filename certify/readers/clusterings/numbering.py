@@ -25,6 +25,9 @@ def numbered(labels: Any, instance: Instance) -> tuple[Ints, list[Any]]:
     if array.shape != (instance.n_clients,):
         found = f"{len(array):,} labels" if array.ndim == 1 else f"labels of the shape {array.shape}"
         raise InputError(f"there are {found}, but the data has {instance.n_clients:,} rows")
+    if len(instance.dropped):
+        array = array.copy()
+        array[instance.dropped] = array[instance.first_kept]  # whatever their labels are, they end as -1
     if array.dtype.kind in "biuf":
         distinct, groups = np.unique(array, return_inverse=True)
         names = distinct.tolist()
@@ -54,7 +57,8 @@ def _is_missing(label: Any) -> bool:
 
 
 def _aligned(labels: Any, instance: Instance) -> Any:
-    names = instance.source.client_names
+    source = instance.source
+    names = source.client_names if source.client_ids is None else source.client_ids
     wanted = range(instance.n_clients) if names is None else names
     if isinstance(labels, Mapping):
         return in_client_order("labels", labels, wanted)

@@ -89,6 +89,11 @@ def _default_metric(kind: str, name: str, keywords: ProblemKeywords) -> Metric:
         is_kmeans = choice("objective", keywords.get("objective", "kmedian"), Objective) is Objective.KMEANS
         unrestricted = keywords.get("candidates") is None and keywords.get("fixed") is None
         free = is_kmeans and unrestricted and kind.startswith(("EUC", "CEIL"))
+    if free and not kind.startswith(("EUC", "CEIL")):
+        raise InputError(
+            f"{name} declares the distance {shown(kind)}, but free centres need the Euclidean one; "
+            "pass centers='data', or metric='euclidean' to replace it"
+        )
     if free:
         return Metric.EUCLIDEAN
     if kind not in _METRICS:

@@ -1,20 +1,21 @@
 """A table with the user's titles and line numbers, from which columns of numbers are taken."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os.path import basename
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from certify.model.arrays import check_size, float_array
+from certify.model.digits import counted
 from certify.model.errors import InputError, shown, unknown
 from certify.model.instance import Source
-from certify.readers.names import LabelColumn, as_list
-from certify.readers.spelling import MISSING, parsed, telling_marks
+from certify.readers.names import LabelColumn, as_list, folded
+from certify.readers.tables.numbers import MISSING, parsed, telling_marks
 from certify_lp.arrays import Floats
 
 SAMPLE = 1000
@@ -30,20 +31,46 @@ class Table:
     header: tuple[str, ...] | None
     lines: Any = None
     """For each row, its line in the file."""
-    index: Any = None
-    """The index of a DataFrame, unless it only counts the rows."""
-    notes: tuple[str, ...] = ()
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """For each reason, the number of filled rows that aren't in the table."""
     decimal: str | None = None
     separator: str | None = None
+    index: Any = None
+    """The index of a DataFrame, unless it only counts the rows."""
+    index_columns: tuple[int, ...] = ()
+    """Those in which a Parquet file holds such an index."""
+    geometry: tuple[int, int] | None = None
+    """The columns of coordinates, where the format tells them from other numbers."""
     is_pandas: bool = False
     whole_titles: bool = False
     """Whether the titles were whole numbers, so that a whole number means a title and not a position."""
-    reread: Callable[[], Sequence[pl.Series]] | None = None
-    """Gives the cells as they were written, if some were read straight into numbers."""
+    _values: dict[int, pl.Series] = field(default_factory=dict, init=False)
 
     @property
     def height(self) -> int:
         return len(self.cells[0])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"Skipped {counted(n, 'row')} {why} in {basename(self.name)}."
+            for why, n in self.skipped.items()
+            if n
+        )
+
+    def without(self, rows: Any, reason: str) -> "Table":
+        """The one way in which a table loses rows, so that each is counted with its reason."""
+        if not (count := int(np.count_nonzero(rows))):
+            return self
+        if count == self.height:
+            raise InputError(f"{self.name} has only rows {reason}")
+        return replace(
+            self,
+            cells=[column.filter(~rows) for column in self.cells],
+            lines=None if self.lines is None else self.lines[~rows],
+            index=None if self.index is None else self.index[~rows],
+            skipped={**self.skipped, reason: self.skipped.get(reason, 0) + count},
+        )
 
     @cached_property
     def titles(self) -> tuple[str, ...]:
@@ -108,7 +135,7 @@ class Table:
         dtype = self.cells[column].dtype
         if dtype != pl.String:
             return dtype.is_numeric() or dtype == pl.Boolean
-        sample = self.cells[column].gather_every(1 + self.height // SAMPLE)
+        sample = self.cells[column].gather(np.arange(0, self.height, 1 + self.height // SAMPLE))
         if sample.cast(pl.Float64, strict=False).is_finite().sum() == len(sample):
             return True
         filled = _present(sample)
@@ -122,18 +149,33 @@ class Table:
 
     def values(self, column: int) -> pl.Series:
         """The column as floats, with null for each cell that isn't a number."""
+        if column not in self._values:
+            self._values[column] = self._parsed(column)
+        return self._values[column]
+
+    def _parsed(self, column: int) -> pl.Series:
         cells = self.cells[column]
         if cells.dtype.is_integer() and cells.cast(pl.Float64).abs().ge(2.0**53).any():
             float_array(cells.fill_null(0).to_numpy()[:, None], self.source([column]))
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
             return cells.cast(pl.Float64)
+        if cells.dtype == pl.String and self.decimal != ",":
+            # Plain numbers need no more, once a comma as the decimal mark is ruled out.
+            plain = (
+                cells.to_frame().lazy().cast(pl.Float64, strict=False).collect(engine="streaming").to_series()
+            )
+            is_ruled_out = (
+                self.decimal or self.separator == "," or parsed(_present(cells[:SAMPLE]), ",").has_nulls()
+            )
+            if is_ruled_out and plain.null_count() == cells.null_count():
+                return plain
         cells = self.text(column)
         if cells[:SAMPLE].str.to_lowercase().is_in(list(_TRUTH)).mean() > 0.5:  # type: ignore[operator]
             cells = cells.str.to_lowercase().replace(_TRUTH)
         if self.decimal:
             return parsed(cells, self.decimal)
         point = parsed(cells, ".")
-        if self.separator == "," and not point.has_nulls() and not cells.str.contains(",").any():
+        if self.separator == "," and not cells.str.contains(",").any():
             return point
         comma = parsed(cells, ",")
         if point.null_count() != comma.null_count():
@@ -141,19 +183,23 @@ class Table:
         differing = point.ne(comma).arg_true()
         return comma if len(differing) and self._mark(differing[0], column) == "," else point
 
-    def numbers(self, columns: Sequence[int], advice: str = "") -> Floats:
-        """Rows by these columns. A cell that isn't a number is an error."""
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """Rows by these columns, with NaN for a missing value. Any other cell that is no number is an error."""
         check_size(self.name, self.height, len(columns))
-        values = {str(column): self.values(column) for column in columns}
-        for column, series in zip(columns, values.values(), strict=True):
-            if series.has_nulls():
-                row = series.is_null().arg_true()[0]
-                cell = self.text(column)[row]
-                fault = f"{shown(cell)} is not a number" if cell else "the value is missing (empty or NaN)"
-                if row == 0 and self.header is None and self.lines is not None:
-                    advice = "; if this line holds the titles, pass header=True (--header)"
-                raise InputError(f"{self.place(row, column)}: {fault}{advice}")
-        return pl.DataFrame(values).to_numpy()
+        for column in columns:
+            if not (values := self.values(column)).has_nulls():
+                continue
+            if (wrong := values.is_null() & ~self.is_missing(column)).any():
+                row = wrong.arg_true()[0]
+                may_be_titles = row == 0 and self.header is None and self.lines is not None
+                advice = "; if this line holds the titles, pass header=True (--header)" * may_be_titles
+                raise InputError(
+                    f"{self.place(row, column)}: {shown(self.text(column)[row])} is not a number{advice}"
+                )
+        return pl.DataFrame({str(at): self.values(at) for at in columns}).to_numpy(order="c")
+
+    def is_missing(self, column: int) -> pl.Series:
+        return self.text(column).str.to_lowercase().is_in(MISSING)
 
     def identifiers(self, column: int) -> pl.Series:
         """The column as names: whole numbers if every cell plainly spells one, and else text."""
@@ -191,10 +237,6 @@ class Table:
     @cached_property
     def _by_folded_title(self) -> dict[str, list[int]]:
         return _grouped([folded(title) for title in self.titles])
-
-
-def folded(title: str) -> str:
-    return unicodedata.normalize("NFC", title).strip().casefold()
 
 
 def _grouped(titles: Sequence[str]) -> dict[str, list[int]]:

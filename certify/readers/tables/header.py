@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from certify.model.errors import InputError
-from certify.readers.numbered_titles import are_numbered_titles, has_whole_cells, is_count
-from certify.readers.spelling import MISSING, is_number, is_whole
+from certify.readers.tables.numbered_titles import are_numbered_titles, has_whole_cells, is_count
+from certify.readers.tables.numbers import MISSING, is_number, is_whole
 
 Row = list[str]
 """Stripped cells."""
 
+COMMENT_SIGNS = ("#", "//", "%", ";", "```")
 _ERROR = re.compile(r"#(N/?A|NV|[A-Z/0]+[!?]|#{3,})")
 """What a spreadsheet leaves in place of a number."""
 _UNIT = re.compile(
@@ -37,15 +38,17 @@ class Hints:
     header: bool | None = None
     decimal: str | None = None
     is_matrix: bool = False
+    totals: bool | None = None
+    is_first_edition: bool = False
     separator: str | None = None
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].startswith(("#", "//", "%", ";", "```")) and not _ERROR.fullmatch(row[0])
+    return bool(row) and row[0].startswith(COMMENT_SIGNS) and not _ERROR.fullmatch(row[0])
 
 
-def find_layout(rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout:
-    """`n_filled` counts the rows of the whole file that aren't blank, if that is known."""
+def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
+    """`n_filled` counts the rows of the whole file that aren't blank."""
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"{hints.name} is empty")
@@ -95,7 +98,10 @@ def _is_remark(row: Row, layout: Layout) -> bool:
 
 
 def _is_failed_number(cell: str) -> bool:
-    return cell.lower() in MISSING or cell[0].isdigit() or bool(_ERROR.fullmatch(cell))
+    """Titles may begin with digits too, as 15-19 and 40+ do."""
+    return (
+        cell.lower() in MISSING or bool(re.match(r"\d+[.,]\d[^-–]*$", cell)) or bool(_ERROR.fullmatch(cell))
+    )
 
 
 def _is_gap(row: Row, layout: Layout, hints: Hints) -> bool:
@@ -105,7 +111,7 @@ def _is_gap(row: Row, layout: Layout, hints: Hints) -> bool:
     return all(cells) and (hints.header is False or all(map(_is_failed_number, cells)))
 
 
-def _counted(layout: Layout, rows: Sequence[Row], n_filled: int | None, hints: Hints) -> Layout | None:
+def _counted(layout: Layout, rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout | None:
     """The layout if the first line gives the numbers of rows and columns."""
     first, rest = rows[layout.start], [row for row in rows[layout.start + 1 :] if any(row)]
     if hints.separator != " " or len(first) != 2 or not rest or not all(map(is_whole, first)):
@@ -113,7 +119,7 @@ def _counted(layout: Layout, rows: Sequence[Row], n_filled: int | None, hints: H
     if int(first[1]) != layout.width or int(first[0]) < 2:
         return None
     stands_out = layout.width != 2 or (len(rest) >= 10 and not has_whole_cells(rest, layout.numeric))
-    if stands_out or n_filled is None or int(first[0]) == n_filled - 1:
+    if stands_out or int(first[0]) == n_filled - 1:
         return replace(layout, start=layout.start + 1, stated_rows=int(first[0]))
     return None
 
@@ -158,6 +164,11 @@ def _titled(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> Layou
     titles = _as_titles(rows[at], layout, rows)
     width = max(layout.width, 1 + max(column for column, title in enumerate(titles) if title))
     header = (*titles, *[""] * width)[:width]
+    above = rows[at - 1] if at else []
+    if len(above) == width and sum(map(bool, above)) > 1 and not any(map(is_number, above)):
+        header = tuple(
+            title or over for title, over in zip(header, above, strict=True)
+        )  # cells merged downward
     below = rows[at + 1] if at + 1 < len(rows) else []
     units = [below[column] for column in layout.numeric if column < len(below)]
     has_units = any(unit not in ("", "-") for unit in units) and all(map(_UNIT.fullmatch, units))

@@ -7,7 +7,7 @@ import numpy as np
 from certify.model.arrays import LARGEST_VALUE, check_range, first_place
 from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
-from certify.readers.network import network_reading
+from certify.readers.formats.network import network_reading
 from certify.readers.reading import Reading
 
 _HEADER = re.compile(r"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]+(\d{1,9})[ \t]*[\r\n]")

@@ -5,29 +5,68 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from certify.model.arrays import MOST_VALUES, check_size
 from certify.model.errors import InputError
-from certify.readers.grid import finished_table, table_from_rows
-from certify.readers.layout import Hints, Row, find_layout
-from certify.readers.spelling import is_number, telling_marks
-from certify.readers.table import Table
-from certify.readers.text import TextFile
+from certify.readers.tables.grid import Grid, table_from_grid
+from certify.readers.tables.header import Hints, Row
+from certify.readers.tables.numbers import is_number
+from certify.readers.tables.source_file import SourceFile
+from certify.readers.tables.table import Table
 
 _WIDE_GAP = "  "
 
 
-def read_delimited(file: TextFile, hints: Hints, is_list: bool = False) -> Table:
+def read_delimited(file: SourceFile, hints: Hints, is_list: bool = False) -> Table:
     """In a list, a line of several words is one cell."""
     separator = _separator(file.head, hints, is_list)
     hints = replace(hints, separator=" " if separator == _WIDE_GAP else separator)
-    if file.is_large_utf8 and separator not in (None, _WIDE_GAP) and (table := _in_bulk(file, hints)):
-        return table
-    return table_from_rows(*_split(file.text, separator, hints.name, strict=True), hints)
+    head = _split(file.head, separator, hints.name)[0]
+    if len(file.utf8) > MOST_VALUES:
+        lines = sum(file.utf8[at : at + 2**24].count(b"\n") for at in range(0, len(file.utf8), 2**24))
+        check_size(file.name, lines, len(head[-1]))
+    grid = _plain_grid(file, separator, head)
+    return table_from_grid(
+        grid or Grid.of(*_split(file.text, separator, hints.name, True), hints.name), hints
+    )
+
+
+def _plain_grid(file: SourceFile, separator: str | None, head: list[Row]) -> Grid | None:
+    """The cells that `_split` gives, from polars, if each line is a row and each separator parts two cells."""
+    text, mark = file.utf8, "\x1f" if separator is None else separator
+    if separator == _WIDE_GAP or not any(map(any, head)) or not _is_plain(text, mark):
+        return None
+    try:
+        cells = pl.read_csv(
+            file.path if file.path and text is file.content else text[:],
+            has_header=False,
+            separator=mark,
+            quote_char='"' if text.find(b'"') >= 0 else None,
+            schema={str(at): pl.String for at in range(max(map(len, head)))},
+            glob=False,
+        )
+    except pl.exceptions.PolarsError:  # a row is longer than the first ones
+        return None
+    return Grid(cells, np.arange(1, cells.height + 1), head)
+
+
+def _is_plain(text: Any, separator: str) -> bool:
+    codes, mark = np.frombuffer(text, np.uint8), ord(separator)
+    if separator == " " and (re.search(rb"\t|  |\n ", text) or codes[0] == mark):
+        return False
+    if text.find(b"\r") >= 0 and (codes[np.flatnonzero(codes[:-1] == ord("\r")) + 1] != ord("\n")).any():
+        return False
+    if text.find(b'"') < 0:
+        return True
+    quotes = np.flatnonzero(codes == ord('"'))
+    before, after = quotes[::2] - 1, quotes[1::2] + 1
+    beside = codes[np.append(before[before >= 0], after[after < len(codes)])]
+    within = np.searchsorted(quotes, np.flatnonzero(codes == ord("\n"))) % 2
+    return len(before) == len(after) and not within.any() and bool(np.isin(beside, [mark, *b'"\r\n']).all())
 
 
 def _split(text: str, separator: str | None, name: str, strict: bool = False) -> tuple[list[Row], list[int]]:
@@ -102,60 +141,3 @@ class _Fit:
         self.numbers = len(numbers) / max(1, len(rows))
         self.all_numbers = len(numbers) == len(cells)
         self.torn = sum("," in cell and not is_number(cell) for cell in cells) * 2 >= len(rows)
-
-
-def _in_bulk(file: TextFile, hints: Hints) -> Table | None:
-    """A large, regular file straight into numbers. None if it needs the care that small files get."""
-    rows, ends = _split(file.head, hints.separator, hints.name)
-    layout = find_layout(rows, None, hints)
-    body = [row for row in rows[layout.start :] if any(row)]
-    if (
-        not body
-        or layout.stated_rows
-        or ends[-1] != len(rows)
-        or {len(row) for row in body} != {layout.width}
-    ):
-        return None
-    marks = {hints.decimal} if hints.decimal else telling_marks([c for row in body[:20] for c in row])
-    mark = next(iter(marks)) if len(marks) == 1 else "." if hints.separator == "," and not marks else None
-    plain = re.compile(rf"[-+]?(0|[1-9][0-9]{{0,14}})?([{mark}][0-9]*)?([eE][-+]?[0-9]+)?").fullmatch
-    floats = {at for at in layout.numeric if mark and all(plain(row[at]) for row in body)}
-    read = partial(_columns, file.content, layout.start, layout.width, str(hints.separator), mark == ",")
-    try:
-        cells = read(floats)
-    except pl.exceptions.PolarsError:
-        return None
-    lines: Any = range(layout.start + 1, layout.start + 1 + len(cells[0]))
-    kept = None
-    if cells[-1].has_nulls():
-        kept = pl.select(pl.any_horizontal(column.is_not_null() for column in cells)).to_series()
-        cells, lines = [column.filter(kept) for column in cells], np.flatnonzero(kept) + lines[0]
-    if cells[-1].has_nulls():
-        return None
-    n_skipped = sum(map(any, rows[: layout.start])) - (layout.header is not None)
-    table = finished_table(cells, lines, layout, n_skipped, hints)
-    return replace(
-        table, decimal="," if mark == "," else hints.decimal, reread=partial(read, set(), kept, table.height)
-    )
-
-
-def _columns(
-    content: Any,
-    start: int,
-    width: int,
-    separator: str,
-    decimal_comma: bool,
-    floats: set[int],
-    kept: pl.Series | None = None,
-    height: int | None = None,
-) -> list[pl.Series]:
-    frame = pl.read_csv(
-        content,
-        has_header=False,
-        separator=separator,
-        skip_lines=start,
-        schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
-        decimal_comma=decimal_comma,
-        glob=False,
-    )
-    return (frame if kept is None else frame.filter(kept))[:height].get_columns()

@@ -8,10 +8,10 @@ import numpy as np
 
 from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
-from certify.readers.companions import listed
+from certify.readers.formats.paths import shortest_paths
 from certify.readers.names import positions
-from certify.readers.paths import shortest_paths
 from certify.readers.reading import Reading, distances_only
+from certify.readers.side_data import listed
 from certify_lp.arrays import Floats, Ints
 
 
@@ -24,10 +24,12 @@ def network_reading(
 ) -> Reading:
     """Every node is a client. `candidates` names the nodes that may be centres."""
     settled = distances_only(source.name or "a graph", keywords)
-    settled["candidates"] = None
+    if keywords.get("symmetric"):
+        raise InputError("symmetric doesn't apply to a network; format='edges' makes links run both ways")
+    settled["candidates"], settled["symmetric"] = None, False
     targets, sites, recipe = None, nodes, source.recipe
     if keywords.get("candidates") is not None:
-        found = positions("candidates", listed(keywords["candidates"], nodes), nodes)
+        found = positions("candidates", listed(keywords["candidates"], nodes, keywords), nodes)
         if not found or len(set(found)) < len(found):
             raise InputError("candidates must name at least one node, and none twice")
         targets = np.array(found)
@@ -35,5 +37,5 @@ def network_reading(
         recipe = recipe | {"candidates": [str(site) for site in sites]}
     tails, heads, lengths = edges
     distances = shortest_paths(len(nodes), tails, heads, np.asarray(lengths, float), directed, targets)
-    source = replace(source, client_names=nodes, candidate_names=sites, recipe=recipe)
+    source = replace(source, client_names=nodes, candidate_names=sites, recipe=recipe, is_network=True)
     return Reading(distances, source, settled)

@@ -190,10 +190,10 @@ def test_pairs_that_could_be_either_kind_need_a_format():
     with pytest.raises(certify.InputError, match="'b' is an origin and a destination"):
         read_instance(table, format="od")
     assert read_instance(table, format="edges").matrix[0].tolist() == [0, 1, 3]
-    assert certify.solve(table, 2, format="od", same_points=True).upper_bound == 1
+    assert certify.solve(table, 2, format="od", same_points=True, symmetric=False).upper_bound == 1
     assert certify.solve(table, 2, format="od", same_points=False).upper_bound == 3
     with pytest.raises(certify.InputError, match="row 2, column 'km': an earlier row"):
-        read_instance(pd.concat([table, table * [1, 1, 2]]), format="od", same_points=True)
+        read_instance(pd.concat([table, table * [1, 1, 2]]), format="od", symmetric=True)
 
 
 def test_further_columns_do_not_turn_edges_into_points():
@@ -224,7 +224,7 @@ def test_the_length_of_edges_is_never_guessed():
 
 def test_fixed_sites_go_by_any_of_their_names():
     sites = pd.DataFrame({"name": ["Port", "Mill", "Yard"], "id": [2, 0, 1], "x": [0.5, 4, 9]})
-    for fixed, index in (("Yard", 2), ("2", 0), (2, 2), (["Mill"], 1)):
+    for fixed, index in (("Yard", 2), ("2", 0), (["Mill"], 1)):
         assert read_instance(sites, fixed=fixed).fixed.tolist() == [index]
     assert read_instance(sites[["name", "x"]], fixed="2, Port").fixed.tolist() == [2, 0]
     with pytest.raises(certify.InputError, match="'7' is unknown"):

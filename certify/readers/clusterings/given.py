@@ -13,8 +13,8 @@ from certify.model.instance import Centers, Instance, ProblemKeywords, Source
 from certify.model.options import choice
 from certify.model.validation import checked_points
 from certify.readers import read_instance
-from certify.readers.forms import flat, form_of, labels_of_members
-from certify.readers.models import Fitted, fitted, is_model
+from certify.readers.clusterings.fitted import Fitted, fitted, is_model
+from certify.readers.clusterings.forms import flat, form_of, labels_of_members
 from certify.readers.names import candidate_indices, column_of, is_frame, is_path
 from certify_lp.arrays import Floats, Ints
 from certify_lp.metrics import Metric
@@ -38,7 +38,7 @@ class Given:
 def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[ProblemKeywords]) -> Given:
     form = None if form is None else choice("given", form, FORMS)
     if is_model(clustering):
-        return _from_model(data, fitted(clustering), keywords)
+        return _from_model(data, fitted(clustering, keywords.get("metric") is not None), keywords)
     if form in (None, "labels") and keywords.get("columns") is None:
         clustering = column_of(data, clustering)
     if isinstance(clustering, str | os.PathLike | int | np.integer) and not isinstance(clustering, bool):
@@ -63,7 +63,7 @@ def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[
 
 def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:
     """Labels in a column, a file, or an attribute of a graph's nodes."""
-    from certify.readers.labels import read_labelled
+    from certify.readers.clusterings.labels import read_labelled
 
     if hasattr(data, "is_directed") and not is_path(where):
         return Given(read_instance(data, **keywords), dict(data.nodes(data=where)))
@@ -87,6 +87,8 @@ def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
         centres = np.asarray(model.centres)
         if (order := _column_order(model.columns, instance)) is not None:
             centres = centres[:, order]
+        if (scaling := instance.source.scaling) and _fit_as_they_are(centres, model.labels, instance):
+            centres = centres * scaling[1] + scaling[0]
         given = _at_coordinates(instance, centres, model.defaults | stated)
     elif model.indices is not None:
         given = _at_indices(instance, model.indices, stated)
@@ -95,6 +97,20 @@ def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
     else:
         return Given(instance, labels)
     return replace(given, labels=labels) if model.predict else replace(given, remembered=labels)
+
+
+def _fit_as_they_are(centres: Floats, labels: Any, instance: Instance) -> bool:
+    """Whether a model's centres are in standardized units already, as at the end of a pipeline."""
+    points, scaling = instance.points, instance.source.scaling
+    if (
+        points is None
+        or scaling is None
+        or np.shape(labels) != (len(points),)
+        or centres.shape[1] != points.shape[1]
+    ):
+        return False
+    own = centres[labels]
+    return bool(np.square(points - own).sum() < np.square(points - (own - scaling[0]) / scaling[1]).sum())
 
 
 def _column_order(columns: list[str] | None, instance: Instance) -> list[int] | None:
@@ -140,10 +156,10 @@ def _at_coordinates(instance: Instance, values: Any, keywords: ProblemKeywords) 
     if instance.sites is None:
         raise InputError("the data has no coordinates, so centres must be given as indices of candidates")
     if is_frame(values) and instance.source.table is not None and not hasattr(values, "to_frame"):
-        from certify.readers.frames import table_from_frame
-        from certify.readers.points import read_sites
+        from certify.readers.formats.points import read_sites
+        from certify.readers.tables.frames import table_from
 
-        values = read_sites(table_from_frame(values, "centers"), instance.source, instance.metric)[0]
+        values = read_sites(table_from(values, "centers"), instance.source, instance.metric)[0]
     centres = checked_points(values, Source("centers"), instance.metric)
     if centres.shape[1] != instance.dimensions:
         raise InputError(
@@ -175,7 +191,7 @@ def _candidates_at(instance: Instance, centres: Floats) -> Ints:
     """For each centre a candidate in the same place, a fixed or an unused one if possible; else -1."""
     sites = instance.sites
     assert sites is not None
-    near = np.flatnonzero(np.isin(sites[:, 0], centres[:, 0]))
+    near = np.setdiff1d(np.flatnonzero(np.isin(sites[:, 0], centres[:, 0])), instance.dropped_candidates)
     found: dict[tuple[float, ...], list[int]] = {}
     for index in [*instance.fixed, *np.setdiff1d(near, instance.fixed)]:
         found.setdefault(tuple(sites[index].tolist()), []).append(index)

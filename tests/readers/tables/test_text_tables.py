@@ -102,7 +102,7 @@ def test_names_survive(read, way):
         ("#N/A,#REF!\n1,2\n3,4\n", "line 1"),
         ("x,y\n1,2\n#N/A,#N/A\n3,4\n", "line 3"),
         ("x,y\nabc,def\n1,2\n3,4\n", "line 2"),
-        (CSV.replace(",-4.5", ""), "line 3: the row has 2 cells"),
+        (CSV.replace(",-4.5", ""), "line 3, column 'y': the value is missing"),
         (CSV.replace("-4.5", "-4,5"), "line 3: the row has 4 cells"),
         (CSV.replace("Köln", '"Köln'), "line 4: a quote"),
         (CSV + "Total,1,2\n", "line 8.*summary"),
@@ -158,16 +158,14 @@ def test_what_is_left_out_is_noted(read):
 
 @pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"sep": " "}])
 def test_large_files_are_read_like_small_ones(read, options):
-    """They take another path, which must keep every digit, line number and cell."""
+    """Every digit, line number and cell is kept."""
     points = np.random.default_rng(0).normal(size=(9000, 2))
     frame = pd.DataFrame(points, columns=["x", "y"]).assign(zip=[f"{n:05}" for n in range(9000)])
     lines = ["A title", "", *frame.to_csv(index=False, **options).splitlines()]
     lines.insert(5000, "")
     instance = read("\n".join(lines))
     assert np.array_equal(instance.points, points)
-    assert [column[-1] for column in instance.source.table.reread()] == lines[-1].split(
-        options.get("sep", ",")
-    )
+    assert [column[-1] for column in instance.source.table.cells] == lines[-1].split(options.get("sep", ","))
     assert np.array_equal(read("\n".join([*lines, "", "The end"])).points, points)
     for typo, cause in (("x", "not a number"), ("e999", "infinite")):
         damaged = options.get("sep", ",").join([f"1{typo}", "2", "00001"])

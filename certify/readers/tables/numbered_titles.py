@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from certify.readers.spelling import is_number, is_whole
+from certify.readers.tables.numbers import is_number, is_whole
 
 Rows = Sequence[list[str]]
 _ENOUGH_ROWS = 10

@@ -52,7 +52,7 @@ def test_explicit_layouts(saved, layout, numbers):
         ("CEIL_2D", {}, "euclidean-ceil"),
         ("ATT", {}, "att"),
         ("GEO", {}, "precomputed"),
-        ("GEO", {"centers": "anywhere"}, "euclidean"),
+        ("GEO", {"centers": "anywhere", "metric": "euclidean"}, "euclidean"),
     ],
 )
 def test_the_declared_distance_is_the_default(saved, kind, keywords, metric):

@@ -5,17 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError
+from certify.model.errors import InputError, shown
 from certify.model.instance import ProblemKeywords
 from certify.model.results import Certificate, Clustering
 
-_METRICS = {
-    "manhattan": "manhattan",
-    "cityblock": "manhattan",
-    "l1": "manhattan",
-    "cosine": "cosine",
-    "precomputed": "precomputed",
-}
+_METRICS = ("euclidean", "l2", "manhattan", "cityblock", "l1", "cosine", "precomputed")
+"""scikit-learn's names for those that are ours too. Its haversine takes radians."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +34,8 @@ def is_model(value: Any) -> bool:
     )
 
 
-def fitted(model: Any) -> Fitted:
+def fitted(model: Any, has_metric: bool) -> Fitted:
+    """`has_metric` tells that the user states one, which replaces the model's."""
     model = _unwrapped(model)
     if isinstance(model, Certificate | Clustering):
         return _own(model)
@@ -47,8 +43,8 @@ def fitted(model: Any) -> Fitted:
     defaults = ProblemKeywords()
     if "KMeans" in kinds:
         defaults["objective"] = "kmeans"
-    if isinstance(metric := getattr(model, "metric", None), str) and metric in _METRICS:
-        defaults["metric"] = _METRICS[metric]
+    if not has_metric and hasattr(model, "fit"):
+        defaults["metric"] = _metric(model)
     labels, centres = getattr(model, "labels_", None), getattr(model, "cluster_centers_", None)
     indices = _first(model, "medoid_indices_", "cluster_centers_indices_", "medoids")
     if indices is not None:
@@ -62,6 +58,25 @@ def fitted(model: Any) -> Fitted:
         raise InputError(f"the {name} is not fitted, or is no clustering: it has no labels_ or centres")
     columns = getattr(model, "feature_names_in_", None)
     return Fitted(defaults, centres, indices, labels, predict, None if columns is None else list(columns))
+
+
+def _metric(model: Any) -> str:
+    metric = getattr(model, "metric", None) or "euclidean"
+    if metric in ("minkowski", "p") or getattr(model, "metric_params", None):
+        options = getattr(model, "metric_params", None) or {}
+        power = options.get("p", getattr(model, "p", None)) or 2
+        is_plain = metric in ("minkowski", "p") and set(options) <= {"p"}
+        metric = {1: "manhattan", 2: "euclidean"}.get(
+            power if is_plain else 0, f"{metric} with these parameters"
+        )
+    if str(getattr(model, "affinity", "")).startswith("precomputed"):
+        metric = "precomputed similarities"
+    if metric not in _METRICS:
+        raise InputError(
+            f"the model goes by {shown(metric)}, for which no bound can be proved; pass a matrix of distances "
+            "with metric='precomputed', or another metric to judge its clusters by that"
+        )
+    return str(metric)
 
 
 def _first(model: Any, *names: str) -> Any:

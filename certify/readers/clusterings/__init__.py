@@ -1,0 +1,1 @@
+"""The clusterings that users bring to an audit."""

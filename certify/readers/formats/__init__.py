@@ -1,0 +1,1 @@
+"""What a table or file means: points, pairs, a network or a benchmark."""

@@ -1,0 +1,273 @@
+"""Weights, labels, candidates and fixed centres that come by name, or in files and tables of their own."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from certify.model.arrays import float_array
+from certify.model.digits import counted
+from certify.model.errors import InputError, UnreadableFile, shown
+from certify.model.instance import ProblemKeywords, Source
+from certify.model.validation import stated_metric
+from certify.readers.names import (
+    ColumnName,
+    Positions,
+    as_list,
+    is_frame,
+    is_index,
+    is_path,
+    normalized,
+    positions,
+    with_positions,
+)
+from certify.readers.reading import Reading
+from certify.readers.tables.numbers import is_whole
+from certify.readers.tables.open import side_table
+from certify_lp.metrics import Metric
+
+if TYPE_CHECKING:
+    from certify.readers.tables.table import Table
+
+_WEIGHT_TITLES = ("weight", "weights", "demand", "population")
+
+
+def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, ProblemKeywords]:
+    """The source and the keywords, with numbers in place of all names and files."""
+    stated, source = keywords | reading.settled, reading.source
+    metric = stated_metric(stated) or Metric.EUCLIDEAN
+    has_points = metric is not Metric.PRECOMPUTED
+    sites = (
+        source if has_points else Source(client_names=source.candidate_names)
+    )  # whose rows are the candidates
+    if stated.get("candidates") is not None and has_points:
+        sites = Source()
+        if isinstance(stated["candidates"], str | os.PathLike) or is_frame(stated["candidates"]):
+            from certify.readers.formats.points import read_sites
+
+            table = side_table(stated["candidates"], "candidates", stated)
+            stated["candidates"], sites = read_sites(table, source, metric, stated.get("missing"))
+        source = replace(source.noting(*sites.notes), candidate_names=sites.client_names)
+    if stated.get("weights") is not None:
+        stated["weights"], notes = _weights(stated["weights"], source, has_points, stated)
+        source = source.noting(*notes)
+    if (fixed := stated.get("fixed")) is not None and not isinstance(fixed, Positions):
+        stated["fixed"] = _fixed_by_name(fixed, _namings(sites), source, stated)
+        if stated["fixed"] is None:
+            source = _fix_places(side_table(fixed, "fixed", stated), reading.values, source, metric, stated)
+    return source, stated
+
+
+def listed(value: Any, known: Any, keywords: ProblemKeywords) -> list[Any]:
+    """Names from a list, from text such as "a,b", or from a file with one a line."""
+    if not isinstance(value, str | os.PathLike):
+        return as_list(value)
+    spelled = set(map(normalized, known))
+    if isinstance(value, str) and normalized(value) in spelled:
+        return [value]
+    if not is_path(value) and isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    table = side_table(value, "", keywords, is_list=True)
+    columns = [list(map(normalized, table.identifiers(at))) for at in range(len(table.cells))]
+    # Of several columns, the one with most known names is meant; words say more than numbers.
+    names = max(columns, key=lambda cells: (len(spelled & {*cells}), not is_whole(cells[0])))
+    if table.header and normalized(table.header[columns.index(names)]) in spelled:
+        return [table.header[columns.index(names)], *names]
+    # With only words in the file, a first one that is no name is a title if it says so.
+    is_title = table.header is None and names[0] not in spelled and _is_title(names[0])
+    return names[is_title:]
+
+
+def client_column(table: "Table", source: Source, titles: tuple[str, ...]) -> tuple[int, Any, Any]:
+    """In a table of one value a client: the column of values and, if it names them, its names and theirs."""
+    found = [at for title in titles if table.header and (at := table.find(title)) is not None]
+    column = found[0] if found else len(table.cells) - 1
+    keys = [at for at in range(len(table.cells)) if at != column]
+    named = [at for at in keys if not (table.header and not table.header[at] and table.is_numeric(at))]
+    options = [(at in named, list(map(normalized, table.identifiers(at)))) for at in keys]
+    best, most = None, (0, False)
+    for names in _namings(source) if keys else ():
+        names = list(map(normalized, names))
+        for is_named, theirs in options:
+            shared = len(set(names) & set(theirs))
+            is_meant = (is_named and (len(named) == 1 or source.is_network)) or shared == len(set(names))
+            if is_meant and (best is None or (shared, not is_whole(theirs[0])) > most):
+                best, most = (theirs, names), (shared, not is_whole(theirs[0]))
+    if best is None and len(keys) > 1 and not found:
+        raise InputError(f"{table.name} has {len(keys) + 1} columns; keep the values and at most their names")
+    return (column, *best) if best else (column, None, None)
+
+
+def _namings(source: Source) -> list[Any]:
+    """Each list of names by which the user may mean the rows."""
+    own = [names for names in (source.client_ids, source.client_names) if names is not None]
+    if source.table is None or source.client_ids is not None:
+        return own
+    from certify.readers.tables.columns import naming_columns
+
+    measured = (*source.columns, str(source.recipe.get("weights")))
+    return own + [source.table.identifiers(at) for at in naming_columns(source.table, measured)]
+
+
+def _is_title(word: str) -> bool:
+    titles = ("name", "id", "node", "site", "fixed", "candidate", "facility", "index", "city", "depot")
+    return word.casefold().replace(" ", "_").rpartition("_")[2].removesuffix("s") in titles
+
+
+def _weights(
+    weights: Any, source: Source, has_points: bool, keywords: ProblemKeywords
+) -> tuple[Any, list[str]]:
+    """In the order of the clients, and notes on the rows that aren't theirs."""
+    what, notes = "weights", []
+    names = source.client_names if source.client_ids is None else source.client_ids
+    if isinstance(weights, str | os.PathLike):
+        if isinstance(weights, ColumnName):
+            raise InputError(f"weights: the data has no column {shown(weights)}")
+        if not os.path.exists(weights):
+            raise UnreadableFile(f"weights: there is no column or file {shown(os.fspath(weights))}")
+        from certify.readers.formats.points import column_weights
+
+        table = side_table(weights, "weights", keywords)
+        column, keys, names = client_column(table, source, _WEIGHT_TITLES)
+        values, what, notes = (
+            column_weights(table, column, keywords.get("missing")),
+            table.name,
+            [*table.notes],
+        )
+        if keys is None or keys == names:
+            return values, notes
+    elif isinstance(weights, Mapping) or _is_keyed(weights, source):
+        keys, values = (
+            list(weights.keys()),
+            float_array([value for _, value in weights.items()], Source(what)),
+        )
+        names = range(len(keys) if source.table is None else source.table.height) if names is None else names
+    else:
+        return weights, notes
+    spelled = set(map(normalized, keys))
+    is_listed = np.array([normalized(name) in spelled for name in names])
+    if not is_listed.all() and not source.is_network and keywords.get("missing") != "drop":
+        raise InputError(
+            f"{what} has no entry for {shown(names[int(is_listed.argmin())])}; add one, "
+            "or pass missing='drop' (--missing drop) to leave such clients out"
+        )
+    rows = positions(what, [name for name, has in zip(names, is_listed, strict=True) if has], keys)
+    if len(others := np.setdiff1d(np.arange(len(keys)), rows)):
+        # Distances list only the clients that someone reaches, so demand beyond them would vanish.
+        if not has_points and values[others].any() and keywords.get("missing") != "drop":
+            raise InputError(
+                f"{what}: nobody can serve {shown(keys[others[values[others].argmax()]])}, which has a weight "
+                "but no distances; add them, or pass missing='drop' (--missing drop) to leave it out"
+            )
+        notes.append(
+            f"Skipped {counted(len(others), 'row')} of {os.path.basename(what)} that the data lacks, "
+            f"with the weight {np.nansum(values[others]):,g}."
+        )
+    joined = np.full(len(is_listed), 0.0 if source.is_network else np.nan)
+    joined[is_listed] = values[rows]
+    return joined, notes
+
+
+def _is_keyed(weights: Any, source: Source) -> bool:
+    """pandas aligns by index, so a Series means the clients that it names, unless its index only counts."""
+    if not hasattr(weights, "reindex") or weights.ndim != 1 or not weights.index.is_unique:
+        return False
+    keys, table = list(weights.index), source.table
+    names = source.client_names if source.client_ids is None else source.client_ids
+    if table is None and names is None:
+        return False
+    if keys == list(range(len(keys))) and (table is None or table.index is None) and names is not None:
+        return table is None and set(names) <= set(keys)
+    wanted = set(map(normalized, range(table.height) if names is None else names))
+    shared = wanted & set(map(normalized, keys))
+    return shared == wanted or (bool(shared) and (isinstance(keys[0], str) or source.is_network))
+
+
+def _fixed_by_name(fixed: Any, namings: list[Any], source: Source, keywords: ProblemKeywords) -> Any:
+    """Indices, or None for a table of places. A number is an index only where it can't be a name."""
+    if is_frame(fixed) and not hasattr(fixed, "to_frame"):
+        return None
+    if is_path(fixed):
+        table = side_table(fixed, "fixed", keywords)
+        has_places = sum(map(table.is_numeric, range(len(table.cells)))) >= max(2, len(source.columns))
+        if has_places and stated_metric(keywords) is not Metric.PRECOMPUTED:
+            return None
+    if not isinstance(fixed, str | os.PathLike):
+        fixed = _numbers_as_names(fixed, namings, source)
+        if all(map(is_index, fixed)):
+            return fixed
+    meanings: dict[tuple[Any, ...], list[Any]] = {}
+    for names in namings:
+        items = listed(fixed, names, keywords)
+        if {normalized(item) for item in items if not is_index(item)} <= set(map(normalized, names)):
+            try:
+                found = with_positions("fixed", items, names)
+            except InputError:  # a column with repeats, such as one of regions, counts only if no other does
+                continue
+            meanings.setdefault(tuple(sorted(found)), found)
+    if len(meanings) > 1 and source.client_ids is None:
+        raise InputError(
+            f"fixed: {shown(fixed)} means other rows in each of two columns; choose one with id (--id)"
+        )
+    if meanings:
+        return next(iter(meanings.values()))
+    numbered = [names for names in namings if any(is_whole(str(name)) for name in names)]
+    items = listed(fixed, namings[0] if namings else (), keywords)
+    if not numbered:
+        items = [int(item) if isinstance(item, str) and is_whole(item) else item for item in items]
+    if not namings and (named := [item for item in items if not is_index(item)]):
+        raise InputError(f"fixed: {shown(named[0])} is no index or file, and the candidates have no names")
+    meant = numbered if numbered and all(is_whole(str(item)) for item in items) else namings
+    return with_positions("fixed", items, meant[0] if meant else [])
+
+
+def _numbers_as_names(fixed: Any, namings: Sequence[Any], source: Source) -> list[Any]:
+    """Whole numbers are nodes or ids where those are numbers. An array may also hold a result's indices."""
+    items = as_list(fixed)
+    numbers = [item for item in items if isinstance(item, int | np.integer) and not isinstance(item, bool)]
+    for names in namings if numbers else ():
+        places = {str(name): at for at, name in enumerate(names)}
+        is_declared = source.is_network or "id" in source.recipe
+        if is_declared and not isinstance(fixed, np.ndarray) and all(map(is_whole, places)):
+            return [str(item) if item in numbers else item for item in items]
+        for number in numbers:
+            if places.get(str(number), number) != number and 0 <= number < len(names):
+                raise InputError(
+                    f"fixed: {number} may be the candidate of that name or the index of another; "
+                    f"pass the text '{number}' for the first, or '{names[int(number)]}' for the second"
+                )
+    return items
+
+
+def _fix_places(
+    table: "Table", points: Any, source: Source, metric: Metric, stated: ProblemKeywords
+) -> Source:
+    """Fixes the candidates at the table's coordinates. A place where none lies becomes one."""
+    from certify.readers.formats.points import read_sites
+
+    if metric is Metric.PRECOMPUTED:
+        raise InputError("fixed takes indices or names here, as the candidates have no coordinates")
+    places, about = read_sites(table, source, metric, stated.get("missing"))
+    sites = float_array(points if stated.get("candidates") is None else stated["candidates"], source)
+    sites = sites.reshape(len(sites), -1)
+    if places.shape[1] != sites.shape[1]:
+        raise InputError(
+            f"{table.name} has {counted(places.shape[1], 'column')}, but the points have {sites.shape[1]}"
+        )
+    matches = [np.flatnonzero((sites == place).all(axis=1)) for place in places]
+    if new := [row for row, same in enumerate(matches) if not len(same)]:
+        kept = np.flatnonzero(~np.isnan(sites).any(axis=1))
+        old, own = source.candidate_names, about.client_names
+        names = [f"row {at}" if old is None else old[at] for at in kept.tolist()]
+        names += [f"fixed site {row}" if own is None else own[row] for row in new]
+        sites = stated["candidates"] = np.vstack([sites[kept], places[new]])
+        matches = [np.flatnonzero((sites == place).all(axis=1)) for place in places]
+        source = replace(
+            source.noting(f"Fixed sites added to the candidates: {len(new):,}."), candidate_names=names
+        )
+    stated["fixed"] = list(dict.fromkeys(int(same[0]) for same in matches))
+    if len(stated["fixed"]) < len(places):
+        raise InputError(f"{table.name} lists a place twice; fixed takes each site once")
+    return source.noting(*about.notes)

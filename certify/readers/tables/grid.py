@@ -1,0 +1,131 @@
+"""From the cells of a text file or a sheet to a Table. Files of every size come this way."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from certify.model.arrays import check_size
+from certify.model.digits import counted
+from certify.model.errors import InputError, shown
+from certify.readers.tables.header import COMMENT_SIGNS, Hints, Layout, Row, find_layout, is_comment
+from certify.readers.tables.numbers import is_number
+from certify.readers.tables.source_file import HEAD
+from certify.readers.tables.table import Table
+
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|mean|average|avg)\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: pl.DataFrame
+    """Text as it was written, and null beyond the end of a row."""
+    lines: Any
+    head: Sequence[Row]
+    """The first rows, each with its own length."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], lines: Sequence[int], name: str) -> Self:
+        check_size(name, len(rows), width := max(map(len, rows), default=0))
+        columns = {str(at): [row[at] if at < len(row) else None for row in rows] for at in range(width or 1)}
+        first = next((at for at, row in enumerate(rows) if any(row)), 0)
+        return cls(
+            pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), np.array(lines), rows[: first + HEAD]
+        )
+
+
+def table_from_grid(grid: Grid, hints: Hints) -> Table:
+    # Only rows that begin or end oddly are looked at one by one.
+    first = pl.first().str.strip_chars_start()
+    is_blank = grid.cells.select(first.fill_null("") == "").to_series().to_numpy(writable=True)
+    if is_blank.any():
+        blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        is_blank[is_blank] = grid.cells.filter(is_blank).select(blank).to_series().to_numpy()
+    n_filled = len(is_blank) - np.count_nonzero(is_blank)
+    layout = find_layout(grid.head, int(n_filled), hints)
+    width, header, is_data = layout.width, list(layout.header or []), ~is_blank
+    is_data[: layout.start] = False
+    kept = np.flatnonzero(is_data)
+    tail = len(kept)
+    while tail > 1 and _is_prose(_row(grid.cells.row(kept[tail - 1])), layout, hints):
+        tail -= 1
+    if tail < len(kept) and kept[tail] > kept[tail - 1] + 1:  # notes below a blank row
+        is_data[kept[tail:]] = False
+    repeated = None if any(map(is_number, header)) else header  # as where files were joined
+    shortest = width if hints.separator == " " else max(layout.numeric, default=0) + 1
+    odd = [
+        first.str.contains(rf"^({'|'.join(COMMENT_SIGNS)})"),
+        pl.nth(min(shortest, grid.cells.width) - 1).is_null(),
+    ]
+    odd += [pl.nth(at).str.strip_chars() == title for at, title in enumerate(header[:1])]
+    odd += [pl.nth(at).str.strip_chars() != "" for at in range(width, grid.cells.width)]
+    is_odd = is_data & grid.cells.select(pl.any_horizontal(odd).fill_null(False)).to_series().to_numpy()
+    for at, cells in zip(np.flatnonzero(is_odd), grid.cells.filter(is_odd).iter_rows(), strict=True):
+        if (row := _row(cells))[:width] == repeated or _is_remark(row, layout):
+            is_data[at] = False
+        elif any(row[width:]) or (len(row) < shortest and hints.separator == " "):
+            raise InputError(
+                f"{hints.name}, line {grid.lines[at]}: the row has {counted(len(row), 'cell')}, "
+                f"but the table has {width}"
+            )
+    if not (height := int(np.count_nonzero(is_data))):
+        raise InputError(f"{hints.name} has no rows of data")
+    if layout.stated_rows not in (None, height):
+        raise InputError(
+            f"{hints.name}: the first line announces {layout.stated_rows} rows, but {height} follow; "
+            "if that line is data, pass header=False (--no-header)"
+        )
+    is_unbroken = is_data[layout.start : layout.start + height].all()
+    rows = slice(layout.start, layout.start + height) if is_unbroken else np.flatnonzero(is_data)
+    skipped = {"of titles, notes or counts": int(n_filled) - height - (layout.header is not None)}
+    columns = grid.cells[rows].get_columns()[:width]
+    table = Table(
+        hints.name, columns, layout.header, grid.lines[rows], skipped, hints.decimal, hints.separator
+    )
+    if _ends_in_totals(table, layout, hints):
+        return table.without(np.arange(height) == height - 1, "that sums up the others")
+    return table
+
+
+def _row(cells: Sequence[str | None]) -> Row:
+    row = [(cell or "").strip() for cell in cells]
+    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+
+
+def _is_prose(row: Row, layout: Layout, hints: Hints) -> bool:
+    if layout.width == 1 or is_number(row[0]) or not layout.numeric:
+        return False
+    return not any(row[1:]) or (hints.separator == " " and not any(map(is_number, row)))
+
+
+def _is_remark(row: Row, layout: Layout) -> bool:
+    """A name may begin like a comment, but then its row has the numbers of one."""
+    has_numbers = any(is_number(row[at]) for at in layout.numeric if at < len(row))
+    return is_comment(row) and not (
+        len(row) <= layout.width and has_numbers if layout.numeric else len(row) == layout.width
+    )
+
+
+def _ends_in_totals(table: Table, layout: Layout, hints: Hints) -> bool:
+    if hints.totals is not None or table.height < 3 or not layout.numeric:
+        return bool(hints.totals) and table.height > 1
+    last = [(column[-1] or "").strip() for column in table.cells]
+    marks = [at for at, cell in enumerate(last) if _SUMMARY.fullmatch(cell) or (at == 0 and not cell)]
+    if not (marks := [at for at in marks if (table.text(at) == last[at]).sum() == 1]):
+        return False
+    columns = [table.values(at) for at in layout.numeric if is_number(last[at])]
+    sums = np.array([(column[-1], column[:-1].sum()) for column in columns], float).reshape(-1, 2)
+    agree = np.isclose(sums[:, :1], sums[:, 1:] / [1, table.height - 1], rtol=1e-3, atol=0)
+    fits, is_titled = len(agree) > 0 and agree.any(axis=1).all(), any(last[at] for at in marks)
+    # A point may well lie at the mean of the others, but hardly at their sum in several columns.
+    if fits and (is_titled or hints.is_first_edition or (len(agree) > 1 and agree[:, 0].all())):
+        return True
+    if fits or is_titled:
+        raise InputError(
+            f"{table.place(table.height - 1, marks[-1])}: the last row, {shown(last[marks[-1]])}, looks like a "
+            "summary of those above; pass totals=True (--totals) if it is, or totals=False (--no-totals)"
+        )
+    return False
