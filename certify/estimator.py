@@ -53,6 +53,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         format: str | None = None,
         same_points: bool | None = None,
         symmetric: bool | None = None,
+        ignore_case: bool | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
@@ -72,6 +73,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         self.format = format
         self.same_points = same_points
         self.symmetric = symmetric
+        self.ignore_case = ignore_case
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         k = whole_number("n_clusters", self.n_clusters, 1)
@@ -148,6 +150,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
             missing=self.missing,
             encoding=self.encoding,
             symmetric=self.symmetric,
+            ignore_case=self.ignore_case,
         )
         if new.points is None:
             distances = self._to_centres(new.matrix)

@@ -74,7 +74,8 @@ def _complete(
         )
     if is_sparse(values):
         return values, checked_weights(keywords.get("weights"), values.shape[0]), np.empty(0, np.int64)
-    values = float_array(values, source)
+    if source.table is None:  # a table's numbers are a fresh array already
+        values = float_array(values, source)
     if is_matrix:
         values = as_meant(values, source, keywords.get("same_points"), keywords.get("symmetric"))
     gaps = incomplete_rows(

@@ -86,7 +86,7 @@ def _own_columns(instance: Instance) -> list[pl.Series]:
     table = instance.source.table
     if table is None:
         return [_identifiers(instance)]
-    cells = table.cells
+    cells = table.written(range(len(table.cells)))
     titles = [title or f"column_{at}" for at, title in enumerate(table.header or [""] * len(cells), 1)]
     columns = [column.alias(title) for column, title in zip(cells, titles, strict=True)]
     return columns if table.index is None else [_identifiers(instance), *columns]

@@ -65,10 +65,10 @@ def label_reason(table: Table, at: int) -> str | None:
         return _IDENTIFIERS
     if _COORDINATE.fullmatch(name) or not _starts_whole(table, at):
         return None
-    if table.has_fractions(at):
-        return None
     if title and (_IDENTIFIER.fullmatch(title.strip()) or _FUSED_ID.fullmatch(name)):
         return _IDENTIFIERS
+    if table.has_fractions(at):
+        return None
     if name == "year":
         return "dates"
     if _CLASS.fullmatch(name):
@@ -152,10 +152,7 @@ def _text_reason(table: Table, at: int) -> str:
 
 def _starts_whole(table: Table, at: int) -> bool:
     """A quick test that spares most columns the full ones."""
-    first = table.cells[at][0]
-    if isinstance(first, str):
-        return not re.search(r"[.,][0-9]*[1-9]", first)
-    return not isinstance(first, float) or first.is_integer()
+    return not table.text(at, SAMPLE).str.contains(r"[.,][0-9]*[1-9]").any()
 
 
 def _are_codes(cells: pl.Series) -> bool:

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,8 @@ import polars as pl
 from certify.model.arrays import MOST_VALUES, check_size
 from certify.model.errors import InputError
 from certify.readers.tables.grid import Grid, table_from_grid
-from certify.readers.tables.header import Hints, Row
-from certify.readers.tables.numbers import is_number
+from certify.readers.tables.header import Hints, Row, find_layout
+from certify.readers.tables.numbers import is_number, telling_marks
 from certify.readers.tables.source_file import SourceFile
 from certify.readers.tables.table import Table
 
@@ -29,29 +31,49 @@ def read_delimited(file: SourceFile, hints: Hints, is_list: bool = False) -> Tab
     if len(file.utf8) > MOST_VALUES:
         lines = sum(file.utf8[at : at + 2**24].count(b"\n") for at in range(0, len(file.utf8), 2**24))
         check_size(file.name, lines, len(head[-1]))
-    grid = _plain_grid(file, separator, head)
+    grid = _plain_grid(file, separator, head, hints)
     return table_from_grid(
         grid or Grid.of(*_split(file.text, separator, hints.name, True), hints.name), hints
     )
 
 
-def _plain_grid(file: SourceFile, separator: str | None, head: list[Row]) -> Grid | None:
+def _plain_grid(file: SourceFile, separator: str | None, head: list[Row], hints: Hints) -> Grid | None:
     """The cells that `_split` gives, from polars, if each line is a row and each separator parts two cells."""
     text, mark = file.utf8, "\x1f" if separator is None else separator
     if separator == _WIDE_GAP or not any(map(any, head)) or not _is_plain(text, mark):
         return None
+    content = file.path if file.path and text is file.content else text[:]
+    start, floats = 0, []
+    if mark != " ":
+        layout = find_layout(head, 0, hints)
+        start, body = layout.start, [row for row in head[layout.start :] if len(row) >= layout.width]
+        # Where a column has shown a decimal point, a plain number has one meaning, and is parsed at once.
+        floats = [at for at in layout.numeric if telling_marks([row[at] for row in body]) == {"."}]
+    read = partial(_cells, content, mark, text.find(b'"') >= 0, max(map(len, head[start:]), default=1), start)
+    cells = read(floats) if floats and hints.decimal != "," else None
+    if cells is None and (cells := read()) is None:
+        return None
+    return Grid(cells, range(1, cells.height + 1), head, read)
+
+
+def _cells(
+    content: Any, mark: str, has_quotes: bool, width: int, start: int, floats: Sequence[int] = ()
+) -> pl.DataFrame | None:
+    """None if a row is too long or one of the `floats` is no plain number. Rows above `start` stay empty."""
+    schema = {str(at): pl.Float64 if at in floats else pl.String for at in range(width)}
     try:
         cells = pl.read_csv(
-            file.path if file.path and text is file.content else text[:],
+            content,
             has_header=False,
             separator=mark,
-            quote_char='"' if text.find(b'"') >= 0 else None,
-            schema={str(at): pl.String for at in range(max(map(len, head)))},
+            quote_char='"' if has_quotes else None,
+            skip_lines=start,
+            schema=schema,
             glob=False,
         )
-    except pl.exceptions.PolarsError:  # a row is longer than the first ones
+    except (pl.exceptions.PolarsError, OSError):
         return None
-    return Grid(cells, np.arange(1, cells.height + 1), head)
+    return cells.clear(start).vstack(cells)
 
 
 def _is_plain(text: Any, separator: str) -> bool:

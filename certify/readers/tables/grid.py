@@ -1,8 +1,8 @@
 """From the cells of a text file or a sheet to a Table. Files of every size come this way."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,15 +17,20 @@ from certify.readers.tables.source_file import HEAD
 from certify.readers.tables.table import Table
 
 _SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|mean|average|avg)\W*", re.IGNORECASE)
+_BEGINS_ODDLY = pl.any_horizontal(
+    pl.first().is_null(), pl.first() < "-", *map(pl.first().str.starts_with, ("//", ";", "`", "\xa0"))
+)
+"""True of every blank row and comment: spaces, # and % sort before the minus sign."""
 
 
 @dataclass(frozen=True)
 class Grid:
     cells: pl.DataFrame
-    """Text as it was written, and null beyond the end of a row."""
+    """Text as it was written, or plain numbers, and null beyond the end of a row."""
     lines: Any
     head: Sequence[Row]
     """The first rows, each with its own length."""
+    as_written: Callable[[], pl.DataFrame | None] | None = None
 
     @classmethod
     def of(cls, rows: Sequence[Row], lines: Sequence[int], name: str) -> Self:
@@ -38,35 +43,35 @@ class Grid:
 
 
 def table_from_grid(grid: Grid, hints: Hints) -> Table:
-    # Only rows that begin or end oddly are looked at one by one.
-    first = pl.first().str.strip_chars_start()
-    is_blank = grid.cells.select(first.fill_null("") == "").to_series().to_numpy(writable=True)
-    if is_blank.any():
-        blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        is_blank[is_blank] = grid.cells.filter(is_blank).select(blank).to_series().to_numpy()
+    blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    # A row with a parsed number is data, whatever else it holds.
+    parsed = [pl.nth(at).is_null() for at, kind in enumerate(grid.cells.dtypes) if kind != pl.String]
+    is_blank = _where(grid.cells, parsed[0] if parsed else _BEGINS_ODDLY, blank)
+    is_blank[: len(grid.head)] = [not any(row) for row in grid.head][: len(is_blank)]
     n_filled = len(is_blank) - np.count_nonzero(is_blank)
     layout = find_layout(grid.head, int(n_filled), hints)
     width, header, is_data = layout.width, list(layout.header or []), ~is_blank
     is_data[: layout.start] = False
-    kept = np.flatnonzero(is_data)
-    tail = len(kept)
-    while tail > 1 and _is_prose(_row(grid.cells.row(kept[tail - 1])), layout, hints):
-        tail -= 1
-    if tail < len(kept) and kept[tail] > kept[tail - 1] + 1:  # notes below a blank row
-        is_data[kept[tail:]] = False
+    end = last = len(is_data) - int(is_data[::-1].argmax())
+    while is_data[:end].any() and (
+        is_blank[end - 1] or _is_prose(_row(grid.cells.row(end - 1)), layout, hints)
+    ):
+        end -= 1
+    if is_data[:end].any() and end < last and is_blank[end]:  # notes below a blank row
+        is_data[end:] = False
     repeated = None if any(map(is_number, header)) else header  # as where files were joined
-    shortest = width if hints.separator == " " else max(layout.numeric, default=0) + 1
-    odd = [
-        first.str.contains(rf"^({'|'.join(COMMENT_SIGNS)})"),
-        pl.nth(min(shortest, grid.cells.width) - 1).is_null(),
-    ]
-    odd += [pl.nth(at).str.strip_chars() == title for at, title in enumerate(header[:1])]
-    odd += [pl.nth(at).str.strip_chars() != "" for at in range(width, grid.cells.width)]
-    is_odd = is_data & grid.cells.select(pl.any_horizontal(odd).fill_null(False)).to_series().to_numpy()
+    is_ragged = pl.any_horizontal(
+        pl.nth(min(width, grid.cells.width) - 1).is_null() & (hints.separator == " "),
+        *(pl.nth(at) != "" for at in range(width, grid.cells.width)),
+    )
+    title, first = header[0] if header else "#", pl.first().str.strip_chars().fill_null("")
+    is_aside = (first == title) | first.str.contains(rf"^({'|'.join(COMMENT_SIGNS)})")
+    may_be_aside = parsed[0] if parsed else _BEGINS_ODDLY | pl.first().str.starts_with(title or "#")
+    is_odd = is_data & _where(grid.cells, is_ragged | may_be_aside, is_aside | is_ragged)
     for at, cells in zip(np.flatnonzero(is_odd), grid.cells.filter(is_odd).iter_rows(), strict=True):
         if (row := _row(cells))[:width] == repeated or _is_remark(row, layout):
             is_data[at] = False
-        elif any(row[width:]) or (len(row) < shortest and hints.separator == " "):
+        elif any(row[width:]) or (len(row) < width and hints.separator == " "):
             raise InputError(
                 f"{hints.name}, line {grid.lines[at]}: the row has {counted(len(row), 'cell')}, "
                 f"but the table has {width}"
@@ -80,18 +85,28 @@ def table_from_grid(grid: Grid, hints: Hints) -> Table:
         )
     is_unbroken = is_data[layout.start : layout.start + height].all()
     rows = slice(layout.start, layout.start + height) if is_unbroken else np.flatnonzero(is_data)
+    lines = grid.lines[rows] if is_unbroken else np.asarray(grid.lines)[rows]
     skipped = {"of titles, notes or counts": int(n_filled) - height - (layout.header is not None)}
     columns = grid.cells[rows].get_columns()[:width]
-    table = Table(
-        hints.name, columns, layout.header, grid.lines[rows], skipped, hints.decimal, hints.separator
-    )
+    columns += [pl.Series(dtype=pl.String).clear(height)] * (width - len(columns))
+    table = Table(hints.name, columns, layout.header, lines, skipped, hints.decimal, hints.separator)
+    if parsed:
+        table = replace(table, as_written=grid.as_written)
     if _ends_in_totals(table, layout, hints):
         return table.without(np.arange(height) == height - 1, "that sums up the others")
     return table
 
 
-def _row(cells: Sequence[str | None]) -> Row:
-    row = [(cell or "").strip() for cell in cells]
+def _where(cells: pl.DataFrame, quick: pl.Expr, exact: pl.Expr) -> Any:
+    """A mask of the rows that pass both tests. The exact one is slow, and only those that need it get it."""
+    mask = cells.select(quick.fill_null(False)).to_series().to_numpy(writable=True)
+    if mask.any():
+        mask[mask] = cells.filter(mask).cast(pl.String).select(exact.fill_null(False)).to_series().to_numpy()
+    return mask
+
+
+def _row(cells: Sequence[str | float | None]) -> Row:
+    row = ["" if cell is None else str(cell).strip() for cell in cells]
     return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
 
 
@@ -112,7 +127,7 @@ def _is_remark(row: Row, layout: Layout) -> bool:
 def _ends_in_totals(table: Table, layout: Layout, hints: Hints) -> bool:
     if hints.totals is not None or table.height < 3 or not layout.numeric:
         return bool(hints.totals) and table.height > 1
-    last = [(column[-1] or "").strip() for column in table.cells]
+    last = [*_row([column[-1] for column in table.cells]), *[""] * layout.width][: len(table.cells)]
     marks = [at for at, cell in enumerate(last) if _SUMMARY.fullmatch(cell) or (at == 0 and not cell)]
     if not (marks := [at for at in marks if (table.text(at) == last[at]).sum() == 1]):
         return False

@@ -1,7 +1,7 @@
 """A table with the user's titles and line numbers, from which columns of numbers are taken."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os.path import basename
@@ -44,6 +44,8 @@ class Table:
     is_pandas: bool = False
     whole_titles: bool = False
     """Whether the titles were whole numbers, so that a whole number means a title and not a position."""
+    as_written: Callable[[], pl.DataFrame | None] | None = None
+    """Gives the file's lines as text, if some columns were parsed as they were read."""
     _values: dict[int, pl.Series] = field(default_factory=dict, init=False)
 
     @property
@@ -67,7 +69,7 @@ class Table:
         return replace(
             self,
             cells=[column.filter(~rows) for column in self.cells],
-            lines=None if self.lines is None else self.lines[~rows],
+            lines=None if self.lines is None else np.asarray(self.lines)[~rows],
             index=None if self.index is None else self.index[~rows],
             skipped={**self.skipped, reason: self.skipped.get(reason, 0) + count},
         )
@@ -128,7 +130,17 @@ class Table:
 
     def text(self, column: int, rows: int | None = None) -> pl.Series:
         """The column as stripped text, or its first rows."""
-        return self.cells[column][:rows].cast(pl.String).fill_null("").str.strip_chars()
+        cells = self.written([column])[0] if rows is None else self.cells[column][:rows]
+        return cells.cast(pl.String).fill_null("").str.strip_chars()
+
+    def written(self, columns: Sequence[int]) -> list[pl.Series]:
+        """The cells in the user's own spelling."""
+        if self.as_written is None or all(self.cells[at].dtype == pl.String for at in columns):
+            return [self.cells[at] for at in columns]
+        if (lines := self.as_written()) is None or lines.height < self.lines[-1]:
+            raise InputError(f"{self.name} has changed since it was read")
+        rows = np.asarray(self.lines) - 1
+        return [lines.to_series(at).gather(rows) if at < lines.width else self.cells[at] for at in columns]
 
     def is_numeric(self, column: int) -> bool:
         """Whether it is meant to hold numbers, even if some cells are wrong."""
@@ -145,7 +157,7 @@ class Table:
         return 2 * (numbers | filled.str.to_lowercase().is_in(list(_TRUTH))).sum() >= len(filled) > 0
 
     def has_fractions(self, column: int) -> bool:
-        return self.is_numeric(column) and bool((self.values(column) % 1 != 0).any())
+        return self.is_numeric(column) and bool((self.values(column).floor() != self.values(column)).any())
 
     def values(self, column: int) -> pl.Series:
         """The column as floats, with null for each cell that isn't a number."""
@@ -196,14 +208,16 @@ class Table:
                 raise InputError(
                     f"{self.place(row, column)}: {shown(self.text(column)[row])} is not a number{advice}"
                 )
-        return pl.DataFrame({str(at): self.values(at) for at in columns}).to_numpy(order="c")
+        return pl.DataFrame({str(at): self.values(at) for at in columns}).to_numpy(order="c", writable=True)
 
     def is_missing(self, column: int) -> pl.Series:
+        if self.cells[column].dtype.is_numeric():
+            return self.cells[column].is_null()
         return self.text(column).str.to_lowercase().is_in(MISSING)
 
     def identifiers(self, column: int) -> pl.Series:
         """The column as names: whole numbers if every cell plainly spells one, and else text."""
-        cells = self.cells[column]
+        cells = self.written([column])[0]
         if cells.dtype.is_float() and (cells == cells.floor()).all():
             cells = cells.cast(pl.Int64, strict=False)
         if cells.dtype.is_integer() and not cells.has_nulls():
@@ -228,7 +242,8 @@ class Table:
     @cached_property
     def _marks(self) -> set[str]:
         written = [at for at, cells in enumerate(self.cells) if cells.dtype == pl.String]
-        return telling_marks([cell for at in written if self.is_numeric(at) for cell in self.text(at, 100)])
+        marks = telling_marks([cell for at in written if self.is_numeric(at) for cell in self.text(at, 100)])
+        return marks | {"."} if self.as_written else marks
 
     @cached_property
     def _by_title(self) -> dict[str, list[int]]:

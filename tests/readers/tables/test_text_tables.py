@@ -165,7 +165,9 @@ def test_large_files_are_read_like_small_ones(read, options):
     lines.insert(5000, "")
     instance = read("\n".join(lines))
     assert np.array_equal(instance.points, points)
-    assert [column[-1] for column in instance.source.table.cells] == lines[-1].split(options.get("sep", ","))
+    assert [column[-1] for column in instance.source.table.written(range(3))] == lines[-1].split(
+        options.get("sep", ",")
+    )
     assert np.array_equal(read("\n".join([*lines, "", "The end"])).points, points)
     for typo, cause in (("x", "not a number"), ("e999", "infinite")):
         damaged = options.get("sep", ",").join([f"1{typo}", "2", "00001"])
