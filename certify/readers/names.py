@@ -27,8 +27,8 @@ class Positions(list[int]):
 
 
 def normalized(name: Any) -> str:
-    """The same for names that look the same: accents are composed, and all spaces are one plain space."""
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\xad]", "", str(name))).split())
+    """The same for names that look the same: accents, wide letters and spaces take one form."""
+    return " ".join(unicodedata.normalize("NFKC", re.sub("[\u200b\ufeff\xad]", "", str(name))).split())
 
 
 def folded(name: Any) -> str:

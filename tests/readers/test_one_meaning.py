@@ -56,6 +56,7 @@ def proved(tmp_path):
         ("kid,club,min\n1,N,4\n1,S,1\n2,N,2\n2,S,9\n3,N,1\n3,S,1\n", {}, {"format": "od"}, 7),
         ("InputID,TargetID,Distance\n1,7,4\n1,8,1\n2,7,2\n2,8,9\n", MATRIX, {"format": "od"}, 6),
         (TRIPS.format("INN"), {}, {"ignore_case": True}, 10),
+        (TRIPS.format("Inn."), {}, {"ignore_case": True}, 10),
         (ONE_WAY, {"same_points": True}, {"symmetric": True}, 5),
         (ONE_WAY, {"same_points": True}, {"symmetric": False}, 9),
         (TRIANGLE, MATRIX, {"symmetric": True}, 5),
@@ -104,6 +105,11 @@ def test_geojson_keeps_every_digit_and_clusters_no_property(saved, proved):
     result = proved(saved(json.dumps({"type": "FeatureCollection", "features": features})))
     assert result.upper_bound == pytest.approx(ONE_CENTRE)
     assert result.instance.points[0].tolist() == [58, 5 + 1e-9]
+
+
+@pytest.mark.parametrize("name", ["№5", "°C", "×", "東京"])
+def test_valid_utf8_is_never_taken_for_another_codec(saved, name):
+    assert list(read_instance(saved(f"n,x\n{name},0.5\n")).source.client_names) == [name]
 
 
 def test_graphml_with_lengths_as_text(tmp_path, proved):

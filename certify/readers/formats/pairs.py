@@ -60,7 +60,8 @@ def pair_format(table: Table, keywords: ProblemKeywords) -> str | None:
             kind = "either"
         elif metric is Metric.PRECOMPUTED and len(tails) < min(1000, table.height):
             kind = "od"
-    if kind is None and not table.geometry and _lists_pairs(table, columns):
+    is_array = table.header is None and table.lines is None
+    if kind is None and not is_array and not table.geometry and _lists_pairs(table, columns):
         kind = "either"
     if kind == "either":
         raise InputError(
@@ -150,11 +151,11 @@ def read_origins(table: Table, keywords: ProblemKeywords) -> Reading:
         weights[rows[:n_listed]] = listed
         settled["weights"], source.recipe["weights"] = weights, table.titles[weighing]
     matrix = coo_array((distances[kept], (rows[kept], targets[kept])), (len(clients), len(sites)))
-    settled["same_points"] = None if len(kept) == len(clients) * len(sites) else False
+    settled["same_points"], is_full = False, len(kept) == len(clients) * len(sites)
     source.recipe.update(same_points=bool(same_points), symmetric=bool(keywords.get("symmetric")))
     settled["symmetric"] = False
     source = replace(source, client_names=clients, candidate_names=sites)
-    return Reading(matrix.toarray() if settled["same_points"] is None else matrix, source, settled)
+    return Reading(matrix.toarray() if is_full else matrix, source, settled)
 
 
 def _run_one_way(origins: Any, destinations: Any) -> bool:
@@ -235,17 +236,18 @@ def _names(table: Table, column: int) -> Any:
 
 def _respelled(names: Any, where: str, keywords: ProblemKeywords) -> Any:
     """Each name in the first spelling that the table has for it."""
-    ignore_case = keywords.get("ignore_case")
-    key = str if is_first_edition(keywords) else normalized
-    spellings = {name: key(name) for name in dict.fromkeys(names)}
-    firsts: dict[str, str] = {}
-    for name, spelling in spellings.items() if ignore_case is not False else ():
-        spellings[name] = firsts.setdefault(spelling.casefold(), spelling)
-        if spellings[name] != spelling and ignore_case is None:
+    ignore_case, spellings = keywords.get("ignore_case"), {}
+    same: dict[str, str] = {}
+    alike: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        key = name if is_first_edition(keywords) else normalized(name)
+        spelling, near = same.setdefault(key, name), alike.setdefault(key.casefold().rstrip("."), name)
+        if near != spelling and ignore_case is None:
             raise InputError(
-                f"{where} has the names {shown(spellings[name])} and {shown(spelling)}; pass ignore_case=True "
+                f"{where} has the names {shown(near)} and {shown(spelling)}; pass ignore_case=True "
                 "(--ignore-case) if they are one place, or ignore_case=False (--match-case) if they are two"
             )
+        spellings[name] = near if ignore_case else spelling
     return np.fromiter(map(spellings.__getitem__, names), object, len(names))
 
 

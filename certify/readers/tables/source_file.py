@@ -7,6 +7,7 @@ import os
 import zlib
 from functools import cached_property
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,12 +18,13 @@ from certify.model.output import FilePath
 
 LARGEST_FILE = 2**32
 """Bytes, once unpacked."""
-MOST_PACKED, ALWAYS_UNPACKED = 200, 2**27
+MOST_PACKED, ALWAYS_UNPACKED = 200, 2**26
 """Tables pack some tenfold. A file that packs far better is refused before it fills the memory."""
 HEAD = 100
 """The lines from which the format and the layout are judged."""
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""What spreadsheets write. Among more codecs, a short file would be a toss-up."""
+_MOST_CHAOS = {"utf_8": inf, "utf_16": inf, "utf_32": inf, "cp1252": 0.2}
+"""The codecs that spreadsheets write, by preference. Unicode proves itself, but nearly all bytes are valid
+Windows-1252, which therefore has to look like text by charset_normalizer's usual measure."""
 
 
 class SourceFile:
@@ -71,23 +73,30 @@ class SourceFile:
             if self.encoding is not None:
                 text = raw.decode(self.encoding)
             else:
-                text = str(
-                    from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best() or "\0"
+                found = from_bytes(
+                    raw, threshold=inf, cp_isolation=[*_MOST_CHAOS], preemptive_behaviour=False
                 )
+                fits = (
+                    m
+                    for name, most in _MOST_CHAOS.items()
+                    for m in found
+                    if m.encoding == name and m.chaos < most
+                )
+                text = str(next(fits, "\0"))
         except LookupError:
             raise InputError(f"encoding: there is no text codec {shown(self.encoding)}") from None
         except UnicodeError as error:
             raise InputError(f"{self.name} isn't in the encoding {shown(self.encoding)}: {error}") from None
         if "\0" in text:
             raise InputError(
-                f"{self.name} isn't text in {self.encoding or 'UTF-8, UTF-16 or Windows-1252'}; "
-                "name its codec with encoding (--encoding), such as shift_jis, gbk or cp1251"
+                f"{self.name} isn't text in {self.encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds NULs; "
+                "name its codec with encoding (--encoding), such as cp1252, cp1251, shift_jis or gbk"
             )
         return text.removeprefix("\ufeff")
 
     def _bounded(self, stream: io.BufferedIOBase, file: io.BufferedReader) -> bytes:
         content = io.BytesIO()
-        while content.write(stream.read(2**24)):
+        while content.write(stream.read(2**22)):
             check_length(self.name, content.tell(), file.tell() if file.seekable() else content.tell())
         return content.getvalue()
 
