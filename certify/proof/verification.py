@@ -7,6 +7,7 @@ import numpy as np
 
 from certify.model.errors import InputError, UnreadableFile, shown
 from certify.model.instance import Centers, Instance
+from certify.model.matrices import is_sparse
 from certify.model.output import FilePath
 from certify.model.results import Certificate, Clustering, Grounds, Status
 from certify.model.validation import checked_k
@@ -116,6 +117,7 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
         recorded["fixed"] = Positions(np.ravel(recorded["fixed"]))
     if "missing" not in recorded:
         recorded |= {"missing": FIRST_EDITION, "symmetric": False, "ignore_case": False}
+        data = data.tocoo() if is_sparse(data) else data  # it took every sparse layout so
         if recorded.get("metric") == Metric.PRECOMPUTED:
             recorded.setdefault("same_points", False)
     bare = {name: value for name, value in recorded.items() if name not in _LAYOUT_TYPES}
