@@ -51,23 +51,23 @@ def write_rows(clusterings: Mapping[str, Clustering], path: FilePath) -> None:
     columns = _own_columns(instance)
     columns += [column for ending, found in clusterings.items() for column in _added(found, ending)]
     suffix, table = Path(path).suffix.lower(), instance.source.table
-    with writing(path, *instance.source.files) as scratch:
-        if suffix == ".parquet":
-            content = BytesIO()  # polars doesn't report a full disk as an OSError for this format
-            _frame(columns).write_parquet(content)
-            scratch.write_bytes(content.getbuffer())
-            return
+    content = BytesIO()  # polars reports a full disk in its own ways, and in older releases not at all
+    if suffix == ".parquet":
+        _frame(columns).write_parquet(content)
+    else:
         # A spreadsheet that wrote semicolons reads them back, with decimal commas.
         is_continental = table is not None and table.separator == ";" and table.has_decimal_commas
         separator = "\t" if suffix == ".tsv" else ";" if is_continental else ","
         frame = _frame([_inert(column).alias(_inert(pl.Series([column.name]))[0]) for column in columns])
         texts = [pl.Series(frame.columns), *frame.select(pl.col(pl.String))]
         frame.write_csv(
-            scratch,
+            content,
             separator=separator,
             decimal_comma=is_continental,
             include_bom=any(text.str.contains(r"[^\x00-\x7f]").any() for text in texts),  # for Excel
         )
+    with writing(path, *instance.source.files) as scratch:
+        scratch.write_bytes(content.getbuffer())
 
 
 def _identifiers(instance: Instance) -> pl.Series:
