@@ -11,6 +11,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from certify import CertifiedClustering
 
+pytestmark = pytest.mark.quick
+
 IRIS = load_iris().data
 
 

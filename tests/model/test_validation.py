@@ -10,6 +10,8 @@ from scipy import sparse
 import certify
 from certify.readers import read_instance
 
+pytestmark = pytest.mark.quick
+
 X = np.array([[0.0, 1], [2, 3], [4, 7], [9, 9]])
 D = np.array([[0, 1, 4], [2, 0, 3], [5, np.inf, 0]])
 MATRIX = {"metric": "precomputed"}

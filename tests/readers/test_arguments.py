@@ -9,6 +9,8 @@ import pytest
 import certify
 from certify import InputError
 
+pytestmark = pytest.mark.quick
+
 X = [0.0, 1.5, 2, 10, 11.5, 12]
 HOMES = {"x": X, "people": [1, 1, 9, 300, 2, 2], "zone": [7, 7, 7, 50, 50, 50]}
 LINE = np.c_[X, np.zeros(6)]

@@ -9,9 +9,9 @@ import numpy as np
 from certify.model.errors import InputError
 from certify.model.instance import ProblemKeywords, Source
 from certify.readers.formats.paths import shortest_paths
+from certify.readers.name_lists import listed
 from certify.readers.names import positions
 from certify.readers.reading import Reading, distances_only
-from certify.readers.side_data import listed
 from certify_lp.arrays import Floats, Ints
 
 

@@ -15,6 +15,8 @@ import certify
 from certify.readers import read_instance
 from tests.brute_force import assert_proof_holds, exact_costs, optimum
 
+pytestmark = pytest.mark.quick
+
 N, M = 9, 6
 CLIENTS, SITES = [f"home {i}" for i in range(N)], [f"site {j}" for j in range(M)]
 

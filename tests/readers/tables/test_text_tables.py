@@ -10,6 +10,8 @@ import pytest
 from certify import InputError
 from certify.readers import read_instance
 
+pytestmark = pytest.mark.quick
+
 POINTS = np.array([[1.5, 2000.25], [3.25, -4.5], [5, 6], [-0.125, 8.5], [12, 0.75], [7.5, 1]])
 NAMES = ["Zürich", "St. Gallen", "Köln", "Route 66", "a", "b"]
 FRAME = pd.DataFrame({"name": NAMES, "x": POINTS[:, 0], "y": POINTS[:, 1]})
