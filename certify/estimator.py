@@ -7,18 +7,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from certify.model.arrays import float_array
-from certify.model.errors import InputError
-from certify.model.instance import Source
-from certify.model.matrices import checked_matrix, is_sparse
-from certify.model.options import whole_number
-from certify.model.reduction import unit_costs
-from certify.model.validation import checked_weights, stated_metric
+from certify.api.solve import solve
+from certify.errors import InputError
+from certify.problem.arrays import float_array
+from certify.problem.instance import Source
+from certify.problem.matrices import checked_matrix, is_sparse
+from certify.problem.options import whole_number
+from certify.problem.validation import checked_weights, stated_metric
 from certify.readers import read_instance
 from certify.readers.names import is_frame
-from certify.workflows.solve import solve
-from certify_lp.arrays import Floats, Ints
-from certify_lp.metrics import Metric
+from certify.solver.presolve import unit_costs
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats, Ints
 
 _OF_SEARCH = ("n_clusters", "gap", "time_limit", "random_state")
 

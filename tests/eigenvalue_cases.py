@@ -8,7 +8,7 @@ import numpy as np
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.problem import Problem
 from certify_lp.bracket import Bracket
-from certify_lp.deadline import Deadline
+from certify_lp.runtime.deadline import Deadline
 
 
 def exact_kmeans(points, weights, k):

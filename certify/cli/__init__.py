@@ -8,8 +8,8 @@ import click
 
 from certify.cli import audit, example, export, solve, stability, sweep, verify
 from certify.cli.streams import guarded
-from certify.model.display import printable
-from certify.model.errors import InputError
+from certify.errors import InputError
+from certify.text.sections import printable
 
 _REFUSED, _UNEXPECTED, _INTERRUPTED = 2, 3, 130
 

@@ -16,8 +16,8 @@ from certify.cli.options import output_options, problem_options, search_options
 @output_options
 def command(labels: str, k: int | None, noise: str | None, **options: Any) -> None:
     """Say how far from the best possible your own clustering is."""
+    from certify.api.audit import audit
     from certify.cli.job import Job
-    from certify.workflows.audit import audit
 
     job = Job.from_options(options)
     with job.running(labels) as search:

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from certify.cli import solve
-from certify.model.errors import InputError
-from certify.model.output import writing
+from certify.errors import InputError
+from certify.files import writing
 
 _TOWNS = {"north": (20, 80), "east": (85, 60), "centre": (50, 45), "west": (10, 30), "south": (60, 10)}
 

@@ -14,8 +14,8 @@ from certify.cli.options import k_option, problem_options, stated
 @problem_options
 def command(file: str, k: int | None, output: str, integer: bool, **options: Any) -> None:
     """Write the LP relaxation or the integer programme for another solver."""
+    from certify.api.export import export
     from certify.cli.terminal import showing_progress
-    from certify.workflows.export import export
 
     with showing_progress():
         export(file, k, output, integer, **stated(options))

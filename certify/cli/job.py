@@ -10,11 +10,11 @@ import click
 
 from certify.cli.options import stated
 from certify.cli.terminal import showing_progress
-from certify.model.errors import InputError
-from certify.model.output import check_writable, holding_signals, is_same_file
-from certify.model.results import Certificate
-from certify.model.validation import check_search_options
+from certify.errors import InputError
+from certify.files import check_writable, holding_signals, is_same_file
+from certify.problem.validation import check_search_options
 from certify.reporting import records, text
+from certify.results.certificate import Certificate
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Job:
         with ExitStack() as stack:
             executor = None
             if self.scheduler is not None:
-                from certify.workflows.cluster import connected
+                from certify.cli.scheduler import connected
 
                 executor = stack.enter_context(connected(self.scheduler))
             progress = stack.enter_context(showing_progress())
@@ -99,7 +99,7 @@ class Job:
             self._check_path(self.output, labels, self.report)
             check_rows_path(self.output)
         if self.report is not None:
-            from certify.reporting.formats import report_format
+            from certify.reporting.pages.formats import report_format
 
             self._check_path(self.report, labels)
             report_format(self.report)
@@ -123,7 +123,7 @@ def _write_rows(certificates: Mapping[str, Certificate], path: str) -> None:
 
 
 def _write_report(result: Any, path: str, proof: str | None) -> None:
-    from certify.reporting.document import report
+    from certify.reporting.pages.document import report
 
     report(result, path, proof=proof)
     _announce(path)

@@ -15,8 +15,8 @@ from certify.cli.options import k_option, output_options, problem_options, searc
 @output_options
 def command(k: int | None, start: str | None, **options: Any) -> None:
     """Find a clustering, and bound the best possible cost."""
+    from certify.api.solve import solve
     from certify.cli.job import Job
-    from certify.workflows.solve import solve
 
     job = Job.from_options(options)
     with job.running() as search:

@@ -19,11 +19,11 @@ def command(k: int | None, eps: float | None, delta: float, **options: Any) -> N
 
     The time limit holds once for the solve and once for the analysis.
     """
+    from certify.api.solve import solve
     from certify.cli.job import Job
-    from certify.model.options import number_between
+    from certify.problem.options import number_between
     from certify.stability.analysis import analyze
-    from certify.stability.core import checked_eps
-    from certify.workflows.solve import solve
+    from certify.stability.core.measure import checked_eps
 
     job = Job.from_options(options)
     asked: dict[str, Any] = {"delta": number_between("delta", delta, 0, 1)}

@@ -33,8 +33,8 @@ def command(spans: list[range], **options: Any) -> None:
 
     The time limit holds for each k. With --save a.proof, the proofs are a_k2.proof and so on.
     """
+    from certify.api.sweep import sweep
     from certify.cli.job import Job
-    from certify.workflows.sweep import sweep
 
     job = Job.from_options(options)
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import click
 from numba.core import event
 
-from certify.model.digits import down, percent_up, up
+from certify.text.numbers import down, percent_up, up
 from certify_lp.bracket import Progress, Snapshot
 
 _PAUSE = 0.1

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.model.errors import UnreadableFile, shown
-from certify.model.output import FilePath
+from certify.errors import UnreadableFile, shown
+from certify.files import FilePath
 from certify.proof.checker.problem import Rejected, require
 
 FORMAT = "certify-proof"

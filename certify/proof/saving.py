@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.model.errors import InputError, shown
-from certify.model.instance import Instance
-from certify.model.output import FilePath, writing
-from certify.model.results import Certificate
+from certify.errors import InputError, shown
+from certify.files import FilePath, writing
+from certify.problem.instance import Instance
 from certify.proof.archive import Arrays, write_archive
+from certify.results.certificate import Certificate
 
 
 def save(certificate: Certificate, path: FilePath) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certify.model.instance import Centers, Instance
+from certify.problem.instance import Centers, Instance
 from certify.proof.checker.problem import Problem, SparseMatrix
 
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from certify.model.digits import down, up
-from certify.model.display import Readable, Section
-from certify.model.results import Certificate
-from certify.model.wording import problem_section, verdict_section
+from certify.results.certificate import Certificate, verdict_section
+from certify.results.problem_text import problem_section
+from certify.text.numbers import down, up
+from certify.text.sections import Readable, Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError, UnreadableFile, shown
-from certify.model.instance import Centers, Instance
-from certify.model.matrices import is_sparse
-from certify.model.output import FilePath
-from certify.model.results import Certificate, Clustering, Grounds, Status
-from certify.model.validation import checked_k
+from certify.errors import InputError, UnreadableFile, shown
+from certify.files import FilePath
+from certify.problem.instance import Centers, Instance
+from certify.problem.matrices import is_sparse
+from certify.problem.validation import checked_k
 from certify.proof.archive import Arrays, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import least_cost, upper_bound
@@ -22,10 +21,12 @@ from certify.proof.verdict import Verification
 from certify.readers import read_instance
 from certify.readers.names import ColumnName, Positions
 from certify.readers.reading import FIRST_EDITION
-from certify_lp.blas import single_threaded_blas
+from certify.results.certificate import Certificate, Grounds, Status
+from certify.results.clustering import Clustering
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.blas import single_threaded_blas
 
 _HEADER_TYPES: dict[str, Any] = {
     "keywords": dict,

@@ -7,10 +7,10 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from certify.model.errors import InputError, shown
-from certify.model.instance import Instance, ProblemKeywords, Source
-from certify.model.options import check_keywords, choice
-from certify.model.validation import build_instance, stated_metric
+from certify.errors import InputError, shown
+from certify.problem.instance import Centers, Instance, ProblemKeywords, Source
+from certify.problem.options import check_keywords, choice
+from certify.problem.validation import build_instance, stated_metric
 from certify.readers.formats.networkx_graph import load_graph, read_graph
 from certify.readers.formats.orlib import looks_like_orlib, read_orlib
 from certify.readers.formats.tsplib import looks_like_tsplib, read_tsplib
@@ -19,7 +19,7 @@ from certify.readers.reading import Reading, distances_only, refuse_unused
 from certify.readers.side_data import looked_up
 from certify.readers.tables.open import container, read_array, read_table
 from certify.readers.tables.source_file import SourceFile
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
 
 if TYPE_CHECKING:
     from certify.readers.tables.table import Table
@@ -119,3 +119,13 @@ def _read_table(table: "Table", keywords: ProblemKeywords, verbatim: bool = Fals
     reading = read_rows(table, keywords, verbatim)
     reading.source.recipe["format"] = "matrix" if stated_metric(keywords) is Metric.PRECOMPUTED else "points"
     return reading
+
+
+def read_discrete(data: Any, call: str, **keywords: Unpack[ProblemKeywords]) -> Instance:
+    """The problem with its centres among the candidates, whatever the objective's default is."""
+    if choice("centers", keywords.get("centers") or "data", Centers) is Centers.ANYWHERE:
+        raise InputError(f'{call} takes its centres among the candidates; use solve for centers="anywhere"')
+    keywords["centers"] = "data"
+    return (
+        replace(data, centers=Centers.DATA) if isinstance(data, Instance) else read_instance(data, **keywords)
+    )

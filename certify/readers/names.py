@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError, shown, unknown
-from certify.model.instance import Instance
-from certify.model.validation import checked_indices
-from certify_lp.arrays import Ints
+from certify.errors import InputError, shown, unknown
+from certify.problem.instance import Instance
+from certify.problem.validation import checked_indices
+from certify_lp.runtime.arrays import Ints
 
 
 class ColumnName(str):
@@ -120,3 +120,13 @@ def is_frame(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
     return any(hasattr(type(value), method) for method in ("to_frame", "iloc", "get_columns"))
+
+
+def checked_centres(name: str, centres: Any, instance: Instance) -> Ints:
+    """A solution that the user gives as indices or names of candidates."""
+    indices = candidate_indices(name, centres, instance)
+    if not len(indices):
+        raise InputError(f"{name} lists no centres")
+    if len(missing := np.setdiff1d(instance.fixed, indices)):
+        raise InputError(f"{name} lacks the fixed centre {missing[0]}")
+    return indices

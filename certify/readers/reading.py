@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from certify.model.errors import InputError
-from certify.model.instance import ProblemKeywords, Source
-from certify.model.validation import stated_metric
+from certify.errors import InputError
+from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.validation import stated_metric
 from certify.readers.names import ColumnName, LabelColumn, as_list
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
 
 FIRST_EDITION = ColumnName("error")
 """Stands for the keyword `missing` in a proof that has none."""

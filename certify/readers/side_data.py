@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from certify.model.arrays import float_array
-from certify.model.digits import counted
-from certify.model.errors import InputError, UnreadableFile, shown
-from certify.model.instance import ProblemKeywords, Source
-from certify.model.validation import stated_metric
+from certify.errors import InputError, UnreadableFile, shown
+from certify.problem.arrays import float_array
+from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.validation import stated_metric
 from certify.readers.name_lists import listed
 from certify.readers.names import (
     ColumnName,
@@ -27,7 +26,8 @@ from certify.readers.names import (
 from certify.readers.reading import Reading
 from certify.readers.tables.numbers import is_whole
 from certify.readers.tables.open import side_table
-from certify_lp.metrics import Metric
+from certify.text.numbers import counted
+from certify_lp.geometry.metrics import Metric
 
 if TYPE_CHECKING:
     from certify.readers.tables.table import Table

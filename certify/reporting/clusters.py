@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from certify.model.digits import about, percent
-from certify.model.display import Section
-from certify.model.results import Clustering
-from certify.model.wording import centre_name, client_noun, cluster_name
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
-from certify_lp.arrays import Floats
+from certify.results.clustering import Clustering, centre_name, cluster_name
+from certify.results.problem_text import client_noun
+from certify.text.numbers import about, percent
+from certify.text.sections import Section
+from certify_lp.runtime.arrays import Floats
 
 
 def client_costs(clustering: Clustering) -> Floats:

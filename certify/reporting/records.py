@@ -4,11 +4,11 @@ import json
 import math
 from typing import Any
 
-from certify.model.results import Certificate
-from certify.model.sweep_wording import elbow
-from certify.model.sweeps import Sweep
-from certify.stability.beta import beta
-from certify.stability.results import Analysis, Beta, Subject
+from certify.results.certificate import Certificate
+from certify.results.sweep import Sweep, elbow
+from certify.stability.analysis import Analysis
+from certify.stability.common import Subject
+from certify.stability.distribution.beta import Beta, beta
 
 Record = dict[str, Any]
 

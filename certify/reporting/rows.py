@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.errors import InputError
-from certify.model.instance import Instance
-from certify.model.output import FilePath, writing
-from certify.model.results import Certificate, Clustering
+from certify.errors import InputError
+from certify.files import FilePath, writing
+from certify.problem.instance import Instance
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.readers.tables.numbers import PATTERNS
 from certify.reporting.clusters import client_costs
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
 
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
 

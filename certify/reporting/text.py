@@ -1,12 +1,13 @@
 """The summary that a command prints."""
 
-from certify.model.digits import counted
-from certify.model.display import Readable, Section, as_text
-from certify.model.results import Certificate
-from certify.model.wording import client_name, client_noun, cluster_name
 from certify.reporting.clusters import cluster_section
-from certify.stability.beta import beta
-from certify.stability.results import Analysis, Beta
+from certify.results.certificate import Certificate
+from certify.results.clustering import cluster_name
+from certify.results.problem_text import client_name, client_noun
+from certify.stability.analysis import Analysis
+from certify.stability.distribution.beta import Beta, beta
+from certify.text.numbers import counted
+from certify.text.sections import Readable, Section, as_text
 
 _MOST_CLUSTERS, _MOST_MOVED = 15, 8
 

@@ -1,41 +1,70 @@
 """Every notion of stability that applies, under one time limit."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError
-from certify.model.options import number_between, whole_number
-from certify.model.reduction import reduce_instance
-from certify.model.results import Certificate, Clustering
-from certify.model.validation import check_search_options
-from certify.search.lloyd import Cloud, descend
-from certify.search.moves import seeded
-from certify.search.swaps import Solution
-from certify.stability.beta import measure_beta
-from certify.stability.core import checked_eps, measure_core, nested
-from certify.stability.cost_separation import measure_cost_separation
+from certify.errors import InputError
+from certify.problem.options import number_between, whole_number
+from certify.problem.validation import check_search_options
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
+from certify.solver.continuous.lloyd import PointSet, descend
+from certify.solver.continuous.moves import kmeans_plusplus
+from certify.solver.discrete.driver import search_discrete
+from certify.solver.discrete.feasibility import serving_everyone
+from certify.solver.discrete.local_search import locally_optimal
+from certify.solver.discrete.swaps import Solution
+from certify.solver.presolve import presolve
+from certify.stability.common import NO_CLUSTERING, NO_TIME, checked_certificate
+from certify.stability.core.measure import Core, checked_eps, measure_core, nested
+from certify.stability.cost_separation import CostSeparation, measure_cost_separation
 from certify.stability.discrete import Discrete, discrete_instance, made_up_to
-from certify.stability.pairing import build_pairing, pair_free_centres
-from certify.stability.resilience import measure_resilience
-from certify.stability.results import Analysis, Pairing
-from certify.stability.separation import measure_separation
-from certify.stability.stages import Stages
-from certify.stability.structure import LocalOptimum, measure_structure
-from certify.stability.theorems import is_metric, theorem_4_2, theorem_5_2, theorem_6_2
-from certify.stability.wording import checked_certificate
-from certify.workflows.coverage import serving_everyone
-from certify.workflows.discrete import search_discrete
-from certify.workflows.local_search import locally_optimal
+from certify.stability.distribution.beta import Beta, measure_beta
+from certify.stability.distribution.structure import LocalOptimum, Structure, measure_structure
+from certify.stability.pairing.swaps import Pairing, build_pairing, pair_free_centres
+from certify.stability.resilience.threshold import Resilience, measure_resilience
+from certify.stability.schedule import Schedule
+from certify.stability.spectral_separation import Separation, measure_separation
+from certify.stability.theorems import Theorem, is_metric, theorem_4_2, theorem_5_2, theorem_6_2
+from certify.text.sections import Readable, Section
 from certify_lp.bracket import Bracket
 from certify_lp.costs.points import PointCosts
-from certify_lp.deadline import Deadline, OutOfTime
+from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _ACCURACY = 0.3
 """The ε of Theorem 4.2 and Lemma 4.4. They need it below 1/3, and below 1 − δ."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Readable):
+    certificate: Certificate
+    beta: Beta
+    structure: Structure
+    separation: Separation
+    orss: CostSeparation
+    resilience: Resilience
+    cores: tuple[Core, ...]
+    """By ascending ε."""
+    pairing: Pairing | None
+    """None without a clustering, or if no time was left."""
+    theorems: tuple[Theorem, ...]
+    """Theorems 4.2, 5.2 and 6.2."""
+    seconds: float
+    interrupted: bool
+
+    _brief = ("beta", "separation", "resilience", "core")
+
+    @property
+    def core(self) -> Core:
+        """The core whose ε is nearest to 1%."""
+        return min(self.cores, key=lambda core: abs(core.eps - 0.01))
+
+    def sections(self) -> list[Section]:
+        return analysis_sections(self)
 
 
 def analyze(
@@ -62,25 +91,25 @@ def analyze(
         )
         discrete = discrete_instance(certificate, deadline)
         # Work on a large input can't stop at once, so each stage leaves time for that.
-        stages = Stages(deadline, reserve=2 * discrete.seconds if discrete else 0.0)
-        metric = stages.run(0.1, partial(is_metric, certificate.instance))
-        local = stages.run(0.2, partial(_local_optimum, certificate, discrete, swap_size, seed))
-        resilience = stages.run(0.4, partial(measure_resilience, certificate, discrete))
-        orss = stages.run(0.3, partial(measure_cost_separation, certificate, discrete, seed))
+        schedule = Schedule(deadline, reserve=2 * discrete.seconds if discrete else 0.0)
+        metric = schedule.run(0.1, partial(is_metric, certificate.instance))
+        local = schedule.run(0.2, partial(_local_optimum, certificate, discrete, swap_size, seed))
+        resilience = schedule.run(0.4, partial(measure_resilience, certificate, discrete))
+        orss = schedule.run(0.3, partial(measure_cost_separation, certificate, discrete, seed))
         cores = [
-            stages.run(
+            schedule.run(
                 min(0.9, 1.5 / (len(tolerances) - done)), partial(measure_core, certificate, discrete, each)
             )
             for done, each in enumerate(tolerances)
         ]
-        pairing = stages.run(0.5, lambda time: _pairing(certificate, local.result, swap_size, time))
-        structure = stages.run(
+        pairing = schedule.run(0.5, lambda time: _pairing(certificate, local.result, swap_size, time))
+        structure = schedule.run(
             1, lambda time: measure_structure(beta, local.result, accuracy, metric.result, time)
         )
-        stages.repeat_those_cut_short()
+        schedule.repeat_those_cut_short()
     theorems = (
         theorem_4_2(beta, accuracy, metric.result),
-        theorem_5_2(certificate, resilience.result, discrete.reduction if discrete else None, metric.result),
+        theorem_5_2(certificate, resilience.result, discrete.presolved if discrete else None, metric.result),
         theorem_6_2(certificate, separation),
     )
     return Analysis(
@@ -118,31 +147,31 @@ def _local_optimum(
         return _free_local_optimum(certificate.best, rng, deadline)
     if discrete is None:
         return None
-    reduction = discrete.reduction
+    presolved = discrete.presolved
     bracket: Bracket[Solution] = Bracket(0, deadline)
-    first = search_discrete(reduction.costs, len(discrete.best.centres), reduction.fixed, bracket, rng)
-    found = serving_everyone(reduction, first, deadline, rng)
+    first = search_discrete(presolved.costs, len(discrete.best.centres), presolved.fixed, bracket, rng)
+    found = serving_everyone(presolved, first, deadline, rng)
     if found is None:
         return None
     if not discrete.is_too_large:
-        found = locally_optimal(reduction, found, swap_size, 0, rng, deadline)
-    served_by = reduction.candidate_rows[found.centres][found.nearest.position][reduction.client_groups]
+        found = locally_optimal(presolved, found, swap_size, 0, rng, deadline)
+    served_by = presolved.candidate_rows[found.centres][found.nearest.position][presolved.client_groups]
     is_settled = not (discrete.is_too_large or deadline.expired)
-    return LocalOptimum(reduction.user_centres(found.centres, discrete.k), served_by, is_settled)
+    return LocalOptimum(presolved.user_centres(found.centres, discrete.k), served_by, is_settled)
 
 
 def _free_local_optimum(best: Clustering, rng: np.random.Generator, deadline: Deadline) -> LocalOptimum:
-    reduction = reduce_instance(best.instance)
-    assert isinstance(reduction.costs, PointCosts)
+    presolved = presolve(best.instance)
+    assert isinstance(presolved.costs, PointCosts)
     assert best.centers is not None
-    cloud = Cloud(reduction.costs.points, reduction.weights, best.instance.power)
-    fit = descend(cloud, seeded(cloud, best.k, rng, deadline), deadline)
+    cloud = PointSet(presolved.costs.points, presolved.weights, best.instance.power)
+    fit = descend(cloud, kmeans_plusplus(cloud, best.k, rng, deadline), deadline)
     # A cluster that both solutions have is at the same centre, whatever rounding says.
     theirs = cloud.fit(best.centers).labels
     ours, twins = np.unique(np.column_stack([fit.labels, theirs]), axis=0).T
     is_shared = (np.bincount(ours)[ours] == 1) & (np.bincount(twins)[twins] == 1)
     fit.centres[ours[is_shared]] = best.centers[twins[is_shared]]
-    return LocalOptimum(fit.centres, fit.labels[reduction.client_groups], not deadline.expired)
+    return LocalOptimum(fit.centres, fit.labels[presolved.client_groups], not deadline.expired)
 
 
 def _pairing(
@@ -168,3 +197,27 @@ def _pairing(
             result = build_pairing(instance, ours, theirs, swap_size, deadline)
         return replace(result, statement=f"{opening} {result.statement}")
     return None
+
+
+def analysis_sections(analysis: Analysis) -> list[Section]:
+    why_not = NO_TIME if analysis.certificate.clustering else NO_CLUSTERING
+    of_the_clustering = [
+        ("distribution", analysis.beta.statement),
+        ("inner rings", analysis.structure.statement),
+        ("separation", analysis.separation.statement),
+        ("one fewer", analysis.orss.statement),
+    ]
+    of_other_solutions = [
+        ("resilience", analysis.resilience.statement),
+        *(("stable core", core.statement) for core in analysis.cores),
+        (
+            "pairing",
+            analysis.pairing.statement if analysis.pairing else f"The pairing is unknown: {why_not}.",
+        ),
+    ]
+    interrupted = "The analysis was interrupted; what it states holds all the same."
+    return [
+        Section("How well the clusters stand apart", [interrupted] * analysis.interrupted, of_the_clustering),
+        Section("How the other solutions compare", facts=of_other_solutions),
+        Section("What the theorems say", facts=[(each.name, each.statement) for each in analysis.theorems]),
+    ]

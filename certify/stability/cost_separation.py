@@ -1,18 +1,28 @@
 """Cost separation (ORSS, Section 7.1): how much the last centre saves."""
 
-from certify.model.digits import percent_down, percent_up
-from certify.model.errors import InputError
-from certify.model.instance import Centers
-from certify.model.reduction import reduce_instance
-from certify.model.results import Certificate
-from certify.model.sweeps import orss_interval
+from dataclasses import dataclass
+
+from certify.errors import InputError
+from certify.problem.instance import Centers
+from certify.results.certificate import Certificate
+from certify.results.sweep import orss_interval
+from certify.solver.driver import solve_presolved
+from certify.solver.presolve import presolve
+from certify.stability.common import NO_CLUSTERING, NO_TIME, Stated
 from certify.stability.discrete import Discrete
-from certify.stability.results import CostSeparation
-from certify.stability.wording import NO_CLUSTERING, NO_TIME
-from certify.workflows.solve import solve_reduced
-from certify_lp.deadline import Deadline
+from certify.text.numbers import percent_down, percent_up
+from certify_lp.runtime.deadline import Deadline
 
 _GAPS = {Centers.DATA: 1e-4, Centers.ANYWHERE: 5e-3}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CostSeparation(Stated):
+    """The optimal cost with k centres over that with k − 1 lies between `low` and `high`."""
+
+    low: float
+    high: float
+    applies: bool
 
 
 def measure_cost_separation(
@@ -25,11 +35,11 @@ def measure_cost_separation(
         return _blank(f"is unknown: {NO_TIME if best else NO_CLUSTERING}")
     if best.cost > 0 and certificate.lower_bound == 0:
         return _blank("is unknown: the certificate has no lower bound above 0")
-    reduction = discrete.reduction if discrete else reduce_instance(instance)
+    presolved = discrete.presolved if discrete else presolve(instance)
     # More precision than the certificate has would hardly narrow the interval.
     gap = max(_GAPS[instance.centers], (1 - certificate.lower_bound / best.cost) / 2 if best.cost else 0)
     try:
-        fewer = solve_reduced(reduction, k - 1, gap, deadline, seed, start=best.solution[:-1])
+        fewer = solve_presolved(presolved, k - 1, gap, deadline, seed, start=best.solution[:-1])
     except InputError:
         return _blank("does not apply: one centre fewer can't serve everyone")
     if fewer.upper_bound == 0:

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from certify.model.reduction import Reduction, reduce_instance
-from certify.model.results import Certificate
-from certify.model.wording import is_settled
-from certify.search.swaps import Solution, solution_at
-from certify_lp.arrays import Ints
-from certify_lp.deadline import Deadline
+from certify.results.certificate import Certificate, is_settled
+from certify.solver.discrete.swaps import Solution, solution_at
+from certify.solver.presolve import Presolved, presolve
+from certify_lp.runtime.arrays import Ints
+from certify_lp.runtime.deadline import Deadline
 
 _MOST_NEAR_PAIRS = 5e9
 
 
 @dataclass(frozen=True, eq=False)
 class Discrete:
-    reduction: Reduction
+    presolved: Presolved
     k: int
     best: Solution
     """The certificate's best centres, merged."""
@@ -29,14 +28,14 @@ class Discrete:
     @property
     def is_too_large(self) -> bool:
         """Whether a single pass over the pairs that an LP needs takes too long."""
-        costs = self.reduction.costs
+        costs = self.presolved.costs
         return costs.n_clients * costs.n_candidates / self.k > _MOST_NEAR_PAIRS
 
     @property
     def has_choice(self) -> bool:
         return (
-            len(self.reduction.fixed) < len(self.best.centres)
-            and self.k < self.reduction.instance.n_candidates
+            len(self.presolved.fixed) < len(self.best.centres)
+            and self.k < self.presolved.instance.n_candidates
         )
 
 
@@ -45,13 +44,13 @@ def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete 
     best, started = certificate.best, deadline.elapsed
     if best is None or best.center_indices is None or deadline.expired:
         return None
-    reduction = reduce_instance(certificate.instance)
+    presolved = presolve(certificate.instance)
     if deadline.expired:
         return None
-    costs = reduction.costs
-    centres = made_up_to(reduction.merged_centres(best.center_indices), certificate.k, costs.n_candidates)
+    costs = presolved.costs
+    centres = made_up_to(presolved.merged_centres(best.center_indices), certificate.k, costs.n_candidates)
     solution, is_optimal = solution_at(costs, centres), is_settled(certificate)
-    return Discrete(reduction, certificate.k, solution, best.cost, is_optimal, deadline.elapsed - started)
+    return Discrete(presolved, certificate.k, solution, best.cost, is_optimal, deadline.elapsed - started)
 
 
 def made_up_to(centres: Ints, k: int, n_candidates: int) -> Ints:

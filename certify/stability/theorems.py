@@ -1,21 +1,33 @@
 """What Theorems 4.2, 5.2 and 6.2 say about an instance, given its figures."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from certify.model.digits import about, down, up
-from certify.model.instance import Centers, Instance, Objective
-from certify.model.reduction import Reduction
-from certify.model.results import Certificate
-from certify.stability.results import Beta, Resilience, Separation, Subject, Theorem, Verdict
-from certify_lp.deadline import Deadline
-from certify_lp.metrics import Metric
+from certify.problem.instance import Centers, Instance, Objective
+from certify.results.certificate import Certificate
+from certify.solver.presolve import Presolved
+from certify.stability.common import Stated, Subject, Verdict
+from certify.stability.distribution.beta import Beta
+from certify.stability.distribution.structure import exceptions_allowed
+from certify.stability.resilience.threshold import Resilience
+from certify.stability.spectral_separation import Separation
+from certify.text.numbers import about, down, up
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.deadline import Deadline
 
 _MOST_TRIANGLES = 3e8
 _NOT_METRIC = "It does not apply: it needs the triangle inequality, which these distances can break."
 _UNCHECKED = "Whether it applies is unknown: it needs the triangle inequality, which was not checked here."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Theorem(Stated):
+    name: str
+    verdict: Verdict
+    swap_size: int | None = None
+    """The swap size that the theorem calls for, where it gives one."""
 
 
 def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
@@ -38,11 +50,6 @@ def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
         if ((table + to_rows[:, None]).min(axis=0) < row * (1 - 1e-9)).any():
             return False
     return True
-
-
-def exceptions_allowed(beta: float, eps: float) -> float:
-    """How many clusters may lack Lemma 4.4's properties, by Lemmas 4.7 and 4.8. These are for k-median."""
-    return (2 / eps**3 + 11.25 / eps**2 + 33.75 / eps) / beta if beta else math.inf
 
 
 def theorem_4_2(beta: Beta, eps: float, metric: bool | None) -> Theorem:
@@ -71,7 +78,7 @@ def theorem_4_2(beta: Beta, eps: float, metric: bool | None) -> Theorem:
 
 
 def theorem_5_2(
-    certificate: Certificate, resilience: Resilience, reduction: Reduction | None, metric: bool | None
+    certificate: Certificate, resilience: Resilience, presolved: Presolved | None, metric: bool | None
 ) -> Theorem:
     instance = certificate.instance
     result = Theorem("", "Theorem 5.2", Verdict.DOES_NOT_APPLY)
@@ -93,7 +100,7 @@ def theorem_5_2(
         )
         return replace(result, statement=text, verdict=Verdict.HOLDS, swap_size=size)
     high = resilience.high
-    if reduction and _is_at_most_2_resilient(reduction, certificate.k):
+    if presolved and _is_at_most_2_resilient(presolved, certificate.k):
         high = min(high, 2.0)
     if high <= 3:
         text = f"Its condition α > 3 fails, as α* is at most {up(high, 4)}. So it promises nothing here."
@@ -101,9 +108,9 @@ def theorem_5_2(
     return replace(result, statement="Whether its condition α > 3 holds is unknown.", verdict=Verdict.UNKNOWN)
 
 
-def _is_at_most_2_resilient(reduction: Reduction, k: int) -> bool:
+def _is_at_most_2_resilient(presolved: Presolved, k: int) -> bool:
     """With equal weights on distinct points, the one nearest to its centre can replace it at α = 2."""
-    instance, weights = reduction.instance, reduction.weights
+    instance, weights = presolved.instance, presolved.weights
     is_plain = instance.points is not None and instance.candidates is None and not len(instance.fixed)
     return is_plain and k < len(weights) == instance.n_clients and bool((weights == weights[0]).all())
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from certify_lp.deadline import Deadline
 from certify_lp.evidence import Evidence
+from certify_lp.runtime.deadline import Deadline
 
-Solution = TypeVar("Solution")
+Centres = TypeVar("Centres")
 
 ROUNDING_ALLOWANCE = 1e-9
 """With costs that aren't whole numbers, a relative gap this small counts as optimal."""
@@ -66,7 +66,7 @@ def target_for(upper: float, gap: float, integral: bool) -> float:
     return upper * (1 - min(max(gap, ROUNDING_ALLOWANCE), 1) + ROUNDING_ALLOWANCE / 2)
 
 
-class Bracket(Goal, Generic[Solution]):
+class Bracket(Goal, Generic[Centres]):
     """An interval around the optimum. Only values that are safe against rounding may be offered.
 
     `target` turns the best cost into the bound that is wanted, in place of `gap`. `stop` ends the work early.
@@ -88,13 +88,13 @@ class Bracket(Goal, Generic[Solution]):
         self.evidence: Callable[[], Evidence] = Evidence
         self.method = "costs are never negative"
         self.upper = math.inf
-        self.solution: Solution | None = None
+        self.solution: Centres | None = None
         self.history: list[Snapshot] = []
         self.n_bounds = 0
         """How many lower bounds have been offered, which is a measure of the work done."""
         self._outer: Bracket[Any] | None = None
         self._lift: Lift = _unchanged
-        self._on_solution: Callable[[float, Solution], object] = _unchanged
+        self._on_solution: Callable[[float, Centres], object] = _unchanged
 
     def relaxation(
         self,
@@ -108,7 +108,7 @@ class Bracket(Goal, Generic[Solution]):
         inner._outer, inner._lift, inner._on_solution = self, lift, on_solution
         return inner
 
-    def afresh(self, deadline: Deadline) -> "Bracket[Solution]":
+    def afresh(self, deadline: Deadline) -> "Bracket[Centres]":
         """An empty bracket for the same problem and target, which passes on all that it finds."""
         inner = self.relaxation(self.gap, deadline, on_solution=self.offer_upper)
         inner.integral, inner._target_for = self.integral, self._target_for
@@ -130,7 +130,7 @@ class Bracket(Goal, Generic[Solution]):
         """The target as it is now, for work on another thread."""
         return Goal(self.target, self.integral, self.deadline)
 
-    def offer_upper(self, cost: float, solution: Solution) -> bool:
+    def offer_upper(self, cost: float, solution: Centres) -> bool:
         """Keep the solution if it is the first or the cheapest so far, and say whether it was kept."""
         if self.solution is not None and cost >= self.upper:
             return False

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

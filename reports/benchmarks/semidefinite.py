@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
 import certify
-from certify_lp.arrays import Floats
+from certify_lp.runtime.arrays import Floats
 from reports.benchmarks.harness import Table, data_path, timed
 
 

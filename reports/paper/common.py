@@ -13,8 +13,8 @@ from PIL import Image
 
 from certify import Certificate
 from certify.reporting.plots.style import STYLE
-from certify.workflows.conclusion import clustering_at
-from certify_lp.arrays import Floats, Ints
+from certify.solver.postsolve import clustering_at
+from certify_lp.runtime.arrays import Floats, Ints
 from reports.benchmarks.harness import Table
 
 RESULTS = Path(__file__).parent / "results"

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import certify
-from certify_lp.arrays import Floats, Ints
-from certify_lp.executors import spread
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.executors import spread
 from reports.paper.common import PROBLEM, RESULTS, true_clustering
 
 KS = (5, 50, 100)
@@ -103,7 +103,7 @@ def outcomes(tasks: list[Task], log: Path, executor: Any = None) -> list[Outcome
 
 def from_command_line(description: str | None) -> tuple[list[Outcome], Path]:
     """The outcomes that the options ask for, and the folder for what is made of them."""
-    from certify.workflows.cluster import connected
+    from certify.cli.scheduler import connected
 
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="one instance a setting, into results/quick/")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from certify.model.digits import about, percent_down, percent_up, up
 from certify.reporting.plots.style import percentages
+from certify.text.numbers import about, percent_down, percent_up, up
 from reports.paper.common import figure_at, write_table
 from reports.paper.instances import Outcome, from_command_line
 from reports.paper.mixtures import LOOKS

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from certify.model.digits import about, down, up
 from certify.reporting.plots.style import BLUE, GREEN, ORANGE, plain_numbers
+from certify.text.numbers import about, down, up
 from reports.paper.common import figure_at, write_table
 from reports.paper.instances import KS, VARIANCES, Outcome, from_command_line
 

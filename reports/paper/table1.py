@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.datasets import load_digits
 
 import certify
-from certify.model.digits import about, down, interval, percent, percent_up, up
-from certify_lp.arrays import Floats, Ints
+from certify.text.numbers import about, down, interval, percent, percent_up, up
+from certify_lp.runtime.arrays import Floats, Ints
 from reports.benchmarks.harness import data_path
 from reports.paper.common import PROBLEM, RESULTS, true_clustering, write_table
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import certify
-from certify.model.output import writing
+from certify.files import writing
 from tests.cli.cases import COMMAND, TABLE
 from tests.waiting import PATIENCE
 

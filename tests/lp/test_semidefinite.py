@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from certify_lp import threads
-from certify_lp.deadline import Deadline
+from certify_lp.runtime import threads
+from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite.bound import offer_semidefinite
 from certify_lp.semidefinite.halving import matched_groups
 from tests.eigenvalue_cases import blobs, bracket_at, exact_kmeans, rechecked, tiny_problem

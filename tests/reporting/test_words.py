@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import certify
-from certify.model.sweep_wording import elbow
 from certify.reporting.clusters import client_costs
 from certify.reporting.records import as_json
 from certify.reporting.text import summary
+from certify.results.sweep import elbow
 from tests.reporting.cases import CASES, IRIS, NAMES, result
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 import certify
-from certify.model.reduction import reduce_instance
 from certify.readers import read_instance
-from certify.workflows.conclusion import clustering_at, conclude
+from certify.solver.postsolve import clustering_at, postsolve
+from certify.solver.presolve import presolve
 from certify_lp.bracket import Bracket
-from certify_lp.deadline import Deadline
+from certify_lp.runtime.deadline import Deadline
 from tests.brute_force import awkward_problem, exact_costs, optimum
 
 
@@ -25,7 +25,7 @@ def certificate_at(data, centres, **keywords):
     """These centres, with nothing proved about them."""
     instance = read_instance(data, **{"centers": "data"} | keywords)
     clustering = clustering_at(instance, np.sort(centres))
-    empty = conclude(reduce_instance(instance), len(centres), Bracket(0, Deadline()), certify.Status.STALLED)
+    empty = postsolve(presolve(instance), len(centres), Bracket(0, Deadline()), certify.Status.STALLED)
     return replace(empty, clustering=clustering)
 
 

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import certify
 from certify.stability import analysis as stages
-from certify.stability.stages import Stages
+from certify.stability.schedule import Schedule
 from tests.brute_force import exact_costs, optimum
 from tests.stability.cases import solved_awkward_problems
 
@@ -97,8 +97,8 @@ def test_theorem_4_2_counts_all_its_terms_and_the_given_clustering():
 
 
 def test_a_stage_that_ran_out_of_its_share_gets_the_time_that_is_left(monkeypatch):
-    run = Stages.run
-    monkeypatch.setattr(Stages, "run", lambda self, share, work: run(self, 0, work))
+    run = Schedule.run
+    monkeypatch.setattr(Schedule, "run", lambda self, share, work: run(self, 0, work))
     analysis = certify.analyze(certify.solve(blobs(0.1), 3, gap=0))
     assert "time" not in analysis.summary()
     assert (analysis.core.fraction, analysis.structure.applies, analysis.resilience.unique) == (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker import boxes, margins, medians, medoids, semidefinite, spectral, tree
+from certify.proof.checker.kinds import boxes, margins, medians, medoids, semidefinite, spectral, tree
 from certify.proof.checker.problem import Problem, Rejected, merged, require
 
 # Each kind of evidence has a function `(merged problem, k, **fields)`, which itself refuses problems that

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError, shown
-from certify.model.instance import ProblemKeywords
-from certify.model.results import Certificate, Clustering
+from certify.errors import InputError, shown
+from certify.problem.instance import ProblemKeywords
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
 
 _METRICS = ("euclidean", "l2", "manhattan", "cityblock", "l1", "cosine", "precomputed")
 """scikit-learn's names for those that are ours too. Its haversine takes radians."""

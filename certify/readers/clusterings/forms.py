@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError, shown
-from certify.model.instance import Instance
+from certify.errors import InputError, shown
+from certify.problem.instance import Instance
 
 
 def labels_of_members(groups: list[Any]) -> dict[Any, int]:

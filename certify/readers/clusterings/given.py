@@ -7,17 +7,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from certify.model.digits import counted
-from certify.model.errors import InputError, shown
-from certify.model.instance import Centers, Instance, ProblemKeywords, Source
-from certify.model.options import choice
-from certify.model.validation import checked_points
+from certify.errors import InputError, shown
+from certify.problem.instance import Centers, Instance, ProblemKeywords, Source
+from certify.problem.options import choice
+from certify.problem.validation import checked_points
 from certify.readers import read_instance
 from certify.readers.clusterings.fitted import Fitted, fitted, is_model
 from certify.readers.clusterings.forms import flat, form_of, labels_of_members
 from certify.readers.names import candidate_indices, column_of, is_frame, is_path
-from certify_lp.arrays import Floats, Ints
-from certify_lp.metrics import Metric
+from certify.text.numbers import counted
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats, Ints
 
 FORMS = ("labels", "centers", "indices")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError, shown
-from certify.model.instance import Instance
+from certify.errors import InputError, shown
+from certify.problem.instance import Instance
 from certify.readers.names import in_client_order
-from certify_lp.arrays import Ints
+from certify_lp.runtime.arrays import Ints
 
 _NOISE = ("-1", "-1.0", "noise")
 _MISSING = ("", "?", "n/a", "#n/a", "nan", "null", "<na>")

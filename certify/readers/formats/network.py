@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.errors import InputError
-from certify.model.instance import ProblemKeywords, Source
+from certify.errors import InputError
+from certify.problem.instance import ProblemKeywords, Source
 from certify.readers.formats.paths import shortest_paths
 from certify.readers.name_lists import listed
 from certify.readers.names import positions
 from certify.readers.reading import Reading, distances_only
-from certify_lp.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints
 
 
 def network_reading(

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.arrays import LARGEST_VALUE
-from certify.model.errors import InputError, shown
-from certify.model.instance import ProblemKeywords, Source
+from certify.errors import InputError, shown
+from certify.problem.arrays import LARGEST_VALUE
+from certify.problem.instance import ProblemKeywords, Source
 from certify.readers.formats.network import network_reading
 from certify.readers.names import as_list, names_a_column
 from certify.readers.reading import Reading

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from certify.model.arrays import LARGEST_VALUE, check_range, first_place
-from certify.model.errors import InputError
-from certify.model.instance import ProblemKeywords, Source
+from certify.errors import InputError
+from certify.problem.arrays import LARGEST_VALUE, check_range, first_place
+from certify.problem.instance import ProblemKeywords, Source
 from certify.readers.formats.network import network_reading
 from certify.readers.reading import Reading
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.arrays import LARGEST_VALUE, check_range, incomplete_rows
-from certify.model.errors import InputError, shown
-from certify.model.instance import ProblemKeywords, Source
-from certify.model.matrices import SAME_POINTS_ADVICE, SYMMETRIC_ADVICE
-from certify.model.validation import stated_metric
+from certify.errors import InputError, shown
+from certify.problem.arrays import LARGEST_VALUE, check_range, incomplete_rows
+from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.matrices import SAME_POINTS_ADVICE, SYMMETRIC_ADVICE
+from certify.problem.validation import stated_metric
 from certify.readers.formats.network import network_reading
 from certify.readers.formats.points import column_weights, weights_column
 from certify.readers.names import folded, names_a_column, normalized
@@ -19,8 +19,8 @@ from certify.readers.reading import Reading, distances_only, is_first_edition, r
 from certify.readers.tables.columns import has_coordinates, label_reason
 from certify.readers.tables.numbers import is_whole
 from certify.readers.tables.table import SAMPLE, Table
-from certify_lp.arrays import Floats, Ints
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats, Ints
 
 _ENDS = {
     "edges": ("source|node.?1|node.?a", "target|node.?2|node.?b"),

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from certify.model.arrays import check_size
-from certify_lp.arrays import Floats, Ints
+from certify.problem.arrays import check_size
+from certify_lp.runtime.arrays import Floats, Ints
 
 
 def shortest_paths(

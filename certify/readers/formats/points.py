@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.arrays import incomplete_rows
-from certify.model.errors import InputError, shown
-from certify.model.instance import Centers, Objective, ProblemKeywords, Source
-from certify.model.matrices import ROUNDING_ERROR
-from certify.model.options import choice
-from certify.model.validation import check_weights, checked_points, stated_metric
+from certify.errors import InputError, shown
+from certify.problem.arrays import incomplete_rows
+from certify.problem.instance import Centers, Objective, ProblemKeywords, Source
+from certify.problem.matrices import ROUNDING_ERROR
+from certify.problem.options import choice
+from certify.problem.validation import check_weights, checked_points, stated_metric
 from certify.readers.names import folded, names_a_column
 from certify.readers.reading import Reading, is_first_edition
 from certify.readers.tables.columns import geographic_columns, label_reason, measured_columns, row_names
 from certify.readers.tables.table import Table
-from certify_lp.arrays import Floats
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats
 
 _CLIENT = re.compile(r"client|customer|origin|from|node|zone|name|site|city|point|.*[/\\].*")
 

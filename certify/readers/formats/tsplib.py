@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
-from certify.model.arrays import check_size
-from certify.model.errors import InputError, shown, unknown
-from certify.model.instance import Centers, Objective, ProblemKeywords, Source
-from certify.model.options import choice
-from certify.model.validation import checked_points, stated_metric
+from certify.errors import InputError, shown, unknown
+from certify.problem.arrays import check_size
+from certify.problem.instance import Centers, Objective, ProblemKeywords, Source
+from certify.problem.options import choice
+from certify.problem.validation import checked_points, stated_metric
 from certify.readers.reading import Reading, distances_only
-from certify_lp.arrays import Floats
-from certify_lp.metrics import Metric
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats
 
 _SECTION = re.compile(r"^[ \t]*([A-Z_]+_SECTION|EOF)\b[ \t]*:?", re.MULTILINE)
 _FIELD = re.compile(r"^[ \t]*([A-Z_]+)[ \t]*:[ \t]*(\S+)", re.MULTILINE)

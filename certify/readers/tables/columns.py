@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.errors import InputError, shown
+from certify.errors import InputError, shown
 from certify.readers.names import folded
 from certify.readers.tables.table import SAMPLE, Table
 

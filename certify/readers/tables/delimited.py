@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.arrays import MOST_VALUES, check_size
-from certify.model.errors import InputError
+from certify.errors import InputError
+from certify.problem.arrays import MOST_VALUES, check_size
 from certify.readers.tables.grid import Grid, table_from_grid
 from certify.readers.tables.header import Hints, Row, find_layout
 from certify.readers.tables.numbers import is_number, telling_marks

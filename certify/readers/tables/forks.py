@@ -4,7 +4,7 @@ import multiprocessing
 import os
 from threading import Thread
 
-from certify.model.errors import InputError
+from certify.errors import InputError
 
 _PATIENCE = 3.0
 """Seconds for reading one cell, which takes a millisecond."""

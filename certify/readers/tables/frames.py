@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.arrays import check_size, float_array
-from certify.model.errors import InputError, shown
-from certify.model.instance import Source
+from certify.errors import InputError, shown
+from certify.problem.arrays import check_size, float_array
+from certify.problem.instance import Source
 from certify.readers.names import is_frame
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.readers.tables.source_file import SourceFile

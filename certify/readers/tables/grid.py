@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from certify.model.arrays import check_size
-from certify.model.digits import counted
-from certify.model.errors import InputError, shown
+from certify.errors import InputError, shown
+from certify.problem.arrays import check_size
 from certify.readers.tables.header import COMMENT_SIGNS, Hints, Layout, Row, find_layout, is_comment
 from certify.readers.tables.numbers import is_number
 from certify.readers.tables.source_file import HEAD
 from certify.readers.tables.table import Table
+from certify.text.numbers import counted
 
 _SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|mean|average|avg)\W*", re.IGNORECASE)
 _BEGINS_ODDLY = pl.any_horizontal(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from certify.model.errors import InputError
+from certify.errors import InputError
 from certify.readers.tables.numbered_titles import are_numbered_titles, has_whole_cells, is_count
 from certify.readers.tables.numbers import MISSING, is_number, is_whole
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from certify.model.errors import InputError
-from certify.model.instance import ProblemKeywords
+from certify.errors import InputError
+from certify.problem.instance import ProblemKeywords
 from certify.readers.reading import is_first_edition, refuse_unused
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.readers.tables.header import Hints

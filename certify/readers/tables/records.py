@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.errors import InputError, shown
+from certify.errors import InputError, shown
 from certify.readers.tables.frames import series
 from certify.readers.tables.source_file import SourceFile
 from certify.readers.tables.table import Table

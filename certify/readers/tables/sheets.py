@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
-from certify.model.errors import InputError, shown, unknown
+from certify.errors import InputError, shown, unknown
 from certify.readers.tables.grid import Grid, table_from_grid
 from certify.readers.tables.header import Hints
 from certify.readers.tables.numbers import is_number

@@ -13,8 +13,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from certify.model.errors import InputError, UnreadableFile, shown
-from certify.model.output import FilePath
+from certify.errors import InputError, UnreadableFile, shown
+from certify.files import FilePath
 
 LARGEST_FILE = 2**32
 """Bytes, once unpacked."""

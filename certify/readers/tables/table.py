@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from certify.model.arrays import check_size, float_array
-from certify.model.digits import counted
-from certify.model.errors import InputError, shown, unknown
-from certify.model.instance import Source
+from certify.errors import InputError, shown, unknown
+from certify.problem.arrays import check_size, float_array
+from certify.problem.instance import Source
 from certify.readers.names import LabelColumn, as_list, folded
 from certify.readers.tables.numbers import MISSING, parsed, telling_marks
-from certify_lp.arrays import Floats
+from certify.text.numbers import counted
+from certify_lp.runtime.arrays import Floats
 
 SAMPLE = 1000
 """The rows from which a column's kind is judged."""

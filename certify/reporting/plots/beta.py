@@ -13,7 +13,8 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
-from certify.stability.results import Analysis, Beta
+from certify.stability.analysis import Analysis
+from certify.stability.distribution.beta import Beta
 
 _MOST_STEPS = 1_500
 

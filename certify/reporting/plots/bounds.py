@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from certify.model.results import Certificate
-from certify.reporting.lettering import INK
+from certify.reporting.fonts import INK
 from certify.reporting.plots.style import (
     BLUE,
     PALE,
@@ -17,8 +16,9 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
-from certify_lp.arrays import Floats
+from certify.results.certificate import Certificate
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot
+from certify_lp.runtime.arrays import Floats
 
 
 def plot_bounds(certificate: Certificate, ax: Axes | None = None) -> Axes:

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from certify.model.results import Certificate, Clustering
 from certify.reporting.plots.scatter import cluster_colours, draw_axes, draw_centres, draw_clients
 from certify.reporting.plots.style import blank, expected, legend_above, prepared
 from certify.reporting.plots.view import view_of
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
 
 
 def plot_clusters(result: Certificate | Clustering, ax: Axes | None = None) -> Axes:

@@ -3,8 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from certify.model.digits import percent, percent_down
-from certify.model.errors import unknown
+from certify.errors import unknown
 from certify.reporting.plots.scatter import draw_axes, draw_centres, draw_clients
 from certify.reporting.plots.style import (
     RED,
@@ -16,8 +15,10 @@ from certify.reporting.plots.style import (
     prepared,
 )
 from certify.reporting.plots.view import view_of
-from certify.stability.results import Analysis, Core
-from certify_lp.arrays import Mask
+from certify.stability.analysis import Analysis
+from certify.stability.core.measure import Core
+from certify.text.numbers import percent, percent_down
+from certify_lp.runtime.arrays import Mask
 
 _KINDS = (("proved to stay", SKY, "o"), ("undecided", "#4a4f57", "s"), ("can move", RED, "D"))
 

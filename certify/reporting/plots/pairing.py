@@ -6,10 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
-from certify.model.digits import about
-from certify.model.display import printable
-from certify.model.wording import candidate_name, client_noun
-from certify.reporting.lettering import FAINT, INK, Type, literal
+from certify.reporting.fonts import FAINT, INK, Type, literal
 from certify.reporting.plots.style import (
     BLUE,
     GREEN,
@@ -24,8 +21,12 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
-from certify.stability.results import Analysis, Pair, Pairing, Swap
-from certify_lp.arrays import Floats
+from certify.results.problem_text import candidate_name, client_noun
+from certify.stability.analysis import Analysis
+from certify.stability.pairing.swaps import Pair, Pairing, Swap
+from certify.text.numbers import about
+from certify.text.sections import printable
+from certify_lp.runtime.arrays import Floats
 
 MOST_ROWS = 16
 _NEGLIGIBLE = 1e-9

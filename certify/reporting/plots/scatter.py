@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from certify.model.results import Clustering
-from certify.reporting.lettering import FAINT, INK, Type, literal
+from certify.reporting.fonts import FAINT, INK, Type, literal
 from certify.reporting.plots.style import PALE, PALETTE, round_ticks
 from certify.reporting.plots.view import View
-from certify_lp.arrays import Floats, Ints
+from certify.results.clustering import Clustering
+from certify_lp.runtime.arrays import Floats, Ints
 
 _MOST_AS_SHAPES, _GRID, _MOST_NUMBERED = 3_000, 320, 30
 

@@ -8,9 +8,9 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
-from certify.model.digits import about, percent
-from certify.model.errors import InputError
-from certify.reporting.lettering import FAINT, INK, Type
+from certify.errors import InputError
+from certify.reporting.fonts import FAINT, INK, Type
+from certify.text.numbers import about, percent
 
 Result = TypeVar("Result")
 

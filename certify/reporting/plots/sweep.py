@@ -4,9 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from certify.model.sweep_wording import elbow
-from certify.model.sweeps import Sweep
-from certify.reporting.lettering import FAINT
+from certify.reporting.fonts import FAINT
 from certify.reporting.plots.style import (
     BLUE,
     PALE,
@@ -18,6 +16,7 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
+from certify.results.sweep import Sweep, elbow
 
 
 def plot_sweep(sweep: Sweep, ax: Axes | None = None) -> Axes:

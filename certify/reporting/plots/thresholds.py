@@ -4,8 +4,7 @@ import math
 
 from matplotlib.axes import Axes
 
-from certify.model.digits import about, interval
-from certify.reporting.lettering import INK
+from certify.reporting.fonts import INK
 from certify.reporting.plots.style import (
     BLUE,
     PALE,
@@ -15,7 +14,10 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
-from certify.stability.results import Analysis, Resilience, Separation
+from certify.stability.analysis import Analysis
+from certify.stability.resilience.threshold import Resilience
+from certify.stability.spectral_separation import Separation
+from certify.text.numbers import about, interval
 
 _ALPHA_THRESHOLD = 3.0
 

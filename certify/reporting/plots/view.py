@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from certify.model.digits import percent
-from certify.model.instance import Instance
-from certify.model.results import Clustering
+from certify.problem.instance import Instance
 from certify.reporting.clusters import client_costs
-from certify_lp.arrays import Floats
-from certify_lp.metrics import Metric
+from certify.results.clustering import Clustering
+from certify.text.numbers import percent
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.arrays import Floats
 
 _SAMPLE, _LANDMARKS = 5_000, 60
 

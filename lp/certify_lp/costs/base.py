@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Indices, Ints
 from certify_lp.costs import column_kernels
-from certify_lp.deadline import Deadline
-from certify_lp.threads import parallel_map
+from certify_lp.runtime.arrays import Floats, Indices, Ints
+from certify_lp.runtime.deadline import Deadline
+from certify_lp.runtime.threads import parallel_map
 
 Result = TypeVar("Result")
 

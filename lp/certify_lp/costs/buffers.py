@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Indices, Ints
 from certify_lp.costs.base import Columns
+from certify_lp.runtime.arrays import Floats, Indices, Ints
 
 _CAPACITY = 1 << 17
 _spare: list[tuple[Indices, Floats]] = []

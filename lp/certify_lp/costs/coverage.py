@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Ints
 from certify_lp.costs.base import Columns, Costs, Finder
+from certify_lp.runtime.arrays import Floats, Ints
 
 
 class CoverageCosts(Costs):

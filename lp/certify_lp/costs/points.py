@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from certify_lp.arrays import EPSILON, Floats, Ints
 from certify_lp.costs import point_kernels, sphere_kernels
 from certify_lp.costs.base import Columns, Costs, Finder
 from certify_lp.costs.buffers import in_pieces
-from certify_lp.costs.point_kernels import BLOCK, GROUP
+from certify_lp.costs.point_kernels import GROUP
 from certify_lp.costs.rounding_kernels import round_distances
-from certify_lp.metrics import EARTH_RADIUS_KM, ROUNDINGS, SPHERICAL, Metric
+from certify_lp.geometry.metrics import EARTH_RADIUS_KM, ROUNDINGS, SPHERICAL, Metric
+from certify_lp.geometry.spatial_order import BLOCK
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 _CHORD_ERROR = 1e-11
 """The relative error that chords may have. It is small next to the gap that counts as optimal."""
@@ -163,11 +164,3 @@ def embed(coordinates: Floats, metric: Metric) -> Floats:
 def coordinates_of(rows: Floats, metric: Metric) -> Floats:
     """The part of `embed`'s rows that is a place in space."""
     return np.ascontiguousarray(rows[:, : rows.shape[1] // 2]) if metric in SPHERICAL else rows
-
-
-def spatial_order(points: Floats) -> Ints:
-    """An order in which each aligned run of 16, 32, 64, … points is a cell of a k-d tree."""
-    order = np.arange(len(points))
-    if len(points) > BLOCK:
-        point_kernels.split_cells(points.copy(), order, BLOCK // 4)
-    return order

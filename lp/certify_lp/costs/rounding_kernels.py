@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Indices, Ints
-from certify_lp.compiled import kernel
+from certify_lp.runtime.arrays import Floats, Indices, Ints
+from certify_lp.runtime.compiled import kernel
 
 
 @kernel

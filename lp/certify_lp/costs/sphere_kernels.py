@@ -3,8 +3,8 @@ chord. So each point keeps some `details`, from which short chords are worked ou
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Indices, Ints
-from certify_lp.compiled import inlined, kernel
+from certify_lp.runtime.arrays import Floats, Indices, Ints
+from certify_lp.runtime.compiled import inlined, kernel
 
 
 @inlined

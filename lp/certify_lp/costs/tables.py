@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from certify_lp.arrays import EPSILON, Floats, Ints
 from certify_lp.costs.base import Columns, Costs, Finder
 from certify_lp.costs.buffers import in_pieces
 from certify_lp.costs.column_kernels import filter_dense
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 
 class DenseCosts(Costs):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from certify_lp.deadline import Deadline
+from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.projection import SPARE_VECTORS, Projection

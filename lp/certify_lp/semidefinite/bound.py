@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from certify_lp import threads
-from certify_lp.arrays import Floats, Ints
-from certify_lp.blas import single_threaded_blas
 from certify_lp.bracket import Bracket
-from certify_lp.deadline import Deadline, OutOfTime
 from certify_lp.evidence import SemidefiniteEvidence
-from certify_lp.executors import TravellingDeadline, spread
+from certify_lp.runtime import threads
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.blas import single_threaded_blas
+from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.runtime.executors import TravellingDeadline, spread
 from certify_lp.semidefinite.admm import improving_duals
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import EPSILON, Floats, Ints, Mask
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 
 
 class Dual(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from certify_lp.arrays import Floats, Ints
-from certify_lp.deadline import Deadline
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import cluster_means
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import Floats, Ints, Mask
-from certify_lp.compiled import kernel
+from certify_lp.runtime.arrays import Floats, Ints, Mask
+from certify_lp.runtime.compiled import kernel
 
 Singles = NDArray[np.float32]
 

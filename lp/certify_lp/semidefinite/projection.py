@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.arrays import Floats
+from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.threads import parallel_map
 from certify_lp.semidefinite.kernels import Singles
-from certify_lp.threads import parallel_map
 
 SPARE_VECTORS = 8
 MOST_VECTORS = 448

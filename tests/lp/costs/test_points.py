@@ -9,8 +9,9 @@ from sklearn.metrics.pairwise import haversine_distances
 import certify
 from certify.proof.checker.distances import Distances
 from certify.proof.checker.problem import Problem
-from certify_lp.costs.points import PointCosts, embed, spatial_order
-from certify_lp.metrics import EARTH_RADIUS_KM, Metric
+from certify_lp.costs.points import PointCosts, embed
+from certify_lp.geometry.metrics import EARTH_RADIUS_KM, Metric
+from certify_lp.geometry.spatial_order import spatial_order
 from tests.brute_force import assert_proof_holds
 
 REFERENCES = {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import certify
-from certify_lp.metrics import EARTH_RADIUS_KM
+from certify_lp.geometry.metrics import EARTH_RADIUS_KM
 from tests.brute_force import assert_proof_holds
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import certify
-from certify.model.reduction import unit_costs
 from certify.readers import read_instance
+from certify.solver.presolve import unit_costs
 
 SYMMETRIC = np.array([[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]])
 

@@ -1,0 +1,132 @@
+"""How far from the best possible a clustering is that the user already has."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from certify.errors import InputError, shown
+from certify.problem.instance import Instance, ProblemKeywords
+from certify.problem.options import choice
+from certify.problem.validation import check_search_options, checked_k
+from certify.readers.clusterings.given import Given, read_given
+from certify.readers.clusterings.numbering import is_noise, numbered
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
+from certify.solver.driver import solve_presolved
+from certify.solver.group_centres import best_centres
+from certify.solver.postsolve import clustering_at
+from certify.solver.presolve import presolve, unit_costs
+from certify.text.numbers import counted
+from certify_lp.bracket import Progress
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline
+
+NOISE_RULES = ("ignore", "nearest", "cluster")
+_UNSETTLED = 0.1
+"""The share of rows that a model which stopped early may leave away from their nearest centre."""
+
+
+def audit(
+    data: Any,
+    clustering: Any,
+    *,
+    k: int | None = None,
+    given: str | None = None,
+    noise: str | None = None,
+    gap: float = 1e-4,
+    time_limit: float | None = 60,
+    seed: int = 0,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+    **keywords: Unpack[ProblemKeywords],
+) -> Certificate:
+    """Prove how much more than the optimum your clustering costs, and look for a cheaper one.
+
+    `clustering` is labels (also as a column or a file), centres, indices of candidates, or a fitted model.
+    Where its shape doesn't tell, `given` is "labels", "centers" or "indices". Rows labelled -1 need a rule in
+    `noise`: "ignore" them, join them to the "nearest" centre, or count them as a "cluster".
+    `k` allows the rivals more centres than yours uses.
+
+    It stops when yours is proved within `gap`. If another is cheaper by more than that, the status is "beaten",
+    and it stops when that one is within `gap`. The bounds, `gap`, `status` and `excess` of the result speak of
+    yours; `better` and `moved` offer the cheaper one.
+    """
+    check_search_options(gap, time_limit, seed, progress, executor)
+    noise = None if noise is None else choice("noise", noise, NOISE_RULES)
+    deadline = Deadline(time_limit)
+    yours = _costed(read_given(data, clustering, given, **keywords), noise)
+    start = yours.solution
+    if k is not None and (k := checked_k(yours.instance, k)) != yours.k:
+        if k < yours.k:
+            raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
+        yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
+    with deadline.catching_ctrl_c():
+        presolved = presolve(yours.instance)
+        return solve_presolved(presolved, yours.k, gap, deadline, seed, progress, start, executor, yours)
+
+
+def _at_best_centres(instance: Instance, given_labels: Any, noise: str | None) -> Clustering:
+    groups, names = numbered(given_labels, instance)
+    instance, labels = _without_noise(instance, groups, names, noise)
+    kept = tuple(names[group] for group in np.unique(groups[labels >= 0]))
+    centres = best_centres(instance, labels, checked_k(instance, len(kept)))
+    if noise == "nearest" and labels.min() < 0:
+        labels = np.where(labels < 0, _nearest(instance, centres), labels)
+        centres = best_centres(instance, labels, len(centres))
+    return replace(clustering_at(instance, centres, labels), group_names=kept)
+
+
+def _costed(given: Given, noise: str | None) -> Clustering:
+    instance, centres = given.instance, given.centres
+    if centres is None:
+        return _at_best_centres(instance, given.labels, noise)
+    checked_k(instance, len(centres))
+    if len(missing := np.setdiff1d(instance.fixed, centres)):
+        raise InputError(f"the clustering lacks the fixed centre {missing[0]}")
+    labels = _nearest(instance, centres) if given.labels is None else np.asarray(given.labels, np.int64)
+    if given.remembered is not None and len(given.remembered) == len(labels):
+        differing = np.count_nonzero((given.remembered != labels) & (instance.weights > 0))
+        if differing > max(1, len(labels) * _UNSETTLED):
+            raise InputError(
+                f"the model's labels don't fit these rows: {differing:,} lie nearer to another of its centres. Pass "
+                "the data as the model saw it, or its cluster_centers_ to judge those on other rows"
+            )
+    return clustering_at(instance, centres, labels)
+
+
+def _nearest(instance: Instance, centres: Ints | Floats) -> Ints:
+    labels = unit_costs(instance, centres).nearest(np.arange(len(centres))).position
+    if len(unserved := np.flatnonzero((labels < 0) & (instance.weights > 0))):
+        raise InputError(f"none of the clustering's centres can serve {instance.source.place(unserved[0])}")
+    return labels
+
+
+def _without_noise(
+    instance: Instance, groups: Ints, names: list[Any], rule: str | None
+) -> tuple[Instance, Ints]:
+    """The problem under the rule for noise, and labels in which noise is -1 and the groups count from 0."""
+    is_dropped = np.array([rule != "cluster" and is_noise(name) for name in names])
+    labels = np.where(is_dropped, -1, np.cumsum(~is_dropped) - 1)[groups]
+    count = int(np.count_nonzero(instance.weights[labels < 0]))
+    if not instance.weights[labels >= 0].any():
+        raise InputError("every row is labelled as noise, so there is no clustering to audit")
+    if count == 0:
+        return instance, labels
+    if rule is None:
+        raise InputError(
+            f"the label {shown(names[is_dropped.argmax()])} marks noise in {counted(count, 'row')}. Pass "
+            "noise='ignore' to leave them out, 'nearest' to join each to its nearest centre, or 'cluster' if "
+            "they are a group (--noise)"
+        )
+    if rule == "nearest":
+        return _noted(instance, f"Noise, {counted(count, 'row')}, was joined to the nearest centres."), labels
+    recipe = {name: value for name, value in instance.source.recipe.items() if name != "weights"}
+    source = replace(instance.source, recipe=recipe)  # the proof has to hold these weights, not the column's
+    instance = replace(instance, weights=np.where(labels < 0, 0.0, instance.weights), source=source)
+    return _noted(instance, f"Noise, {counted(count, 'row')}, was given the weight 0."), labels
+
+
+def _noted(instance: Instance, note: str) -> Instance:
+    return replace(instance, source=instance.source.noting(note))

@@ -1,0 +1,49 @@
+"""The problem as a model for other solvers and for users' own side constraints."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from certify.errors import InputError
+from certify.files import FilePath, check_writable, writing
+from certify.problem.instance import ProblemKeywords
+from certify.problem.validation import checked_k
+from certify.readers import read_discrete
+from certify.solver.presolve import unit_costs
+from certify_lp.lagrangian.pulp_model import build_model, write_model
+
+MOST_PAIRS = 2_500_000
+"""PuLP takes more than a kilobyte for each."""
+
+
+def export(
+    data: Any,
+    k: int | None = None,
+    path: FilePath | None = None,
+    integer: bool = False,
+    **keywords: Unpack[ProblemKeywords],
+) -> Any:
+    """The LP relaxation, or the integer programme, as a `pulp.LpProblem`; also as an .lp or .mps file.
+
+    `y_j` opens candidate j, and `x_i_j` is the share of client i that it serves, by the user's indices.
+    """
+    if path is not None:
+        check_writable(path)
+        if Path(path).suffix.lower() not in (".lp", ".mps"):
+            raise InputError(f"{path}: a model is written as .lp or .mps")
+    instance = read_discrete(data, "export", **keywords)
+    k = checked_k(instance, k)
+    if path is not None:
+        check_writable(path, *instance.source.files)
+    pairs = getattr(instance.matrix, "nnz", instance.n_clients * instance.n_candidates)
+    if pairs > MOST_PAIRS:
+        raise InputError(
+            f"the model would have {pairs:,} client-candidate pairs; the limit is {MOST_PAIRS:,}"
+        )
+    costs = unit_costs(instance, np.arange(instance.n_candidates))
+    model = build_model(costs, instance.weights, k, instance.fixed, integer)
+    if path is not None:
+        with writing(path) as scratch:
+            write_model(model, scratch)
+    return model

@@ -1,1 +1,0 @@
-"""The problem as the user stated it, and the results."""

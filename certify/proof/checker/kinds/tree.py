@@ -1,0 +1,164 @@
+"""Centres among the candidates: a tree of cases, each bounded by its multipliers.
+
+Every solution falls under a leaf, or under a fixing that a node made on the way. The bound is the least
+over all of those, so a tree can be weak but not wrong. docs/evidence-tree.md defines the arrays.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify.proof.checker.distances import Distances
+from certify.proof.checker.kinds.tree_cuts import Cuts
+from certify.proof.checker.kinds.tree_savings import Table, radii_of, root_savings, stored_pairs
+from certify.proof.checker.pairs import Pairs
+from certify.proof.checker.problem import Ints, Problem, checked_array, checked_indices, require
+
+CLOSED, FREE, OPEN = -1, 0, 1
+DEEPEST = 10_000
+EXPONENTS = range(-900, 1001)
+"""With these, multipliers and their sums neither overflow nor underflow as floats."""
+
+
+class Step(NamedTuple):
+    digits: NDArray[Any]
+    exponent: int
+    closed: Ints
+    opened: Ints
+    branch: Ints
+    n_children: int
+    n_needs: int
+    """How many branches on the way here demand a centre within a set."""
+
+    def multipliers(self) -> Ints:
+        require(((self.digits >= 0) & (self.digits < 2.0**60)).all(), "a multiplier is out of range")
+        return np.asarray(self.digits.astype(np.int64).sum(axis=0))
+
+
+class Node(NamedTuple):
+    states: NDArray[np.int8]
+    needs: tuple[Ints, ...]
+    bound: float
+
+
+def lower_bound(
+    problem: Problem,
+    k: int,
+    steps: NDArray[Any],
+    digits: NDArray[Any],
+    sites: NDArray[Any],
+    moduli: NDArray[Any],
+    members: NDArray[Any],
+    member_sites: NDArray[Any],
+    complemented: NDArray[Any],
+) -> float:
+    require(not problem.free, "a bound for centres among the candidates doesn't hold for free centres")
+    distances = Distances(problem)
+    pairs, cuts = Pairs(distances), Cuts(distances, moduli, members, member_sites, complemented)
+    root, *below = _parsed(
+        steps, digits, checked_indices(sites, "sites", problem.n_candidates), pairs.n, cuts.count
+    )
+    states = np.zeros(problem.n_candidates, np.int8)
+    states[problem.fixed] = OPEN
+
+    whole = root.multipliers()
+    _require_small(float(whole.sum(dtype=np.float64)))
+    kept = np.setdiff1d(np.flatnonzero(states == FREE), root.closed)
+    groups = [(problem.fixed, k), (kept, k + 1), (root.closed, k + 1 if len(kept) <= k else 2)]
+    savings = root_savings(pairs, whole, root.exponent, groups)
+    least, children = _conclude(root, Node(states, (), 0.0), int(whole.sum()), savings, k)
+
+    radii = np.zeros(pairs.n)
+    for step in below:
+        if len(step.digits):
+            np.maximum(radii, radii_of(step.multipliers()[: pairs.n], step.exponent), out=radii)
+    table = cuts.untouched(
+        stored_pairs(pairs, radii, np.union1d(kept, problem.fixed)[: None if below else 0])
+    )
+    stack = [(node, table) for node in reversed(children)]
+    for step in below:
+        node, table = stack.pop()
+        constant, savings = 0, np.zeros(len(states), np.int64)
+        if len(step.digits):
+            if step.n_children and table.sizes @ (node.states[table.sites] != CLOSED) < 0.7 * len(table.site):
+                table = table.only(node.states[table.site] != CLOSED)
+            constant = _evaluate(step, node, table, cuts, savings)
+        settled, children = _conclude(step, node, constant, savings, k)
+        least = min(least, settled)
+        stack.extend((node, table) for node in reversed(children))
+    return float(math.ceil(least)) if distances.whole and least < math.inf else least
+
+
+def _parsed(steps: NDArray[Any], digits: NDArray[Any], sites: Ints, n: int, n_cuts: int) -> Iterator[Step]:
+    """The steps in preorder, which must form exactly one whole tree."""
+    require(digits.dtype.kind == "f" and digits.ndim == 1, "digits has the wrong type")
+    # Only leaves go without multipliers, and they are at most one more than the other steps.
+    require(len(steps) <= 2 * (len(digits) // n) + 1, "there are too many steps for so few multipliers")
+    pending, digits_at, sites_at = [(0, 0)], 0, 0
+    for n_digits, exponent, *lengths, n_children in checked_array(steps, "steps", "i", None, 6).tolist():
+        require(pending, "there are steps beyond the tree")
+        depth, n_needs = pending.pop()
+        is_sound = 0 <= n_digits <= 2 and exponent in EXPONENTS and min(lengths) >= 0 and 0 <= n_children <= 2
+        require(is_sound and depth <= DEEPEST and (depth or n_digits), "a step is malformed")
+        width = n + n_cuts + n_needs if depth else n
+        own = digits[digits_at : (digits_at := digits_at + n_digits * width)]
+        closed, opened, branch = [sites[sites_at : (sites_at := sites_at + length)] for length in lengths]
+        require(digits_at <= len(digits) and sites_at <= len(sites), "a step lacks its numbers")
+        yield Step(own.reshape(n_digits, width), exponent, closed, opened, branch, n_children, n_needs)
+        pending.extend([(depth + 1, n_needs)] * n_children)
+        if n_children == 2 and len(branch) != 1:
+            pending[-1] = depth + 1, n_needs + 1
+    require(not pending, "a branch of the tree is missing")
+
+
+def _require_small(magnitude: float) -> None:
+    require(magnitude < 2.0**61, "the multipliers are too large to add up exactly")
+
+
+def _evaluate(step: Step, node: Node, table: Table, cuts: Cuts, savings: Ints) -> int:
+    """Fill in ρ, and return the part of the bound that doesn't depend on the centres."""
+    whole = step.multipliers()
+    first_need = len(whole) - step.n_needs
+    of_clients, of_cuts, of_needs = np.split(whole, [first_need - cuts.count, first_need])
+    _require_small(float(whole.sum(dtype=np.float64) + of_cuts.astype(np.float64) @ cuts.sizes))
+    table.add_savings(savings, of_clients, step.exponent)
+    for need, multiplier in zip(node.needs, of_needs, strict=True):
+        savings[need] += multiplier
+    return int(of_clients.sum() + of_needs.sum()) + cuts.add_savings(
+        savings, of_clients, of_cuts, step.exponent
+    )
+
+
+def _conclude(step: Step, node: Node, constant: int, savings: Ints, k: int) -> tuple[float, list[Node]]:
+    """A bound on what this step settles, and the cases that it passes on."""
+    states = node.states.copy()
+    opened, free = savings[states == OPEN].tolist(), np.sort(savings[states == FREE])[::-1]
+    slots = k - len(opened)
+    value = constant - sum(opened) - sum(free[: max(slots, 0)].tolist())
+
+    def bound(rise: int) -> float:
+        exact = value + max(rise, 0)
+        below = math.nextafter(exact, -math.inf) if float(exact) > exact else float(exact)
+        return max(node.bound, math.ldexp(below, -step.exponent)) if slots >= 0 else math.inf
+
+    settled = math.inf
+    if len(step.closed) and slots > 0:  # Using one of them displaces the least ρ that was counted.
+        settled = bound((int(free[slots - 1]) if slots <= len(free) else 0) - int(savings[step.closed].max()))
+    if len(step.opened):  # Doing without one lets in the greatest ρ that wasn't.
+        runner_up = int(free[slots]) if 0 <= slots < len(free) else 0
+        settled = min(settled, bound(int(savings[step.opened].min()) - runner_up))
+    for candidates, state in ((step.closed, CLOSED), (step.opened, OPEN), (step.branch, FREE)):
+        require((states[candidates] == FREE).all(), "a step decides a candidate that is already decided")
+        states[candidates] = state
+    rest = Node(states, node.needs, bound(0))
+    if step.n_children < 2:
+        return (settled, [rest]) if step.n_children else (min(settled, rest.bound), [])
+    without = states.copy()
+    without[step.branch] = CLOSED
+    if len(step.branch) == 1:
+        states[step.branch] = OPEN
+    needs = node.needs if len(step.branch) == 1 else (*node.needs, np.unique(step.branch))
+    return settled, [rest._replace(needs=needs), rest._replace(states=without)]

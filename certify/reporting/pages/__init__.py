@@ -1,0 +1,1 @@
+"""Reports: what each holds, and how it is laid out."""

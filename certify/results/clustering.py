@@ -1,0 +1,81 @@
+"""Centres, and the cluster of each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from certify.problem.instance import Instance
+from certify.results.problem_text import candidate_name, centres_phrase, listed, problem_section
+from certify.text.numbers import up
+from certify.text.sections import Readable, Section
+from certify_lp.runtime.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering(Readable):
+    instance: Instance
+    cost: float
+    """The cost of `labels` at these centres, rounded up."""
+    labels: Ints
+    """Each client's position among the centres; -1 for a client of weight 0 that none can reach."""
+    centers: Floats | None
+    """None for a matrix."""
+    center_indices: Ints | None
+    """Rows of the candidates: ascending, but in the order of its groups if audited. None for free centres."""
+    group_names: tuple[Any, ...] | None = None
+    """In an audit of labels, the user's label of each cluster."""
+
+    _brief = ("k", "cost")
+
+    def sections(self) -> list[Section]:
+        return clustering_sections(self)
+
+    @property
+    def solution(self) -> Ints | Floats:
+        """The centres as the algorithms take them: indices of candidates, or coordinates if they are free."""
+        centres = self.centers if self.center_indices is None else self.center_indices
+        assert centres is not None
+        return centres
+
+    @property
+    def k(self) -> int:
+        return len(self.solution)
+
+    @property
+    def center_names(self) -> list[Any] | None:
+        """What the user calls the centres, where the candidates have names."""
+        names = self.instance.source.candidate_names
+        if names is None or self.center_indices is None:
+            return None
+        return [names[index] for index in self.center_indices.tolist()]
+
+
+def cluster_name(clustering: Clustering, position: int) -> str:
+    """Its number, and in an audit the user's label for it."""
+    label = position if clustering.group_names is None else clustering.group_names[position]
+    return str(position) if str(label) == str(position) else f"{position} ({label})"
+
+
+def centre_name(clustering: Clustering, position: int) -> str:
+    """The centre's name, or its coordinates if it is free."""
+    instance = clustering.instance
+    if clustering.center_indices is not None:
+        index = int(clustering.center_indices[position])
+        return candidate_name(instance, index) + (" (fixed)" if index in instance.fixed else "")
+    assert clustering.centers is not None
+    place = clustering.centers[position]
+    if instance.source.scaling:
+        place = place * instance.source.scaling[1] + instance.source.scaling[0]
+    return "(" + ", ".join(f"{x:.6g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
+
+
+def clustering_sections(clustering: Clustering) -> list[Section]:
+    k, labels = clustering.k, clustering.labels
+    sizes = np.bincount(labels[labels >= 0], minlength=k).tolist()
+    facts = [
+        ("centres", listed([centre_name(clustering, at) for at in range(k)])),
+        ("sizes", listed(sizes)),
+    ]
+    title = f"A clustering with {centres_phrase(clustering.instance, k)} that costs {up(clustering.cost)}"
+    return [Section(title, facts=facts), problem_section(clustering.instance, k)]

@@ -1,0 +1,93 @@
+"""What a problem is called, in words for someone who has never heard of an LP."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from certify.problem.instance import Centers, Instance, Objective
+from certify.text.numbers import about, counted
+from certify.text.sections import Section
+from certify_lp.geometry.metrics import Metric
+
+_DISTANCES = {
+    Metric.EUCLIDEAN: "Euclidean distances",
+    Metric.EUCLIDEAN_FLOOR: "Euclidean distances, rounded down",
+    Metric.EUCLIDEAN_ROUND: "Euclidean distances, rounded to whole numbers",
+    Metric.EUCLIDEAN_CEIL: "Euclidean distances, rounded up",
+    Metric.ATT: "pseudo-Euclidean distances (TSPLIB's ATT)",
+    Metric.MANHATTAN: "Manhattan distances",
+    Metric.COSINE: "cosine distances",
+    Metric.HAVERSINE: "great-circle distances in kilometres",
+    Metric.PRECOMPUTED: "distances, as the data gives them",
+}
+
+
+def listed(items: Sequence[Any], most: int = 12) -> str:
+    first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
+    return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def client_noun(instance: Instance) -> str:
+    return "point" if instance.points is not None and instance.candidates is None else "client"
+
+
+def candidate_name(instance: Instance, index: int) -> str:
+    names = instance.source.candidate_names
+    if names is not None:
+        return str(names[index])
+    return f"{'row' if client_noun(instance) == 'point' else 'candidate'} {index}"
+
+
+def client_name(instance: Instance, index: int) -> str:
+    names = instance.source.client_names
+    return f"row {index}" if names is None else str(names[index])
+
+
+def where(instance: Instance) -> str:
+    if instance.centers is Centers.ANYWHERE:
+        return "placed anywhere"
+    return "among the points" if client_noun(instance) == "point" else "among the candidates"
+
+
+def centres_phrase(instance: Instance, k: int) -> str:
+    fixed = f", {len(instance.fixed):,} of them fixed," if len(instance.fixed) else ""
+    return f"{counted(k, 'centre')} {where(instance)}{fixed}"
+
+
+def file_name(instance: Instance) -> str | None:
+    """Without its folders, which are nothing to show to others."""
+    source = instance.source
+    name = Path(source.files[0]).name if source.files else None
+    return name if name and name in (source.name or "") else None
+
+
+def problem_section(instance: Instance, k: int | str) -> Section:
+    source, squared = instance.source, instance.objective is Objective.KMEANS
+    weights = np.delete(instance.weights, instance.dropped)
+    size = counted(instance.n_clients, "row")
+    if source.is_network:
+        size = f"{counted(instance.n_clients, 'node')}, {counted(int(np.count_nonzero(weights)), 'client')}"
+    if instance.dimensions is not None:
+        size += f", {counted(instance.dimensions, 'column')}"
+    if instance.points is None or instance.candidates is not None:
+        size += f"; {counted(instance.n_candidates, 'candidate')}"
+    facts = [("data", f"{name}: {size}" if (name := file_name(instance)) else size)]
+    if (source.columns and instance.points is not None) or source.scaling:
+        scaled = " (standardized)" if source.scaling else ""
+        facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
+    facts += [("note", note) for note in source.notes]
+    weighted = bool((weights != 1).any())
+    cost = f"the {'weighted ' * weighted}sum of {'squared ' * squared}{_DISTANCES[instance.metric]}"
+    facts.append(("cost", f"{'k-means' if squared else 'k-median'}: {cost}"))
+    if weighted:
+        idle = int((weights == 0).sum())
+        zeros = f"; 0 for {counted(idle, 'node' if source.is_network else 'row')}" if idle else ""
+        column = source.recipe.get("weights")
+        origin = f"from '{column}'; " if isinstance(column, str) else ""
+        facts.append(("weights", f"{origin}{about(instance.weights.sum(), 7)} in all{zeros}"))
+    facts.append(("centres", f"{k}, {where(instance)}"))
+    if len(instance.fixed):
+        facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))
+    return Section("The problem", facts=facts)

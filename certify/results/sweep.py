@@ -1,0 +1,119 @@
+"""What a sweep over k returns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from certify.results.certificate import Certificate
+from certify.results.comparison import quotient
+from certify.results.problem_text import listed, problem_section
+from certify.text.numbers import down, percent_down, percent_up, span, up
+from certify.text.sections import Readable, Section
+
+
+@dataclass(frozen=True)
+class Orss:
+    """The optimal cost with k centres over that with k − 1 lies between `low` and `high`."""
+
+    low: float = 0.0
+    high: float = 1.0
+    applies: bool = False
+    """False if k − 1 centres are no option, or already cost nothing."""
+
+
+def orss_interval(certificate: Certificate, fewer: Certificate | None) -> Orss:
+    """From the certificates for k and for k − 1 centres."""
+    if fewer is None or fewer.optimum.high == 0:
+        return Orss()
+    ratio = quotient(certificate.optimum, fewer.optimum)
+    return Orss(min(ratio.low, 1.0), min(ratio.high, 1.0), True)
+
+
+@dataclass(frozen=True, eq=False)
+class SweepRow:
+    k: int
+    certificate: Certificate
+    orss: Orss
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Readable, Sequence[SweepRow]):
+    """One row for each k, ascending. Ctrl-C leaves out those that hadn't been started."""
+
+    rows: tuple[SweepRow, ...]
+    seconds: float
+    interrupted: bool
+
+    _brief = ("ks", "seconds", "interrupted")
+
+    @property
+    def ks(self) -> list[int]:
+        return [row.k for row in self.rows]
+
+    def sections(self) -> list[Section]:
+        return [sweep_verdict(self), sweep_table(self), sweep_problem(self)]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.rows[position]
+
+
+_CLEAR_ELBOW = 2.0
+
+
+def elbow(sweep: Sweep) -> tuple[SweepRow, SweepRow] | None:
+    """The rows k and k + 1 between which the fall of the optimal cost is proved to slow most, if it halves."""
+    steps = [(a, b) for a, b in pairwise(sweep) if b.k == a.k + 1 and a.orss.applies]
+    sharpest = max(steps, key=_sharpness, default=None)
+    return sharpest if sharpest and _sharpness(sharpest) >= _CLEAR_ELBOW else None
+
+
+def _sharpness(step: tuple[SweepRow, SweepRow]) -> float:
+    row, following = step
+    if row.certificate.upper_bound == 0:
+        return math.inf if row.orss.high < 1 else 0.0
+    if not following.orss.low or not row.orss.high:
+        return 0.0
+    return math.log(row.orss.high) / min(math.log(following.orss.low), -1e-12)
+
+
+def sweep_verdict(sweep: Sweep) -> Section:
+    if (found := elbow(sweep)) is None:
+        title = "No clear elbow is proved"
+        sentences = ["No k tried is proved to cut the optimal cost at least twice as steeply as k + 1 does."]
+    else:
+        row, following = found
+        title = f"The sharpest proved elbow is at k = {row.k}"
+        after = percent_up(1 - following.orss.low if following.orss.applies else 0)
+        sentences = [
+            f"Going from {row.k - 1} to {row.k} centres cuts the least possible cost by at least "
+            f"{percent_down(1 - row.orss.high, 2)}, and one more centre by at most {after}.",
+            f"That suggests k = {row.k}; it doesn't prove that the data has so many natural groups.",
+        ]
+    if sweep.interrupted:
+        sentences.append("The sweep was interrupted; what it states is still proved.")
+    return Section(title, sentences)
+
+
+def sweep_table(sweep: Sweep) -> Section:
+    rows = [("k", "lower bound", "cost", "gap", "ratio to k − 1", "status", "method")]
+    for row in sweep:
+        each, ratio = row.certificate, span(row.orss.low, row.orss.high, 3) if row.orss.applies else "none"
+        cost = up(each.upper_bound) if each.clustering else "none found"
+        gap = "0" if each.status == "optimal" else percent_up(each.gap)
+        rows.append((str(row.k), down(each.lower_bound), cost, gap, ratio, str(each.status), each.method))
+    meaning = (
+        "The least possible cost lies between the lower bound and the cost of the clustering found. "
+        "Its ratio to that for k − 1 (ORSS) is small where the k-th centre matters."
+    )
+    return Section("Each k", [meaning], table=rows)
+
+
+def sweep_problem(sweep: Sweep) -> Section:
+    ks = sweep.ks
+    is_range = len(ks) > 2 and ks[-1] - ks[0] == len(ks) - 1
+    return problem_section(sweep[0].certificate.instance, f"{ks[0]} to {ks[-1]}" if is_range else listed(ks))

@@ -1,1 +1,0 @@
-"""Upper bounds: the searches for good clusterings."""

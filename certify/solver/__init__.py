@@ -1,0 +1,1 @@
+"""From a problem to its certificate: presolve, the searches and bounds, and postsolve."""

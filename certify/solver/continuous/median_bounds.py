@@ -1,0 +1,94 @@
+"""Bounds for k-median with centres anywhere, where there are too many dimensions for boxes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from certify.proof.checker.kinds.medians import median_bound
+from certify.proof.checker.kinds.medoids import ROOT_OF_TWO
+from certify.solver.continuous.column_generation import offer_boxes
+from certify.solver.continuous.iterated_search import IteratedSearch
+from certify.solver.continuous.lloyd import PointSet, centres_of
+from certify.solver.continuous.principal_axes import View, plain_view
+from certify.solver.discrete.driver import bound_discrete, search_discrete
+from certify_lp.bracket import Bracket, Offer
+from certify_lp.costs.points import PointCosts
+from certify_lp.evidence import BoxEvidence, Evidence, MedianEvidence, MedoidEvidence
+from certify_lp.geometry.metrics import Metric
+from certify_lp.runtime.deadline import OutOfTime
+
+_PROJECTED_AXES = 6
+_ROUGH_GAP = 0.01
+"""A relaxation that loses far more than this need not be solved any closer."""
+
+
+def offer_medians(search: IteratedSearch) -> None:
+    """The bound that the best clustering gives by itself."""
+    cloud, bracket, deadline = search.cloud, search.bracket, search.deadline
+    labels = search.best.labels
+    if bracket.closed or not np.bincount(labels, minlength=search.k).all():
+        return
+    is_quick = cloud.points.size * search.k < 1e7
+    if not is_quick and deadline.expired:
+        return
+    centres = centres_of(cloud, labels, deadline, search.best.centres)
+    with suppress(OutOfTime), np.errstate(all="ignore"):
+        bound = median_bound(
+            cloud.points, cloud.weights, centres, labels, 3, tuple if is_quick else deadline.check
+        )
+        method = "the slope at the median" if search.k == 1 else "margins between the clusters"
+        bracket.offer_lower(bound, lambda: MedianEvidence(centres, labels), method)
+
+
+def offer_projection(search: IteratedSearch, principal: View) -> None:
+    """Boxes for the points' shadows on the leading axes, which are no farther apart than the points."""
+    cloud, k, view = search.cloud, search.k, principal.leading(_PROJECTED_AXES)
+    if search.bracket.done or not 0 < len(view.axes) < cloud.points.shape[1]:
+        return
+    frame = view.frame(cloud)
+    shadows = PointSet(frame.points, cloud.weights, cloud.power)
+    start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
+    if shadows.fit(start, search.best.labels).cost < max(search.bracket.lower * 1.02, search.best.cost * 0.7):
+        return
+
+    def lifted(evidence: Any) -> Evidence:
+        return BoxEvidence(evidence.multipliers, evidence.splits, *view)
+
+    method = f"multipliers and boxes on {len(view.axes)} principal axes"
+    bracket = _feeding(
+        search.bracket, lambda bound: frame.original_bound(bound) * (1 - 1e-14), lifted, method
+    )
+    shadow_search = IteratedSearch(shadows, k, bracket, search.seed)
+    shadow_search.begin(start)
+    shadow_search.improve(10)
+    if not bracket.done:
+        count = len(view.axes)
+        offer_boxes(shadow_search, plain_view(count), count, bracket.deadline.share(0.6))
+
+
+def offer_among_points(search: IteratedSearch) -> None:
+    """The best centres among the points cost at most √2 times as much as free ones."""
+    cloud, k, none = search.cloud, search.k, np.empty(0, np.int64)
+    if search.bracket.done:
+        return
+    costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
+    method = "the bound for centres among the points, divided by √2"
+    bracket = _feeding(
+        search.bracket, lambda bound: bound / ROOT_OF_TWO, lambda tree: MedoidEvidence(**vars(tree)), method
+    )
+    first = search_discrete(costs, k, none, bracket, search.random)
+    if first.cost / ROOT_OF_TWO > search.bracket.lower * 1.02:
+        bound_discrete(costs, k, none, bracket, search.random)
+
+
+def _feeding(
+    outer: Bracket[Any], value: Callable[[float], float], wrap: Callable[[Any], Evidence], method: str
+) -> Bracket[Any]:
+    """A bracket for a relaxed problem, each of whose lower bounds gives one for `outer`."""
+
+    def lift(bound: float, evidence: Callable[[], Evidence], _: str) -> Offer:
+        return value(bound) if bound > 1e-290 else 0.0, lambda: wrap(evidence()), method
+
+    return outer.relaxation(_ROUGH_GAP, outer.deadline, lift)

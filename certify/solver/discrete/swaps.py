@@ -1,0 +1,221 @@
+"""Algorithm 1 with single swaps.
+
+A scan of all candidates rates their best swaps without storing anything. The most promising candidates
+are then stored, and swapped in for as long as that helps. The search ends when a scan finds nothing.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from certify.solver.discrete import swap_kernels
+from certify.solver.discrete.swap_kernels import Chains, Service
+from certify_lp.costs.base import Columns, Costs, Nearest
+from certify_lp.lagrangian.working_set import most_saving
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline, OutOfTime
+
+_WORK_PER_CALL = 100_000_000
+_STORED_PAIRS = 12_000_000
+_QUICK_PAIRS = 1_000_000
+
+
+class Solution(NamedTuple):
+    """Open candidates, the fixed ones first, and what their clients pay."""
+
+    centres: Ints
+    nearest: Nearest
+    cost: float
+    """Rounded up."""
+
+
+def solution_at(costs: Costs, centres: Ints) -> Solution:
+    nearest = costs.nearest(centres)
+    return Solution(centres, nearest, costs.rounded_up(nearest.first))
+
+
+def descend(
+    columns: Columns, caps: Floats, centres: Ints, n_fixed: int, order: Ints, most_swaps: int = -1
+) -> tuple[Ints, float]:
+    """Swap among stored columns. The cost that is returned counts no client above its cap."""
+    centres, n = centres.copy(), len(caps)
+    service = Service(np.full(n, len(centres)), caps.copy(), caps.copy(), _locks(len(centres), n_fixed))
+    chains = Chains(np.full(n, -1), *np.empty((2, len(columns.cost)), np.int64))
+    cost = swap_kernels.descend(*columns, caps, centres, order, service, chains, most_swaps, _WORK_PER_CALL)
+    return centres, cost
+
+
+def swap_search(
+    costs: Costs,
+    start: Solution,
+    n_fixed: int,
+    rng: np.random.Generator,
+    deadline: Deadline | None = None,
+    exact: bool = True,
+    report: Callable[[Solution], object] = lambda _: None,
+    kicks: int = 0,
+) -> Solution:
+    """Improve `start` until no single swap helps or, if not `exact`, until a sample shows little gain.
+
+    With `kicks`, it begins with a full scan, and then tries that often to leave the local optimum at random.
+    """
+    best, k = start, len(start.centres)
+    if k in (n_fixed, costs.n_candidates):
+        return best
+    with suppress(OutOfTime):
+        size = costs.n_clients if kicks else _sample_size(k)
+        floors = np.full(costs.n_candidates, -np.inf)  # below each candidate's change in cost
+        while best.cost > 0:
+            is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
+            if is_whole and not exact and costs.work_per_candidate * costs.n_candidates > _QUICK_PAIRS * k:
+                break
+            if is_whole:
+                working = _improving(costs, best, n_fixed, floors, rng, deadline)
+                if floors.min() >= -1e-13 * best.cost and not kicks:
+                    break
+                found, kicks = improved(costs, best, n_fixed, working, deadline, kicks), 0
+            else:
+                found = improved(
+                    costs, best, n_fixed, promising(costs, best, n_fixed, rng, deadline), deadline
+                )
+            if found is not best and floors.max() > 0:
+                floors -= _greatest_drop(best, found)
+            gain, best = 1 - found.cost / best.cost, found
+            report(best)
+            if (is_whole and gain == 0) or (not exact and gain < 1e-3):
+                break
+            if gain < 5e-3:
+                size = costs.n_clients
+    return best
+
+
+def rated_swaps(
+    costs: Costs, solution: Solution, n_fixed: int, candidates: Ints, deadline: Deadline | None
+) -> tuple[Floats, Ints]:
+    """For each candidate, the change in cost under its best swap, and the slot that closes."""
+    k, (position, first, second, _) = len(solution.centres), solution.nearest
+    slot = np.where(position < 0, k, position)
+    second = np.minimum(second, _ceiling(solution))
+    service = Service(slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, n_fixed))
+    pieces = costs.scan(second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline)
+    changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return changes, outs
+
+
+def _locks(k: int, n_fixed: int) -> Floats:
+    loss = np.zeros(k + 1)
+    loss[:n_fixed] = loss[k] = np.inf
+    return loss
+
+
+def _quota(costs: Costs, k: int) -> int:
+    """How many candidates are worth storing at a time."""
+    return min(
+        max(25 * k + 50, 40_000 * k // costs.n_clients), 2 * k + _STORED_PAIRS * k // (3 * costs.n_clients)
+    )
+
+
+def _sample_size(k: int) -> int:
+    return 300 + 12 * k
+
+
+def promising(
+    costs: Costs, solution: Solution, n_fixed: int, rng: np.random.Generator, deadline: Deadline | None
+) -> Ints:
+    """The candidates with the best swaps, as judged on a sample of the clients."""
+    k, candidates = len(solution.centres), np.arange(costs.n_candidates)
+    quota = _quota(costs, k)
+    if len(candidates) > 40 * quota:
+        candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
+    sample = np.sort(rng.choice(costs.n_clients, min(_sample_size(k), costs.n_clients), replace=False))
+    rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
+    return _best_first(
+        candidates, *rated_swaps(costs.of_clients(sample), rated, n_fixed, candidates, deadline), quota
+    )
+
+
+def _improving(
+    costs: Costs,
+    solution: Solution,
+    n_fixed: int,
+    floors: Floats,
+    rng: np.random.Generator,
+    deadline: Deadline | None,
+) -> Ints:
+    """The candidates with the best swaps. Raises the `floors` of those it rates."""
+    quota = _quota(costs, len(solution.centres))
+    if costs.n_candidates <= quota:
+        return rng.permutation(costs.n_candidates)
+    doubtful = np.flatnonzero(floors < 1e-9 * solution.cost)
+    if not len(doubtful):
+        return doubtful
+    floors[doubtful], outs = rated_swaps(costs, solution, n_fixed, doubtful, deadline)
+    return _best_first(doubtful, floors[doubtful], outs, quota)
+
+
+def _best_first(candidates: Ints, changes: Floats, outs: Ints, quota: int) -> Ints:
+    # Each centre and each region gets its share, or one popular swap in its many versions would fill the quota.
+    by_centre = np.lexsort((changes, outs))
+    rank = np.empty(len(changes))
+    rank[by_centre] = np.arange(len(changes)) - np.searchsorted(outs[by_centre], outs[by_centre])
+    rank[most_saving(np.arange(len(changes)), -changes, min(quota // 3, len(changes)))] = -1
+    chosen = np.lexsort((changes, rank))[:quota]
+    return np.asarray(candidates[chosen[np.argsort(changes[chosen], kind="stable")]])
+
+
+def _greatest_drop(old: Solution, new: Solution) -> float:
+    """How much lower the change in cost of any swap can be from the new solution than from the old.
+
+    With one slot empty, each client pays its first or second cost, and a swap gains at most what those fell.
+    """
+    k, before, after = len(old.centres), old.nearest, new.nearest
+    drop = np.maximum(before.first - after.first, 0)
+    is_same = before.position == after.position
+    old_second = np.minimum(before.second, _ceiling(old))
+    emptied = np.maximum(
+        old_second - np.where(is_same, np.minimum(after.second, _ceiling(new)), after.first), 0
+    )
+    by_slot = np.bincount(before.position + 1, emptied - drop, k + 1)
+    return float(drop.sum() + max(by_slot.max(), 0)) - (old.cost - new.cost)
+
+
+def _ceiling(solution: Solution) -> float:
+    """No client pays this much in a cheaper solution, so dearer pairs need not be told apart."""
+    return 2 * solution.cost
+
+
+def improved(
+    costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None, kicks: int = 0
+) -> Solution:
+    """Swap in candidates of `working`, in that order, for as long as it helps."""
+    is_stored = np.zeros(costs.n_candidates, bool)
+    is_stored[working] = is_stored[solution.centres] = True
+    stored = is_stored.nonzero()[0]
+    caps = np.minimum(solution.nearest.third, _ceiling(solution))
+    columns = costs.gather(caps, stored, deadline)
+    centres, order = np.searchsorted(stored, solution.centres), np.searchsorted(stored, working)
+    # Caps can flatter a long run of swaps, but never the first.
+    for most_swaps in (-1, 8, 1):
+        swapped, cost = descend(columns, caps, centres, n_fixed, order, most_swaps)
+        for kick in range(kicks if most_swaps < 0 else 0):
+            swapped, cost = _kicked(columns, caps, swapped, cost, n_fixed, order, kick)
+        if np.array_equal(swapped, centres):
+            break
+        found = solution_at(costs, stored[swapped])
+        if found.cost < solution.cost:
+            return found
+    return solution
+
+
+def _kicked(
+    columns: Columns, caps: Floats, centres: Ints, cost: float, n_fixed: int, order: Ints, seed: int
+) -> tuple[Ints, float]:
+    """Replace a few centres at random and descend again, keeping the better of the two."""
+    rng, start = np.random.default_rng(seed), centres.copy()
+    others = rng.permutation(np.setdiff1d(order, centres))
+    slots = n_fixed + rng.permutation(len(centres) - n_fixed)[: min(4, len(others))]
+    start[slots] = others[: len(slots)]
+    found, found_cost = descend(columns, caps, start, n_fixed, rng.permutation(np.union1d(order, centres)))
+    return (found, found_cost) if found_cost < cost else (centres, cost)

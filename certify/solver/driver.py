@@ -1,0 +1,84 @@
+"""One solve, from the presolved problem to its certificate."""
+
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from certify.problem.instance import Centers
+from certify.results.certificate import Certificate, Status
+from certify.results.clustering import Clustering
+from certify.solver.continuous.driver import solve_continuous
+from certify.solver.discrete.driver import bound_discrete, search_discrete
+from certify.solver.discrete.feasibility import serving_everyone
+from certify.solver.discrete.swaps import Solution
+from certify.solver.postsolve import audit_target, postsolve
+from certify.solver.presolve import Presolved
+from certify.solver.snapping import snap_continuous_centres
+from certify.solver.starts import chosen_start
+from certify_lp.bracket import Bracket, Progress
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline
+
+
+def solve_presolved(
+    presolved: Presolved,
+    k: int,
+    gap: float,
+    deadline: Deadline,
+    seed: int = 0,
+    progress: Progress | None = None,
+    start: str | Ints | Floats | None = None,
+    executor: Executor | None = None,
+    given: Clustering | None = None,
+) -> Certificate:
+    """`start` names a method, or holds up to k centres: the user's candidate indices, or free coordinates.
+
+    With `given`, the result is an audit of that clustering.
+    """
+    is_free = presolved.instance.centers is Centers.ANYWHERE
+    integral = presolved.costs.integral and not is_free
+    target = None if given is None else partial(audit_target, given.cost, gap, integral)
+    bracket: Bracket[Any] = Bracket(gap, deadline, progress, integral, target)
+
+    def run(bracket: Bracket[Any]) -> None:
+        first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
+        if is_free:
+            solve_continuous(
+                presolved, k, bracket, seed, None if first is None else first.astype(float), executor
+            )
+        else:
+            _among_candidates(presolved, k, bracket, seed, first, executor)
+
+    deadline.has_cut_work = False
+    run(bracket)
+    stop = Status.STALLED
+    if deadline.has_cut_work and not bracket.closed:
+        # A stage ran out of its share. Only the run that no limit steers can show that time won't help.
+        stop, rest = Status.TIME_LIMIT, deadline.undivided()
+        if rest.allows(bracket.history[0].seconds if bracket.history else 0):
+            run(bracket.afresh(rest))
+            stop = stop if rest.has_cut_work else Status.STALLED
+    return postsolve(presolved, k, bracket, Status.INTERRUPTED if deadline.interrupted else stop, given)
+
+
+def _among_candidates(
+    presolved: Presolved,
+    k: int,
+    bracket: Bracket[Solution],
+    seed: int,
+    start: Ints | Floats | None,
+    executor: Executor | None,
+) -> None:
+    costs, fixed, rng = presolved.costs.tabulated(), presolved.fixed, np.random.default_rng(seed)
+    distinct = min(k, costs.n_candidates)
+    merged_start = None if start is None else presolved.merged_centres(start.astype(np.int64))[:distinct]
+    first = search_discrete(costs, distinct, fixed, bracket, rng, merged_start)
+    best = serving_everyone(presolved, first, bracket.deadline, rng)
+    if best is None:
+        return
+    bracket.offer_upper(best.cost, best)
+    if not bracket.done:
+        snap_continuous_centres(presolved, distinct, bracket, seed, executor)
+    bound_discrete(costs, distinct, fixed, bracket, rng)

@@ -1,0 +1,107 @@
+"""From the state in which the algorithms stopped to results in the user's terms."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from certify.problem.instance import Centers, Instance
+from certify.proof.checker.clustering import least_cost, upper_bound
+from certify.proof.statement import checker_problem
+from certify.results.certificate import Certificate, Grounds, Status
+from certify.results.clustering import Clustering
+from certify.results.comparison import proved_saving
+from certify.solver.presolve import Presolved, unit_costs
+from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
+from certify_lp.runtime.arrays import Floats, Ints
+
+
+def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | None = None) -> Clustering:
+    """The clustering at these centres: the user's candidate indices, or coordinates if centres are free.
+
+    Without `labels`, each client goes to its nearest centre.
+    """
+    if labels is None:
+        labels = unit_costs(instance, centres).nearest(np.arange(len(centres))).position
+    if len(instance.dropped):
+        labels = labels.copy()
+        labels[instance.dropped] = -1
+    cost = upper_bound(checker_problem(instance), len(centres), labels, centres)
+    if instance.centers is Centers.ANYWHERE:
+        return Clustering(instance, cost, labels, centres.astype(np.float64), None)
+    indices = centres.astype(np.int64)
+    return Clustering(
+        instance, cost, labels, None if instance.sites is None else instance.sites[indices], indices
+    )
+
+
+def audit_target(given: float, gap: float, integral: bool, best: float) -> float:
+    """The bound that puts the given cost within the gap or, once that is beaten, the best one."""
+    if _is_beaten(given, best, gap, integral):
+        return target_for(best, gap, integral)
+    return min(target_for(given, gap, integral), target_for(best, 0, integral))
+
+
+def postsolve(
+    presolved: Presolved, k: int, bracket: Bracket[Any], stop: Status, given: Clustering | None = None
+) -> Certificate:
+    """`stop` is the status if the gap was not reached. With `given`, the certificate is about that."""
+    best = _clustering_of(presolved, k, bracket.solution)
+    upper, seconds = best.cost if best else math.inf, bracket.deadline.elapsed
+    status = _status(presolved, bracket.lower, upper, bracket.gap, stop)
+    grounds = Grounds(bracket.evidence(), presolved.client_groups, presolved.candidate_groups)
+    history = [
+        Snapshot(past.seconds, past.lower_bound, max(past.upper_bound, upper)) for past in bracket.history
+    ]
+    history.append(Snapshot(seconds, bracket.lower, upper))
+    found = Certificate(
+        presolved.instance, k, best, bracket.lower, status, bracket.method, grounds, tuple(history), seconds
+    )
+    return found if given is None else _audited(found, given, bracket, presolved, stop)
+
+
+def with_clustering(
+    certificate: Certificate, clustering: Clustering, gap: float, presolved: Presolved
+) -> Certificate:
+    """The same lower bound with a clustering that is no dearer, and the status that is true of it."""
+    status = _status(presolved, certificate.lower_bound, clustering.cost, gap, certificate.status)
+    return replace(certificate, clustering=clustering, status=status)
+
+
+def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | None:
+    if solution is None:
+        return None
+    if presolved.instance.centers is Centers.DATA:
+        return clustering_at(presolved.instance, presolved.user_centres(solution.centres, k))
+    return clustering_at(
+        presolved.instance, solution[np.arange(k) % len(solution)]
+    )  # k may exceed the points
+
+
+def _audited(
+    found: Certificate, given: Clustering, bracket: Bracket[Any], presolved: Presolved, stop: Status
+) -> Certificate:
+    status = _status(presolved, found.lower_bound, given.cost, bracket.gap, stop)
+    result = replace(found, clustering=given, status=status, audited=True)
+    if status is Status.OPTIMAL or not proved_saving(given.cost, found.upper_bound):
+        return result
+    least = least_cost(checker_problem(given.instance), given.k, given.labels, given.solution)
+    if least <= found.upper_bound:
+        return result
+    result = replace(result, better=found.clustering, least_cost=least)
+    if _is_beaten(least, found.upper_bound, bracket.gap, bracket.integral):
+        return replace(result, status=Status.BEATEN, better_status=found.status)
+    return result
+
+
+def _is_beaten(given: float, best: float, gap: float, integral: bool) -> bool:
+    return relative_gap(best, given) > (gap if integral else max(gap, ROUNDING_ALLOWANCE))
+
+
+def _status(presolved: Presolved, lower: float, upper: float, gap: float, otherwise: Status) -> Status:
+    is_exact = presolved.instance.centers is Centers.DATA and presolved.costs.integral and upper < 2.0**53
+    reached = relative_gap(lower, upper)
+    if reached <= (0 if is_exact else ROUNDING_ALLOWANCE):
+        return Status.OPTIMAL
+    return Status.WITHIN_GAP if reached <= gap and upper < math.inf else otherwise

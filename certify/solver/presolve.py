@@ -1,0 +1,149 @@
+"""The smaller problem that the algorithms see, and the way back to the user's rows.
+
+Clients of weight 0 are dropped, equal rows are merged, and points are put in spatial order.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify.problem.instance import Instance
+from certify_lp.costs.base import Costs
+from certify_lp.costs.points import PointCosts, coordinates_of, embed
+from certify_lp.costs.tables import table_costs
+from certify_lp.geometry.spatial_order import spatial_order
+from certify_lp.runtime.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Presolved:
+    instance: Instance
+    costs: Costs
+    weights: Floats
+    """Of the merged clients."""
+    client_groups: Ints
+    """For each of the user's clients, its merged client; -1 for weight 0."""
+    candidate_groups: Ints
+    """For each of the user's candidates, its merged candidate."""
+    candidate_rows: Ints
+    """For each merged candidate, the first of the user's that it stands for."""
+
+    @property
+    def fixed(self) -> Ints:
+        return self.candidate_groups[self.instance.fixed]
+
+    def merged_centres(self, indices: Ints) -> Ints:
+        """The fixed centres, and then the other merged candidates that these of the user's belong to."""
+        return np.append(self.fixed, np.setdiff1d(self.candidate_groups[indices], self.fixed))
+
+    def user_centres(self, centres: Ints, k: int) -> Ints:
+        """The user's indices of merged centres, ascending, and made up to k with unused candidates."""
+        rows = np.unique(self.candidate_rows[centres])
+        if len(rows) < k:
+            unused = np.setdiff1d(
+                np.arange(self.instance.n_candidates), [*rows, *self.instance.dropped_candidates]
+            )
+            rows = np.concatenate([rows, unused[: k - len(rows)]])
+        return np.sort(rows)
+
+
+def presolve(instance: Instance) -> Presolved:
+    served = np.flatnonzero(instance.weights > 0)
+    everyone = len(served) == instance.n_clients
+    if instance.points is None:
+        rows, columns = instance.matrix if everyone else instance.matrix[served], instance.matrix.T
+    else:
+        rows = instance.points if everyone else instance.points[served]
+        columns = instance.sites
+    client_rows, groups, points = _merged(rows, instance.fixed[:0], instance)
+    if columns is rows and not len(instance.fixed):
+        candidate_rows, candidate_groups, sites = client_rows, groups, points
+    else:
+        candidate_rows, candidate_groups, sites = _merged(columns, instance.fixed, instance)
+    client_groups = np.full(instance.n_clients, -1)
+    client_groups[served] = groups
+    weights, whole = _merged_weights(instance.weights[served], groups), has_whole_weights(instance)
+    if points is not None and sites is not None:
+        costs: Costs = PointCosts(points, sites, weights, instance.metric, instance.power, whole)
+    else:
+        if len(client_rows) < rows.shape[0]:
+            rows = rows[client_rows]
+        if len(candidate_rows) < rows.shape[1]:
+            rows = rows[:, candidate_rows]
+        costs = table_costs(rows, weights, instance.power, whole)
+    # A dropped row holds the coordinates of another, which is then the one to name as the centre.
+    candidate_rows = np.where(
+        np.isin(candidate_rows, instance.dropped_candidates), instance.first_kept, candidate_rows
+    )
+    return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows)
+
+
+def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
+    """Unweighted costs from the user's clients to centres, given as indices or as coordinates."""
+    ones = np.ones(instance.n_clients)
+    if instance.points is None or instance.sites is None:
+        return table_costs(instance.matrix[:, centres], ones, instance.power, True)
+    sites: Any = centres if centres.ndim == 2 else instance.sites[centres.astype(np.int64)]
+    points = embed(instance.points, instance.metric)
+    return PointCosts(points, embed(sites, instance.metric), ones, instance.metric, instance.power, True)
+
+
+def has_whole_weights(instance: Instance) -> bool:
+    weights = instance.weights
+    return bool(np.array_equal(weights, np.floor(weights)) and weights.sum() < 2.0**53)
+
+
+def _merged_weights(weights: Floats, groups: Ints) -> Floats:
+    """Sums that are off by two roundings at most, however many rows a group has."""
+    totals = np.bincount(groups, weights).astype(np.float64)
+    if len(totals) == len(weights):
+        return totals
+    # Multiples of a group's unit add without error, and the remainders are too small to matter.
+    unit = np.spacing(4 * totals)[groups]
+    coarse = np.floor(weights / unit) * unit
+    return np.add(np.bincount(groups, coarse), np.bincount(groups, weights - coarse), dtype=np.float64)
+
+
+def _merged(rows: Any, apart: Ints, instance: Instance) -> tuple[Ints, Ints, Floats | None]:
+    """The first row of each group of equal rows, each row's group, and the groups' points if any."""
+    leader = _first_equal_rows(rows, apart)
+    firsts = np.flatnonzero(leader == np.arange(len(leader)))
+    points = None
+    if instance.points is not None:
+        points = embed(rows.take(firsts, axis=0), instance.metric)
+        order = spatial_order(coordinates_of(points, instance.metric))
+        firsts, points = firsts[order], points.take(order, axis=0)
+    group_of_leader = np.empty(len(leader), np.int64)
+    group_of_leader[firsts] = np.arange(len(firsts))
+    return firsts, group_of_leader[leader], points
+
+
+def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
+    """For each row an equal one, the first as a rule. Rows in `apart` stand for themselves."""
+    leader = np.arange(rows.shape[0])
+    if not isinstance(rows, np.ndarray):
+        return leader
+    # Rows are matched by a hash of some columns, then compared in full. A miss only leaves two unmerged.
+    for sample in (rows[:, :: 1 + rows.shape[1] // 64], rows):
+        hashes = _hashes(sample)
+        if np.diff(np.sort(hashes)).all():
+            return leader
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    match = first[group]
+    twins = np.flatnonzero(match != leader)
+    twins = twins[(rows[twins] == rows[match[twins]]).all(axis=1)]
+    leader[twins] = match[twins]
+    leader[apart] = apart
+    return leader
+
+
+def _hashes(rows: Floats) -> NDArray[np.uint64]:
+    """Round numbers differ in a few high bits only, so these are mixed well before the columns are added."""
+    bits = (rows + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+    bits += np.arange(1, bits.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits ^= bits >> 31
+        bits *= np.uint64(multiplier)
+    return np.asarray((bits ^ bits >> 31).sum(axis=1))

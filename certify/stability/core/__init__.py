@@ -1,0 +1,1 @@
+"""The stable core among candidates, by probing."""

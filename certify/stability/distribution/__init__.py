@@ -1,0 +1,1 @@
+"""Distribution stability β, and the structure that follows from it."""

@@ -1,0 +1,1 @@
+"""Numbers and sections as people read them."""

@@ -1,1 +1,0 @@
-"""The public calls, which only wire search, bounds and proofs together."""

@@ -1,0 +1,36 @@
+"""Chooses the set of candidates to branch on: either it holds a centre, or it is closed.
+
+Closing one candidate only moves its opening to a neighbour, so the sets are whole neighbourhoods.
+"""
+
+import numpy as np
+
+from certify_lp.branch_and_cut.cuts.prefixes import prefixes_between, ranges
+from certify_lp.lagrangian.bound import FREE, States
+from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.runtime.arrays import Floats, Ints
+
+
+def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[Ints]:
+    """Up to `count` sets of free candidates, the most promising first. There is a free candidate."""
+    y = np.where(states == FREE, y, states > 0)
+    prefixes = prefixes_between(rows, y, 0.03, 0.97)
+    if not len(prefixes.mass):
+        return [np.array([np.argmax(np.where(states == FREE, np.minimum(y, 1.01 - y), -1))])]
+    _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
+    # The LP pays this weight for each unit of opening that a pattern lacks.
+    weight, mass = np.bincount(pattern, prefixes.detour), prefixes.mass[first]
+    score = weight * (mass * (1 - mass)) ** 2
+    sets: list[Ints] = []
+    taken = np.zeros(len(y))
+    for best in np.argsort(-score)[: 4 * count]:
+        alike = np.flatnonzero(pattern == best)
+        at, owner = ranges(rows.start[prefixes.client[alike]].astype(np.int64), prefixes.following[alike])
+        share = np.bincount(rows.site[at], prefixes.detour[alike][owner], len(y)) / weight[best]
+        sites = np.flatnonzero((share >= 0.65) & (states == FREE))
+        if taken[sites].sum() < 0.7 * mass[best]:
+            taken[sites] = y[sites]
+            sets.append(sites)
+        if len(sets) == count:
+            break
+    return sets

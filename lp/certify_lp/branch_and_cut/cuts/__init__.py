@@ -1,0 +1,1 @@
+"""Chvátal–Gomory cuts modulo small primes."""

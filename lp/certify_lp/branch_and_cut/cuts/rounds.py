@@ -1,0 +1,88 @@
+"""Rounds of cuts at the root of the tree, for as long as they pay."""
+
+import numpy as np
+
+from certify_lp.bracket import Goal
+from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
+from certify_lp.branch_and_cut.cuts.separation import Cut, violated_cuts
+from certify_lp.lagrangian.bound import States
+from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.runtime.arrays import Floats
+
+_MOST_ROUNDS = 60
+
+
+class CutRounds:
+    def __init__(
+        self, lp: CutLp, states: States, start: Iterate, goal: Goal, rng: np.random.Generator
+    ) -> None:
+        self.lp, self._states, self._goal, self._rng = lp, states, goal, rng
+        self._idle_rounds = np.empty(0, np.int64)
+        self._values: list[float] = []
+        self._solve(start, 1500)
+
+    @property
+    def openings(self) -> Floats:
+        return self.pdhg.openings[: self.lp.n_sites]
+
+    @property
+    def fractionality(self) -> float:
+        """How far the openings are from whole numbers, in all."""
+        return float(np.minimum(self.openings, 1 - self.openings).sum())
+
+    @property
+    def pays(self) -> bool:
+        """The more there is to branch on, the less a round of cuts has to gain to be the better way."""
+        window = min(3, len(self._values) - 1)
+        gain = (self._values[-1] - self._values[-1 - window]) / window if window else np.inf
+        left = self._goal.cutoff - self._values[-1]
+        return (
+            len(self._values) <= _MOST_ROUNDS
+            and left > 0
+            and gain * min(self.fractionality**2 / 35, 60) > 0.6 * left
+        )
+
+    def cut(self) -> None:
+        """Drop the cuts that have been idle for a while, add violated ones, and solve again."""
+        lp, n = self.lp, len(self.lp.scale)
+        joined = lp.joined(self.pdhg.duals)
+        self._idle_rounds = np.where(joined[n:] > 0, 0, self._idle_rounds + 1)
+        kept = np.flatnonzero(self._idle_rounds < 3)
+        fresh = self._fresh_cuts(joined[n:])
+        self._idle_rounds = np.append(self._idle_rounds[kept], np.ones(len(fresh), np.int64))
+        self.lp = CutLp(
+            lp.rows, lp.scale, lp.n_sites, lp.k, lp.integral, [*(lp.cuts[at] for at in kept), *fresh]
+        )
+        duals = np.concatenate([joined[:n], joined[n + kept], np.zeros(len(fresh))])
+        start = self.lp.split(Iterate(duals, self.pdhg.openings[: lp.n_sites], self.pdhg.primal_weight))
+        _, old, new = np.intersect1d(lp.ends, self.lp.ends, assume_unique=True, return_indices=True)
+        start.openings[lp.n_sites + new] = self.pdhg.openings[lp.n_sites + old]
+        self._solve(start, 500)
+
+    def restart_from(self, openings: Floats) -> None:
+        """Solve again from a good solution's openings.
+
+        Where that solution ties with the LP's, it stays. So what is fractional afterwards is what causes the gap.
+        """
+        self._values.pop()
+        self._solve(
+            self.pdhg.iterate._replace(openings=np.append(openings, self.lp.within_splits(openings))),
+            500,
+        )
+
+    def _solve(self, start: Iterate, most: int) -> None:
+        states = np.append(self._states, np.zeros(len(self.lp.ends), np.int8))
+        self.pdhg = Pdhg(self.lp.model, states, start, 300)
+        self.pdhg.solve(self._goal, precision=0.1, least=100, most=most)
+        self._values.append(max([self.pdhg.best, *self._values[-1:]]))
+
+    def _fresh_cuts(self, of_cuts: Floats) -> list[Cut]:
+        lp = self.lp
+        is_tolled = lp.tolls(of_cuts) > 0
+        held_back = (lp.within_splits(self.openings) - self.pdhg.openings[lp.n_sites :]) * is_tolled
+        shortfall = np.zeros(len(lp.scale))
+        np.maximum.at(shortfall, lp.client, held_back)
+        known = set(lp.cuts)
+        return [
+            cut for cut in violated_cuts(lp.rows, self.openings, shortfall, self._rng) if cut not in known
+        ]

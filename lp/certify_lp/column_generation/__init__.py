@@ -1,0 +1,1 @@
+"""Lower bounds for centres anywhere: a growing master of candidates, and boxes that cover all others."""

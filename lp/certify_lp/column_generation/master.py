@@ -1,0 +1,166 @@
+"""The LP over a master of candidates, which grows by the peaks of ρ until it stands for all of space."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from certify_lp.column_generation.pricing import PricingFunction
+from certify_lp.costs.points import PointCosts
+from certify_lp.geometry.metrics import Metric
+from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
+from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.lagrangian.rows import safe_rows
+from certify_lp.lagrangian.working_set import MOST_PAIRS
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline
+
+_FEW_PAIRS = 15_000
+
+
+class Anchor(NamedTuple):
+    """A good clustering, which sets the scale of the multipliers and shows where to look for peaks."""
+
+    centres: Floats
+    labels: Ints
+    costs: Floats
+    second_costs: Floats
+
+
+class RestrictedMaster:
+    def __init__(
+        self,
+        pricing: PricingFunction,
+        anchor: Anchor,
+        sites: Floats,
+        start: Iterate,
+        price: float,
+        random: np.random.Generator,
+    ) -> None:
+        self.pricing, self.anchor, self.sites = pricing, anchor, sites
+        self.price = price
+        """The height that the peaks of ρ are meant to share."""
+        self.duals, self.openings, self._primal_weight = start
+        self.flat = self.duals
+        """The multipliers, lowered until no known peak is above the price."""
+        self.primal = math.inf
+        """About the cost of `openings`, which no bound of this kind can exceed."""
+        self.is_confined = True
+        """Whether multipliers lean on the radii of their stored pairs, so that `primal` may be too low."""
+        self.estimate = -math.inf
+        """The bound that `flat` gives if there are no other peaks."""
+        self._random, self._idle = random, np.zeros(len(sites), np.int64)
+        self._promise = self.openings
+        """For each site, how likely a peak is to be near."""
+        weights, labels = pricing.weights, anchor.labels
+        share = weights / np.bincount(labels, weights)[labels]
+        floor = 1e-3 * anchor.costs.sum() * (weights / weights.sum()) + 1e-290
+        self._scale = (self.duals + share * np.bincount(labels, self.duals)[labels]) / 2 + floor
+        rise = np.bincount(labels, np.maximum(self.duals - anchor.costs, 0))
+        self._room = 0.3 * share * rise[labels] + 0.02 * self._scale
+
+    def fits(self) -> bool:
+        """Whether the pairs that an ascent would store fit in memory."""
+        if len(self.sites) * len(self.duals) <= MOST_PAIRS:
+            return True
+        return self.costs().count(self.duals + self._room, np.arange(len(self.sites))) <= MOST_PAIRS
+
+    def costs(self) -> PointCosts:
+        pricing = self.pricing
+        return PointCosts(pricing.points, self.sites, pricing.weights, Metric.EUCLIDEAN, pricing.power, False)
+
+    def ascend(self, deadline: Deadline) -> int:
+        """Improve multipliers and openings on the present master, and return the work. Raises OutOfTime."""
+        radii, size = self.duals + self._room, len(self.sites)
+        rows = self._rows(radii, deadline)
+        model = Model(rows, NO_CONSTRAINTS, self._scale, size, self.pricing.k, repeats=True)
+        pdhg = Pdhg(model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._primal_weight))
+        for _ in range(6 if len(rows.cost) < _FEW_PAIRS // 10 else 3):
+            deadline.check()
+            pdhg.restart()
+            self.duals, self.openings, self._primal_weight = pdhg.iterate
+            self.price = float((self.openings * pdhg.savings).sum()) / self.pricing.k
+            value = float(self.duals.sum()) - self.pricing.k * self.price
+            # Precision on the master is wasted while the peaks outside it matter more.
+            if abs(pdhg.primal - pdhg.dual) < 0.2 * (value - self.estimate):
+                break
+        self.primal, self._promise = pdhg.primal, pdhg.savings
+        pressed = self.duals > radii - 0.1 * self._room
+        self.is_confined = int(np.count_nonzero(pressed)) > len(pressed) // 500
+        self._room[pressed] *= 2
+        np.maximum(self._scale, self.duals / 2, out=self._scale)
+        self._idle = np.where(self.openings > 0.01, 0, self._idle + 1)
+        return len(rows.cost) * (pdhg.iterations + 20) // 4
+
+    def _rows(self, radii: Floats, deadline: Deadline) -> Rows:
+        pricing, size = self.pricing, len(self.sites)
+        if size * pricing.points.size > _FEW_PAIRS:
+            costs = self.costs()
+            return safe_rows(costs, costs.gather(radii, np.arange(size), deadline), radii, deadline)
+        # So few pairs are sorted sooner than a tree is built.
+        offsets = pricing.points.T[:, :, None] - self.sites.T[:, None]
+        block = np.square(offsets).sum(axis=0) ** (pricing.power / 2) * pricing.weights[:, None]
+        order = block.argsort(axis=1)
+        block.sort(axis=1)
+        is_near = block < radii[:, None]
+        start = np.zeros(len(radii) + 1, np.uint32)
+        start[1:] = is_near.sum(axis=1).cumsum()
+        return Rows(start, order[is_near].astype(np.uint32), block[is_near], radii)
+
+    def price_out(self, is_thorough: bool, deadline: Deadline) -> None:
+        """Drop idle candidates, and local_maxima from the others and from random places to find new ones."""
+        promising = self.sites[np.argsort(-self._promise)[: 2 * self.pricing.k + 8]]
+        places = np.concatenate([promising, self._scattered(is_thorough)])
+        kept = (self._idle <= 3) | (self.openings > 0.002)
+        self.sites, self.openings, self._idle = self.sites[kept], self.openings[kept], self._idle[kept]
+        self.flat = self.duals
+        self.add_columns(places, deadline)
+
+    def _scattered(self, is_thorough: bool) -> Floats:
+        """Places between points and their centres and, if thorough, between points and their neighbours."""
+        points, random = self.pricing.points, self._random
+        rows = random.integers(len(points), size=(8 if is_thorough else 2) * self.pricing.k + 8)
+        starts, ends = points[rows], self.anchor.centres[self.anchor.labels[rows]]
+        if is_thorough:
+            others = points[random.integers(len(points), size=48)]
+            apart = np.array([np.square(starts[::2] - other).sum(axis=1) for other in others])
+            ends[::2] = others[apart.argmin(axis=0)]
+        return starts + (ends - starts) * random.random((len(rows), 1))
+
+    def add_columns(self, places: Floats, deadline: Deadline) -> None:
+        """Flatten the peaks above these places, highest first. Those that needed it join the master."""
+        if not len(places):
+            return
+        values = self.pricing.local_maxima(self.flat, places, 3, deadline)
+        places = places[np.argsort(-values)[: np.count_nonzero(values > self.price)]]
+        self.flat, values = self.pricing.flattened(self.flat, places, 1, self.price, deadline)
+        self.estimate = float(self.flat.sum()) - self.pricing.k * self.price
+        new = places[values > self.price]
+        self.sites = np.concatenate([self.sites, new])
+        self.openings = np.concatenate([self.openings, np.zeros(len(new))])
+        self._idle = np.concatenate([self._idle, np.zeros(len(new), np.int64)])
+
+    def refined(
+        self, own: Anchor, pricing: PricingFunction, anchor: Anchor, cell: Ints
+    ) -> "RestrictedMaster":
+        """The master for points that `cell` maps to this master's. Each keeps its cell's margin over its cost."""
+        margins = (self.flat - own.costs) / self.pricing.weights
+        duals = np.maximum(anchor.costs + pricing.weights * margins[cell], 0)
+        return RestrictedMaster(
+            pricing,
+            anchor,
+            self.sites,
+            Iterate(duals, self.openings, self._primal_weight),
+            self.price,
+            self._random,
+        )
+
+
+def first_master(pricing: PricingFunction, anchor: Anchor, random: np.random.Generator) -> RestrictedMaster:
+    """The anchor's centres, and multipliers between each point's two least costs at which all save the same."""
+    k, total = pricing.k, float(anchor.costs.sum())
+    room = np.clip(anchor.second_costs - anchor.costs, 0, 2 * total)
+    losses = np.bincount(anchor.labels, room, k)
+    price = min(0.35 * float(np.sort(losses)[k // 2]), 1.5 * total / k)
+    duals = anchor.costs + room * (price / np.maximum(losses, price / 0.8 + 1e-300))[anchor.labels]
+    return RestrictedMaster(pricing, anchor, anchor.centres, Iterate(duals, np.ones(k)), price, random)

@@ -1,0 +1,1 @@
+"""Sets of points: metrics, assignment to centres, coresets and principal axes."""

@@ -1,0 +1,134 @@
+"""The one place where multipliers become a bound: L(λ) = Σλ − the k greatest ρ, in exact fixed point."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify_lp.costs.base import Costs
+from certify_lp.lagrangian import row_kernels
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints
+from certify_lp.runtime.deadline import Deadline
+
+CLOSED, FREE, OPEN = -1, 0, 1
+States = NDArray[np.int8]
+"""CLOSED, FREE or OPEN for each candidate."""
+
+
+def root_states(n_candidates: int, fixed: Ints) -> States:
+    states = np.zeros(n_candidates, np.int8)
+    states[fixed] = OPEN
+    return states
+
+
+class FixedPoint(NamedTuple):
+    """Multipliers as whole numbers of units 2^-exponent: the sum of one or two rows of float32."""
+
+    digits: NDArray[np.float32]
+    exponent: int
+
+    @property
+    def whole(self) -> Ints:
+        return np.asarray(self.digits.astype(np.int64).sum(axis=0))
+
+    @property
+    def values(self) -> Floats:
+        return np.ldexp(self.whole.astype(np.float64), -self.exponent)
+
+
+def fixed_point(multipliers: Floats, magnitude: float, n_digits: int = 2) -> FixedPoint:
+    """Round non-negative multipliers down. No sum over them in the bound may exceed `magnitude`."""
+    exponent = min(59 - math.frexp(magnitude)[1], 1000)
+    rest = np.floor(np.ldexp(multipliers, exponent))
+    digits = np.empty((n_digits, len(rest)), np.float32)
+    for digit in digits:
+        digit[:] = leading = (rest.view(np.int64) & -(1 << 29)).view(np.float64)  # 24 significant bits
+        rest = rest - leading
+    return FixedPoint(digits, exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class LagrangianBound:
+    """What one set of multipliers proves about the solutions that agree with `states`."""
+
+    multipliers: FixedPoint
+    constant: int
+    savings: Ints
+    """ρ, in the units of the multipliers."""
+    states: States
+    k: int
+    integral: bool
+
+    @cached_property
+    def _choice(self) -> tuple[int, float, int]:
+        """L, the least ρ that it counts among the free candidates, and the greatest that it doesn't."""
+        opened, free = self.savings[self.states == OPEN], self.savings[self.states == FREE]
+        slots = self.k - len(opened)
+        spare = max(len(free) - slots, 0)
+        if 0 < spare < len(free):
+            free = np.partition(free, spare)
+        counted = np.concatenate([opened, free[spare:]])
+        # The sum may pass 2⁶³, so its halves are added apart.
+        total = (int((counted >> 32).sum()) << 32) + int((counted & 0xFFFFFFFF).sum())
+        least = math.inf if slots <= 0 else int(free[spare:].min()) if len(free) >= slots else 0
+        return self.constant - total, least, int(free[:spare].max(initial=0))
+
+    @cached_property
+    def value(self) -> float:
+        """L, rounded down, and so never above the LP's value."""
+        whole = self._choice[0]
+        nearest = float(whole)
+        below = math.nextafter(nearest, -math.inf) if nearest > whole else nearest
+        return math.ldexp(below, -self.multipliers.exponent)
+
+    @property
+    def bound(self) -> float:
+        return float(max(0.0, math.ceil(self.value) if self.integral else self.value))
+
+    def if_opened(self) -> Floats:
+        """For each free candidate, a bound on the solutions that use it."""
+        least = self._choice[1]
+        return (
+            self._raised(int(least) - self.savings)
+            if least < math.inf
+            else np.full(len(self.savings), np.inf)
+        )
+
+    def if_closed(self) -> Floats:
+        """For each free candidate, a bound on the solutions that don't use it."""
+        return self._raised(self.savings - self._choice[2])
+
+    def _raised(self, rise: Ints) -> Floats:
+        extra = np.ldexp(np.maximum(rise, 0) * (1 - 2 * EPSILON), -self.multipliers.exponent)
+        bounds = np.maximum((self.value + extra) * (1 - 2 * EPSILON), max(self.value, 0.0))
+        return np.ceil(bounds) if self.integral else bounds
+
+
+def shrinking(costs: Costs) -> tuple[float, float]:
+    """A factor and a slack that take a computed cost below the true one, and below the checker's."""
+    return (1.0, 0.0) if costs.integral else (1 - costs.relative_error - 32 * EPSILON, costs.absolute_error)
+
+
+def lagrangian_bound(
+    costs: Costs, k: int, multipliers: Floats, states: States, deadline: Deadline | None = None
+) -> LagrangianBound:
+    """Any multipliers, one a client, valued against all candidates that aren't closed. Raises OutOfTime."""
+    multipliers = np.clip(multipliers, 0, costs.penalty)
+    exact = fixed_point(multipliers, float(multipliers.sum()))
+    whole, unit = exact.whole, 2.0**exact.exponent
+    factor, slack = shrinking(costs)
+    live = np.flatnonzero(states != CLOSED)
+    savings = np.zeros(costs.n_candidates, np.int64)
+    if len(live):
+        savings[live] = np.concatenate(
+            costs.scan(
+                (multipliers + slack) / factor**2,
+                live,
+                lambda piece: row_kernels.column_savings(*piece, whole, factor * unit, slack * unit),
+                deadline,
+            )
+        )
+    return LagrangianBound(exact, int(whole.sum()), savings, states, k, costs.integral)
