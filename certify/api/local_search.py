@@ -11,8 +11,7 @@ from certify.problem.validation import checked_k
 from certify.readers import read_discrete
 from certify.readers.names import candidate_indices, checked_centres
 from certify.results.clustering import Clustering
-from certify.solver.discrete.local_search import feasible_start, locally_optimal
-from certify.solver.discrete.rounding import thorough_search
+from certify.solver.discrete.local_search import feasible_start, locally_optimal, thorough_search
 from certify.solver.postsolve import clustering_at
 from certify.solver.presolve import presolve
 from certify_lp.runtime.arrays import Ints
@@ -42,9 +41,11 @@ def local_search(
     found = feasible_start(presolved, k, rng, given)
     is_unrestricted = given is None and not eps
     if is_unrestricted:
-        found = thorough_search(presolved.costs, found, presolved.fixed, rng)
+        found = thorough_search(presolved.problem(k), found, rng)
     if swap_size > 1 or not is_unrestricted:
-        found = locally_optimal(presolved, found, swap_size, eps / instance.n_clients, rng, Deadline())
+        found = locally_optimal(
+            presolved.problem(k), found, swap_size, eps / instance.n_clients, rng, Deadline()
+        )
     return clustering_at(instance, presolved.user_centres(found.centres, k))
 
 

@@ -12,9 +12,9 @@ from certify.problem.validation import checked_k
 from certify.readers import read_discrete
 from certify.results.relaxation import Relaxation
 from certify.solver.discrete.local_search import feasible_start
-from certify.solver.discrete.relaxation import lp_by_ascent, lp_by_highs, openings_of
+from certify.solver.discrete.relaxation import lp_by_ascent, lp_by_highs
 from certify.solver.presolve import presolve
-from certify_lp.lagrangian.bound import root_states
+from certify_lp.lagrangian.ascent import openings_of
 
 _MOST_PAIRS_IN_FULL = 10_000_000
 
@@ -41,8 +41,7 @@ def relaxation(
     start = feasible_start(presolved, k, np.random.default_rng(0))
     value, openings = 0.0, openings_of(start, costs)
     if start.cost > 0:
-        states = root_states(costs.n_candidates, presolved.fixed)
-        value, openings = (lp_by_highs if is_full else lp_by_ascent)(costs, states, start)
+        value, openings = (lp_by_highs if is_full else lp_by_ascent)(presolved.problem(k), start)
     y = np.zeros(instance.n_candidates)
     y[presolved.candidate_rows] = openings
     return Relaxation(instance, k, max(value, 0.0), y)

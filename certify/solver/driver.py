@@ -12,14 +12,15 @@ from certify.results.clustering import Clustering
 from certify.solver.continuous.driver import solve_continuous
 from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify.solver.discrete.feasibility import serving_everyone
-from certify.solver.discrete.swaps import Solution
 from certify.solver.postsolve import audit_target, postsolve
 from certify.solver.presolve import Presolved
 from certify.solver.snapping import snap_continuous_centres
 from certify.solver.starts import chosen_start
 from certify_lp.bracket import Bracket, Progress
+from certify_lp.problem import Solution
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
+from certify_lp.stages import logger
 
 
 def solve_presolved(
@@ -45,9 +46,7 @@ def solve_presolved(
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
         if is_free:
-            solve_continuous(
-                presolved, k, bracket, seed, None if first is None else first.astype(float), executor
-            )
+            solve_continuous(presolved.point_set(), k, bracket, seed, first, executor)
         else:
             _among_candidates(presolved, k, bracket, seed, first, executor)
 
@@ -58,6 +57,7 @@ def solve_presolved(
         # A stage ran out of its share. Only the run that no limit steers can show that time won't help.
         stop, rest = Status.TIME_LIMIT, deadline.undivided()
         if rest.allows(bracket.history[0].seconds if bracket.history else 0):
+            logger.info("A stage ran out of its share of the time, so all run again without shares.")
             run(bracket.afresh(rest))
             stop = stop if rest.has_cut_work else Status.STALLED
     return postsolve(presolved, k, bracket, Status.INTERRUPTED if deadline.interrupted else stop, given)
@@ -71,14 +71,15 @@ def _among_candidates(
     start: Ints | Floats | None,
     executor: Executor | None,
 ) -> None:
-    costs, fixed, rng = presolved.costs.tabulated(), presolved.fixed, np.random.default_rng(seed)
-    distinct = min(k, costs.n_candidates)
-    merged_start = None if start is None else presolved.merged_centres(start.astype(np.int64))[:distinct]
-    first = search_discrete(costs, distinct, fixed, bracket, rng, merged_start)
-    best = serving_everyone(presolved, first, bracket.deadline, rng)
+    problem, rng = presolved.problem(k), np.random.default_rng(seed)
+    stored = problem.with_costs(problem.costs.tabulated())
+    merged_start = None if start is None else presolved.merged_centres(start.astype(np.int64))[: problem.k]
+    best = serving_everyone(
+        presolved, search_discrete(stored, bracket, rng, merged_start), bracket.deadline, rng
+    )
     if best is None:
         return
     bracket.offer_upper(best.cost, best)
     if not bracket.done:
-        snap_continuous_centres(presolved, distinct, bracket, seed, executor)
-    bound_discrete(costs, distinct, fixed, bracket, rng)
+        snap_continuous_centres(problem, bracket, seed, executor)
+    bound_discrete(stored, bracket, rng)

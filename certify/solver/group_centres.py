@@ -4,9 +4,10 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.problem.instance import Centers, Instance
-from certify.solver.continuous.lloyd import PointSet, centres_of
+from certify.solver.continuous.lloyd import centres_of
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline

@@ -13,7 +13,9 @@ from certify.problem.instance import Instance
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.costs.tables import table_costs
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
+from certify_lp.problem import LocationProblem
 from certify_lp.runtime.arrays import Floats, Ints
 
 
@@ -33,6 +35,13 @@ class Presolved:
     @property
     def fixed(self) -> Ints:
         return self.candidate_groups[self.instance.fixed]
+
+    def problem(self, k: int) -> LocationProblem:
+        return LocationProblem(self.costs, min(k, self.costs.n_candidates), self.fixed)
+
+    def point_set(self) -> PointSet:
+        assert isinstance(self.costs, PointCosts)
+        return PointSet(self.costs.points, self.weights, self.costs.power)
 
     def merged_centres(self, indices: Ints) -> Ints:
         """The fixed centres, and then the other merged candidates that these of the user's belong to."""

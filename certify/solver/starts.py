@@ -1,14 +1,12 @@
 """The starts that a user can choose for the search."""
 
-import numpy as np
-
 from certify.errors import InputError
 from certify.problem.instance import Centers
 from certify.problem.options import choice
 from certify.solver.continuous.projections import project_and_cluster, spectral_local_search
 from certify.solver.presolve import Presolved
+from certify.solver.snapping import nearest_sites
 from certify_lp.costs.points import PointCosts
-from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -27,5 +25,4 @@ def chosen_start(
     centres = method(costs.points, costs.weights, k, seed, deadline.share(0.5))
     if presolved.instance.centers is Centers.ANYWHERE:
         return centres
-    to_sites = PointCosts(centres, costs.sites, np.ones(len(centres)), Metric.EUCLIDEAN, 2, True)
-    return presolved.candidate_rows[to_sites.nearest(np.arange(costs.n_candidates)).position]
+    return presolved.candidate_rows[nearest_sites(centres, costs.sites)]

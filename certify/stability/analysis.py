@@ -12,12 +12,11 @@ from certify.problem.options import number_between, whole_number
 from certify.problem.validation import check_search_options
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
-from certify.solver.continuous.lloyd import PointSet, descend
+from certify.solver.continuous.lloyd import descend
 from certify.solver.continuous.moves import kmeans_plusplus
 from certify.solver.discrete.driver import search_discrete
 from certify.solver.discrete.feasibility import serving_everyone
 from certify.solver.discrete.local_search import locally_optimal
-from certify.solver.discrete.swaps import Solution
 from certify.solver.presolve import presolve
 from certify.stability.common import NO_CLUSTERING, NO_TIME, checked_certificate
 from certify.stability.core.measure import Core, checked_eps, measure_core, nested
@@ -32,7 +31,7 @@ from certify.stability.spectral_separation import Separation, measure_separation
 from certify.stability.theorems import Theorem, is_metric, theorem_4_2, theorem_5_2, theorem_6_2
 from certify.text.sections import Readable, Section
 from certify_lp.bracket import Bracket
-from certify_lp.costs.points import PointCosts
+from certify_lp.problem import Solution
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _ACCURACY = 0.3
@@ -149,12 +148,12 @@ def _local_optimum(
         return None
     presolved = discrete.presolved
     bracket: Bracket[Solution] = Bracket(0, deadline)
-    first = search_discrete(presolved.costs, len(discrete.best.centres), presolved.fixed, bracket, rng)
+    first = search_discrete(discrete.problem, bracket, rng)
     found = serving_everyone(presolved, first, deadline, rng)
     if found is None:
         return None
     if not discrete.is_too_large:
-        found = locally_optimal(presolved, found, swap_size, 0, rng, deadline)
+        found = locally_optimal(discrete.problem, found, swap_size, 0, rng, deadline)
     served_by = presolved.candidate_rows[found.centres][found.nearest.position][presolved.client_groups]
     is_settled = not (discrete.is_too_large or deadline.expired)
     return LocalOptimum(presolved.user_centres(found.centres, discrete.k), served_by, is_settled)
@@ -162,9 +161,8 @@ def _local_optimum(
 
 def _free_local_optimum(best: Clustering, rng: np.random.Generator, deadline: Deadline) -> LocalOptimum:
     presolved = presolve(best.instance)
-    assert isinstance(presolved.costs, PointCosts)
     assert best.centers is not None
-    cloud = PointSet(presolved.costs.points, presolved.weights, best.instance.power)
+    cloud = presolved.point_set()
     fit = descend(cloud, kmeans_plusplus(cloud, best.k, rng, deadline), deadline)
     # A cluster that both solutions have is at the same centre, whatever rounding says.
     theirs = cloud.fit(best.centers).labels

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from certify.results.certificate import Certificate, is_settled
-from certify.solver.discrete.swaps import Solution, solution_at
 from certify.solver.presolve import Presolved, presolve
+from certify_lp.problem import LocationProblem, Solution, solution_at
 from certify_lp.runtime.arrays import Ints
 from certify_lp.runtime.deadline import Deadline
 
-_MOST_NEAR_PAIRS = 5e9
+_MOST_NEAR_PAIRS = 5e9  # About ten seconds a pass.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,10 @@ class Discrete:
     is_optimal: bool
     seconds: float
     """What building it took, which is a measure of the steps that can't be interrupted."""
+
+    @property
+    def problem(self) -> LocationProblem:
+        return self.presolved.problem(self.k)
 
     @property
     def is_too_large(self) -> bool:

@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 
 import certify
-from certify.api import relaxation
 from tests.brute_force import awkward_problem, exact_costs, optimum
 from tests.waiting import PATIENCE
 
@@ -29,7 +28,7 @@ def lp_value(costs, k, y=None):
 def test_value_and_openings_are_those_of_the_whole_lp(method, scale, monkeypatch):
     if method == "finished by HiGHS":
         method = "auto"
-        monkeypatch.setattr(relaxation, "_ITERATIONS_BEFORE_HIGHS", 1)
+        monkeypatch.setattr("certify.solver.discrete.relaxation._STEPS_BEFORE_HIGHS", 1)
     for seed in range(8):
         rng = np.random.default_rng(seed)
         costs, k = rng.random((24, 16)) if seed % 2 else cdist(*rng.random((2, 20, 2))), 1 + seed // 2

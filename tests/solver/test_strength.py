@@ -17,7 +17,6 @@ from certify_lp.branch_and_cut import node as nodes
 from certify_lp.branch_and_cut.cuts import rounds as cutting
 from certify_lp.column_generation.master import RestrictedMaster
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import root_states
 from certify_lp.lagrangian.pdhg import Pdhg
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import admm
@@ -29,10 +28,11 @@ GRID = np.indices((14, 14)).reshape(2, -1).T
 def lagrangian_bound():
     presolved = presolve(read_instance(UNIFORM))
     start = feasible_start(presolved, 12, np.random.default_rng(0))
-    ascent = Ascent(presolved.costs, root_states(1500, presolved.fixed), start.centres, start.nearest)
-    while ascent.iterations < 900 and ascent.value < 162.17329:
-        ascent.advance(start.cost, Deadline())
-    assert 162.17329 <= ascent.value <= 162.1732985
+    ascent = Ascent(presolved.problem(12), start)
+    *_, bound = ascent.rounds(
+        lambda: start.cost, lambda: ascent.iterations > 900 or ascent.value > 162.17329, Deadline()
+    )
+    assert 162.17329 <= bound.value <= 162.1732985
 
 
 def cuts():
@@ -84,7 +84,7 @@ SWITCHES = {
     tree: (nodes, "branching_sets", least_open_candidate),
     column_generation: (RestrictedMaster, "add_columns", lambda *_: None),
     semidefinite_bound: (admm.Admm, "_renew_cuts", lambda *_: None),
-    snapped_search: (snapping, "_offer_snapped", lambda *_: None),
+    snapped_search: (snapping, "PARAMS", snapping.PARAMS._replace(search_pairs=np.inf)),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,26 @@ from numpy.typing import NDArray
 from certify.proof.checker.kinds import boxes, margins, medians, medoids, semidefinite, spectral, tree
 from certify.proof.checker.problem import Problem, Rejected, merged, require
 
-# Each kind of evidence has a function `(merged problem, k, **fields)`, which itself refuses problems that
-# its argument doesn't cover.
-KINDS: dict[str, Callable[..., float]] = {
-    "boxes": boxes.lower_bound,
-    "medoids": medoids.lower_bound,
-    "margins": margins.lower_bound,
-    "medians": medians.lower_bound,
-    "semidefinite": semidefinite.lower_bound,
-    "spectral": spectral.lower_bound,
-    "tree": tree.lower_bound,
-    "zero": lambda problem, k: 0.0,
+
+class Kind(NamedTuple):
+    lower_bound: Callable[..., float]
+    """Takes the merged problem, k, and the fields of the evidence."""
+    supports: set[str]
+    """The features that its argument covers. A problem with any other is refused."""
+
+
+_ANY_CENTRES = {"free centres", "candidates", "fixed centres"}  # Restricting centres only raises the optimum.
+_EUCLIDEAN = {"Euclidean distances", *_ANY_CENTRES}
+_ANY_COSTS = {"k-median", "k-means", "Euclidean distances", "other distances"}
+KINDS = {
+    "boxes": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "margins": Kind(margins.lower_bound, _EUCLIDEAN | {"k-means"}),
+    "medians": Kind(medians.lower_bound, _EUCLIDEAN | {"k-median"}),
+    "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means"}),
+    "spectral": Kind(spectral.lower_bound, _EUCLIDEAN | {"k-means"}),
+    "tree": Kind(tree.lower_bound, _ANY_COSTS | {"candidates", "fixed centres"}),
+    "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES),
 }
 
 
@@ -34,10 +43,12 @@ def derived_lower_bound(
 ) -> float:
     """A number that no clustering with k centres can beat. Raises Rejected if the evidence is malformed."""
     require(kind in KINDS, f"the kind of evidence {kind[:40]!r} is unknown")
+    uncovered = " and ".join(sorted(problem.features - KINDS[kind].supports))
+    require(not uncovered, f"evidence of the kind {kind!r} doesn't hold for {uncovered}")
     reduced = merged(problem, client_groups, candidate_groups)
     try:
         with np.errstate(all="ignore"):
-            bound = float(KINDS[kind](reduced, k, **fields))
+            bound = float(KINDS[kind].lower_bound(reduced, k, **fields))
     except (ArithmeticError, LookupError, MemoryError, RecursionError, TypeError, ValueError) as error:
         raise Rejected(f"the evidence is malformed ({type(error).__name__})") from error
     require(not math.isnan(bound), "the evidence gives no number")

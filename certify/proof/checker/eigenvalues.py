@@ -4,18 +4,10 @@ import math
 
 import numpy as np
 
-from certify.proof.checker.problem import EPSILON, Floats, Problem, require
+from certify.proof.checker.problem import EPSILON, Floats, require
 
 NEGLIGIBLE = 1e-140
 """Covers every underflow in a sum of products, or in its root."""
-
-
-def require_kmeans(problem: Problem) -> Floats:
-    """The points, if the problem is one for which bounds from eigenvalues hold."""
-    fits = problem.power == 2 and problem.metric == "euclidean"
-    require(fits, "this evidence needs Euclidean k-means")
-    assert problem.points is not None
-    return problem.points
 
 
 def norm(array: Floats) -> float:

@@ -10,8 +10,6 @@ from certify.proof.checker.problem import EPSILON, Floats, Problem, checked_arra
 
 
 def euclidean_points(problem: Problem) -> Floats:
-    """The clients, for evidence about centres anywhere. That also bounds any choice among candidates."""
-    require(problem.metric == "euclidean", "the evidence needs Euclidean distances")
     assert problem.points is not None
     require(len(problem.points), "no client has any weight")
     require(np.abs(problem.points).max() < 1e150, "a point is too far out")

@@ -1,7 +1,8 @@
 """The user's problem as plain arrays, and the merging of its equal rows."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -69,6 +70,19 @@ class Problem:
     matrix: Any = None
     whole_weights: bool = True
     """False once weights that weren't whole numbers have been added up, whatever the sums look like."""
+    conditions: Mapping[str, Any] = field(default_factory=dict)
+    """The side conditions that were stated, by keyword."""
+
+    @property
+    def features(self) -> set[str]:
+        """All that a kind of evidence has to support."""
+        return {
+            "k-means" if self.power == 2 else "k-median",
+            "Euclidean distances" if self.metric == "euclidean" else "other distances",
+            "free centres" if self.free else "candidates",
+            *["fixed centres"] * bool(len(self.fixed)),
+            *self.conditions,
+        }
 
     @property
     def n_candidates(self) -> int:

@@ -10,6 +10,7 @@ from certify.reporting.clusters import client_costs
 from certify.results.clustering import Clustering
 from certify.text.numbers import percent
 from certify_lp.geometry.metrics import Metric
+from certify_lp.geometry.pca import principal_axes
 from certify_lp.runtime.arrays import Floats
 
 _SAMPLE, _LANDMARKS = 5_000, 60
@@ -98,16 +99,14 @@ def _projected(groups: list[Floats], by_direction: bool) -> tuple[list[Floats], 
 
 
 def _principal(centred: Floats) -> tuple[Floats, Floats]:
-    """The two leading directions, by subspace iteration, and their shares of the variance."""
+    """The two leading directions, and their shares of the variance."""
     centred = centred / (np.abs(centred).max() or 1)
-    basis = np.random.default_rng(0).normal(size=(centred.shape[1], 16))
-    for _ in range(6):
-        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
-    reduced = centred @ basis
-    variances, turns = np.linalg.eigh(reduced.T @ reduced)
-    axes = basis @ turns[:, :-3:-1]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    return axes, np.round(np.abs(variances[:-3:-1]) / (np.sum(centred**2) or 1), 4)
+    axes = principal_axes(centred, 2, np.random.default_rng(0), steps=6).T
+    axes = np.pad(
+        axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])]),
+        ((0, 0), (0, 2 - axes.shape[1])),
+    )
+    return axes, np.round(np.square(centred @ axes).sum(axis=0) / (np.sum(centred**2) or 1), 4)
 
 
 def _map(distances: Floats) -> Floats | None:

@@ -1,118 +1,156 @@
-"""Centres anywhere: chooses and combines the search and the bounds."""
+"""Centres anywhere: a first clustering, and then each method that may help, the likeliest first."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from certify.solver.continuous.closed_forms import offer_closed_forms
-from certify.solver.continuous.column_generation import follow_master, offer_boxes
+from certify.solver.continuous.column_generation import ColumnGeneration
 from certify.solver.continuous.iterated_search import IteratedSearch
-from certify.solver.continuous.lloyd import PointSet
 from certify.solver.continuous.median_bounds import offer_among_points, offer_medians, offer_projection
-from certify.solver.continuous.principal_axes import Shape, shape_of
+from certify.solver.continuous.principal_axes import shape_of
 from certify.solver.continuous.projections import project_and_cluster
-from certify.solver.presolve import Presolved
 from certify_lp.bracket import Bracket, relative_gap
-from certify_lp.costs.points import PointCosts
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
+from certify_lp.semidefinite.bound import LARGEST_UNSPLIT, offer_semidefinite
+from certify_lp.stages import logged
 
-_FEW_DIMENSIONS = 7
-"""Up to here, boxes are the first choice."""
-_MOST_DIMENSIONS = 10
-"""Beyond this, they don't get anywhere."""
-_UNDERFLOW = 1e-280
-"""With costs or weights below this, the ascent's step sizes overflow."""
-_VALUES_PER_SECOND = 2e7
-"""About how fast the bounds go that need no search. They can't be cut short."""
+
+class ContinuousParams(NamedTuple):
+    cheap_dimensions: int = 3  # Up to here, column generation is as quick as the closed forms.
+    easy_dimensions: int = 4  # Up to here, it beats the other bounds, so it gets all of the time.
+    few_dimensions: int = 7  # Up to here, it is the first choice.
+    most_dimensions: int = 10  # Beyond this, its boxes don't get anywhere.
+    boxes_share: float = 0.7  # Of the time, where the other bounds may do better.
+    search_share: float = 0.5  # Of the time,
+    search_seconds: float = 2.0  # or all of a time too short for a bound worth having.
+    search_work: int = 300_000_000  # A search with no LP to guide it is patient for about this long,
+    trials_per_centre: int = 12  # but no longer than so few centres can use.
+    values_per_second: float = 2e7  # About how fast the closed forms go, which can't be cut short.
+    semidefinite_gap: float = 0.01  # That bound rarely gets nearer, unless it sees all points at once.
+    median_gap: float = 0.05  # The bounds for k-median in many dimensions rarely get nearer.
+    underflow: float = 1e-280  # With costs or weights below this, the ascent's step sizes overflow.
+
+
+PARAMS = ContinuousParams()
 
 
 def solve_continuous(
-    presolved: Presolved,
+    cloud: PointSet,
     k: int,
     bracket: Bracket[Floats],
     seed: int,
-    start: Floats | None = None,
+    start: NDArray[Any] | None = None,
     executor: Executor | None = None,
 ) -> None:
     """Leave in the bracket up to k centres, and a lower bound with its evidence."""
-    costs = presolved.costs
-    assert isinstance(costs, PointCosts)
-    if k >= costs.n_clients:
-        bracket.offer_upper(0.0, costs.points)
+    if k >= len(cloud.points):
+        bracket.offer_upper(0.0, cloud.points)
         return
-    search = IteratedSearch(PointSet(costs.points, costs.weights, costs.power), k, bracket, seed)
-    search.begin(_projected_start(search) if start is None else start)
-    (n, dimensions), first = costs.points.shape, search.best
-    if k == 1 or dimensions > 3:
-        _offer_at_once(search)
-    if k == 1 or bracket.done or min(first.cost, costs.weights.max()) < _UNDERFLOW:
+    search = IteratedSearch(cloud, k, bracket, seed)
+    with logged("first clustering", bracket):
+        search.begin(_projected_start(search) if start is None else start)
+    _offer_closed_forms(search)
+    if k == 1 or bracket.done or min(search.best.cost, cloud.weights.max()) < PARAMS.underflow:
         return
-    shape = shape_of(search.cloud, first)
-    # The better the bound can guide the search, the less thorough that has to be by itself.
-    guided = 2 if n <= 64 else min(6 + 2 * k, 40)
-    patience = guided if shape.dimensions <= _FEW_DIMENSIONS else _patience(search, 20)
-    search.improve(patience, _searching_time(bracket.deadline))
-    if search.best.cost < first.cost * (1 - 1e-6) and dimensions > 3:
-        _offer_at_once(search)
-    _raise_bound(search, shape, executor)
-    if not bracket.done:
-        search.improve(_patience(search, 0))
+    for applies, run in _Methods(search, executor).in_order():
+        if not bracket.done and applies():
+            run()
+
+
+class _Methods:
+    def __init__(self, search: IteratedSearch, executor: Executor | None) -> None:
+        self._search, self._bracket, self._executor = search, search.bracket, executor
+        self._shape = shape_of(search.cloud, search.best)
+
+    def in_order(self) -> list[tuple[Callable[[], bool], Callable[[], None]]]:
+        search, dimensions, n = self._search, self._shape.dimensions, len(self._search.cloud.points)
+        is_low, is_squared = dimensions <= PARAMS.few_dimensions, search.cloud.power == 2
+        is_unsplit = n <= LARGEST_UNSPLIT and dimensions > PARAMS.cheap_dimensions
+        # Small clusters have many local optima, among which the LP is a better guide than chance.
+        has_small_clusters = search.k >= 10 and n <= min(5000, 30 * search.k)
+
+        def is_wider(gap: float) -> bool:
+            return not is_low or relative_gap(self._bracket.lower, self._bracket.upper) > gap
+
+        return [
+            (lambda: True, self._search_first),
+            (lambda: is_low, self._generate_columns_first),
+            (lambda: dimensions > PARAMS.easy_dimensions and has_small_clusters, self._follow_the_lp),
+            (lambda: is_squared and (is_unsplit or is_wider(PARAMS.semidefinite_gap)), self._semidefinite),
+            (lambda: not is_squared and is_wider(PARAMS.median_gap), self._median_bounds),
+            (
+                lambda: dimensions <= PARAMS.most_dimensions and not self._columns.stop,
+                self._generate_columns_last,
+            ),
+            (lambda: True, lambda: self._improve(self._patience(0), search.deadline)),
+        ]
+
+    @cached_property
+    def _columns(self) -> ColumnGeneration:
+        return ColumnGeneration(self._search, self._shape.view, self._shape.dimensions)
+
+    def _search_first(self) -> None:
+        """The better a bound can guide the search, the less thorough that has to be by itself."""
+        search, before = self._search, self._search.best.cost
+        guided = 2 if len(search.cloud.points) <= 64 else min(6 + 2 * search.k, 40)
+        patience = guided if self._shape.dimensions <= PARAMS.few_dimensions else self._patience(20)
+        self._improve(patience, search.deadline.share(PARAMS.search_share, PARAMS.search_seconds))
+        if search.best.cost < before * (1 - 1e-6):
+            _offer_closed_forms(search)
+
+    def _improve(self, patience: int, deadline: Deadline) -> None:
+        with logged("iterated local search", self._bracket, deadline) as stage:
+            self._search.improve(patience, deadline)
+            stage.work["trials"], stage.reason = (
+                self._search.trials,
+                f"{patience} trials in a row gained nothing",
+            )
+
+    def _patience(self, least: int) -> int:
+        k = self._search.k
+        return max(least, min(PARAMS.trials_per_centre * k, PARAMS.search_work // self._search.cloud.work(k)))
+
+    def _generate_columns_first(self) -> None:
+        is_easy, deadline = self._shape.dimensions <= PARAMS.easy_dimensions, self._search.deadline
+        self._columns.run(deadline if is_easy else deadline.share(PARAMS.boxes_share))
+
+    def _generate_columns_last(self) -> None:
+        self._columns.run(self._search.deadline)
+
+    def _follow_the_lp(self) -> None:
+        ColumnGeneration(self._search, self._shape.view, None).run(self._search.deadline)
+
+    def _semidefinite(self) -> None:
+        search, cloud = self._search, self._search.cloud
+        offer_semidefinite(
+            cloud.points, cloud.weights, search.k, search.best.labels, self._bracket, self._executor
+        )
+
+    def _median_bounds(self) -> None:
+        offer_projection(self._search, self._shape.principal)
+        offer_among_points(self._search)
 
 
 def _projected_start(search: IteratedSearch) -> Floats | None:
     """Noise in many dimensions misleads k-means++, and the leading directions have little of it."""
-    cloud, k = search.cloud, search.k
-    n, dimensions = cloud.points.shape
+    cloud, k, (n, dimensions) = search.cloud, search.k, search.cloud.points.shape
     if cloud.power == 2 and k > 1 and dimensions >= max(32, 3 * k) and 200 <= n <= 20_000:
         return project_and_cluster(cloud.points, cloud.weights, k, search.seed, search.deadline)
     return None
 
 
-def _raise_bound(search: IteratedSearch, shape: Shape, executor: Executor | None) -> None:
-    """Try each method that may help, the likeliest first."""
-    bracket, deadline, (n, _) = search.bracket, search.deadline, search.cloud.points.shape
-    is_low = shape.dimensions <= _FEW_DIMENSIONS
-    if is_low and not bracket.done:
-        offer_boxes(
-            search, shape.view, shape.dimensions, deadline.share(0.7) if shape.dimensions > 4 else deadline
-        )
-    if shape.dimensions > 4 and search.k >= 10 and n <= min(5000, 30 * search.k) and not bracket.done:
-        # Small clusters have many local optima, among which the LP is a better guide than chance.
-        follow_master(search, shape.view)
-    if search.cloud.power == 2:
-        _offer_semidefinite(search, shape.dimensions, executor)
-    elif not is_low or relative_gap(bracket.lower, bracket.upper) > 0.05:
-        offer_projection(search, shape.principal)
-        offer_among_points(search)
-    if not bracket.done and not is_low and shape.dimensions <= _MOST_DIMENSIONS:
-        offer_boxes(search, shape.view, shape.dimensions, deadline)
-
-
-def _offer_at_once(search: IteratedSearch) -> None:
+def _offer_closed_forms(search: IteratedSearch) -> None:
     cloud = search.cloud
-    if not search.deadline.allows(cloud.points.size / _VALUES_PER_SECOND - 0.1):
-        return
-    if cloud.power == 2:
-        offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)
-    else:
-        offer_medians(search)
-
-
-def _patience(search: IteratedSearch, least: int) -> int:
-    """As many trials as take a moment, but no more than so few centres can use."""
-    return max(least, min(12 * search.k, 300_000_000 // search.cloud.work(search.k)))
-
-
-def _searching_time(deadline: Deadline) -> Deadline:
-    """Half of the time, or all of a time too short for a bound worth having."""
-    return deadline.share(0.5, at_least=2.0)
-
-
-def _offer_semidefinite(search: IteratedSearch, dimensions: int, executor: Executor | None) -> None:
-    cloud, bracket = search.cloud, search.bracket
-    # The semidefinite bound rarely gets nearer than a percent, unless it sees all points at once.
-    is_small = len(cloud.points) <= 512 and dimensions > 3
-    is_far = relative_gap(bracket.lower, bracket.upper) > 0.01
-    if not bracket.done and (is_small or is_far or dimensions > _FEW_DIMENSIONS):
-        from certify_lp.semidefinite.bound import offer_semidefinite
-
-        offer_semidefinite(cloud.points, cloud.weights, search.k, search.best.labels, bracket, executor)
+    is_wanted = search.k == 1 or cloud.points.shape[1] > PARAMS.cheap_dimensions
+    if is_wanted and search.deadline.allows(cloud.points.size / PARAMS.values_per_second - 0.1):
+        with logged("closed-form bounds", search.bracket):
+            if cloud.power == 2:
+                offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)
+            else:
+                offer_medians(search)

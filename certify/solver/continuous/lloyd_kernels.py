@@ -1,117 +1,13 @@
-"""The two halves of Lloyd's and Weiszfeld's iterations, and Hartigan's transfers.
-
-Each point keeps an upper bound on the distance to its centre and a lower bound on that to all others
-(Hamerly). Runs of points share a box, which rules out distant centres and the effect of their moves.
-Everything is computed from differences, so data far from the origin lose nothing.
-"""
+"""The steps of Lloyd's and Weiszfeld's methods, Hartigan's transfers, and greedy k-means++."""
 
 import numpy as np
 
+from certify_lp.geometry.assignment_kernels import assign, squared_distance
 from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.runtime.compiled import inlined, kernel
+from certify_lp.runtime.compiled import kernel
 
-LANES = 64
 OVERSHOOT = 1.7
 """Any step below twice the plain one lowers the cost, and long steps cross flat stretches sooner."""
-
-
-@inlined
-def _squared(points: Floats, i: int, centres: Floats, j: int) -> float:
-    even = odd = 0.0
-    dimensions = points.shape[1]
-    for half in range(dimensions // 2):
-        axis = np.uint64(2 * half)
-        a = points[i, axis] - centres[j, axis]
-        b = points[i, axis + np.uint64(1)] - centres[j, axis + np.uint64(1)]
-        even, odd = even + a * a, odd + b * b
-    if dimensions % 2:
-        even += (points[i, dimensions - 1] - centres[j, dimensions - 1]) ** 2
-    return even + odd
-
-
-@inlined
-def _two_nearest(tile: Floats, centres: Floats, near: Ints, n_near: int, found: Floats) -> None:
-    """For each column of `tile`, fill `found` with the two least squared distances and the nearest centre."""
-    first, second, label, total = found[0], found[1], found[2], found[3]
-    for lane in range(len(total)):
-        first[lane], second[lane], label[lane], total[lane] = np.inf, np.inf, 0.0, 0.0
-    for j in near[:n_near]:
-        axis = 0
-        while axis + 4 <= len(tile):
-            p, q, r, s = centres[j, axis], centres[j, axis + 1], centres[j, axis + 2], centres[j, axis + 3]
-            for lane in range(len(total)):
-                a, b = tile[axis, lane] - p, tile[axis + 1, lane] - q
-                c, d = tile[axis + 2, lane] - r, tile[axis + 3, lane] - s
-                total[lane] += (a * a + b * b) + (c * c + d * d)
-            axis += 4
-        for rest in range(axis, len(tile)):
-            p = centres[j, rest]
-            for lane in range(len(total)):
-                total[lane] += (tile[rest, lane] - p) ** 2
-        for lane in range(len(total)):
-            value, least = total[lane], first[lane]
-            second[lane] = min(second[lane], max(least, value))
-            label[lane] = j if value < least else label[lane]
-            first[lane], total[lane] = min(least, value), 0.0
-
-
-@kernel
-def assign(
-    points: Floats,
-    low: Floats,
-    high: Floats,
-    run: int,
-    centres: Floats,
-    drift: Floats,
-    labels: Ints,
-    upper: Floats,
-    lower: Floats,
-) -> None:
-    """Update labels and bounds after the centres moved by `drift`. A negative `lower` renews both bounds."""
-    k, dimensions = centres.shape
-    by_axis, apart, near = np.empty((dimensions, k)), np.empty(k), np.empty(k, np.int64)
-    tile, found = np.empty((dimensions, LANES)), np.empty((4, LANES))
-    doubtful = np.empty(run + 1, np.uint64)
-    for axis in range(dimensions):
-        for j in range(k):
-            by_axis[axis, j] = centres[j, axis]
-        for lane in range(LANES):
-            tile[axis, lane] = 0.0
-    for box in range(len(low)):
-        head, tail, reach = np.uint64(box * run), np.uint64(min(box * run + run, len(points))), 0.0
-        for i in range(head, tail):
-            upper[i] += drift[np.uint64(labels[i])]
-            reach = max(reach, upper[i])
-        for j in range(k):
-            apart[j] = 0.0
-        for axis in range(dimensions):
-            below, above = low[box, axis], high[box, axis]
-            for j in range(k):
-                apart[j] += max(below - by_axis[axis, j], by_axis[axis, j] - above, 0.0) ** 2
-        n_near, outside, fastest, most, next_most = 0, np.inf, -1, 0.0, 0.0
-        for j in range(k):
-            if apart[j] > 3 * reach * reach:
-                outside = min(outside, apart[j])
-            else:
-                near[n_near], n_near = j, n_near + 1
-                next_most = max(next_most, min(most, drift[j]))
-                if drift[j] > most:
-                    fastest, most = j, drift[j]
-        outside, count = np.sqrt(outside), 0
-        for i in range(head, tail):
-            lower[i] = min(lower[i] - (next_most if labels[i] == fastest else most), outside)
-            doubtful[np.uint64(count)] = i
-            count += lower[i] < upper[i]
-        for at in range(0, count, LANES):
-            for lane in range(min(LANES, count - at)):
-                i = doubtful[at + lane]
-                for axis in range(dimensions):
-                    tile[axis, lane] = points[i, axis]
-            _two_nearest(tile, centres, near, n_near, found)
-            for lane in range(min(LANES, count - at)):
-                i = doubtful[at + lane]
-                upper[i], lower[i] = np.sqrt(found[0, lane]), min(np.sqrt(found[1, lane]), outside)
-                labels[i] = int(found[2, lane])
 
 
 @kernel
@@ -172,7 +68,7 @@ def move_to_medians(
             pull[j, axis] = 0.0
     for i in range(len(points)):
         j, other = labels[i], i
-        upper[i] = np.sqrt(_squared(points, i, centres, j))
+        upper[i] = np.sqrt(squared_distance(points, i, centres, j))
         if anchor[j] < 0 or upper[i] < upper[anchor[j]]:
             other, anchor[j] = anchor[j], i
         if other >= 0 and upper[other] > 0:
@@ -214,7 +110,7 @@ def transfer(
         rival[i], least = -1, np.inf
         if lower[i] <= upper[i] * (1 + weight / abs(mass[home] - weight) + weight / lightest):
             for j in range(k):
-                value = _squared(points, i, centres, j) * mass[j] / (mass[j] + weight)
+                value = squared_distance(points, i, centres, j) * mass[j] / (mass[j] + weight)
                 if j != home and value < least:
                     rival[i], least = j, value
     for _ in range(8):
@@ -224,8 +120,8 @@ def transfer(
             if other < 0 or mass[home] - weight < 1e-6 * weight:
                 continue
             rest, grown = mass[home] - weight, mass[other] + weight
-            saving = _squared(points, i, centres, home) * (mass[home] / rest)
-            if _squared(points, i, centres, other) * (mass[other] / grown) < saving * (1 - 1e-9):
+            saving = squared_distance(points, i, centres, home) * (mass[home] / rest)
+            if squared_distance(points, i, centres, other) * (mass[other] / grown) < saving * (1 - 1e-9):
                 labels[i], rival[i], mass[home], mass[other], moves = other, home, rest, grown, moves + 1
                 for axis in range(dimensions):
                     centres[home, axis] -= (points[i, axis] - centres[home, axis]) * (weight / rest)
@@ -260,7 +156,7 @@ def draw_far_points(
                     pick = middle + 1
             cost = 0.0
             for i in range(n):
-                trial[i] = min(distance[i] * distance[i], _squared(points, i, points, pick))
+                trial[i] = min(distance[i] * distance[i], squared_distance(points, i, points, pick))
                 cost += weights[i] * (trial[i] if power == 2 else np.sqrt(trial[i]))
             if column == 0 or cost < least:
                 chosen[row], least, trial, kept = pick, cost, kept, trial
@@ -268,12 +164,6 @@ def draw_far_points(
             if kept[i] < distance[i] * distance[i]:
                 distance[i], labels[i] = np.sqrt(kept[i]), label + row
     return chosen
-
-
-@kernel
-def measure(points: Floats, centres: Floats, labels: Ints, distance: Floats) -> None:
-    for i in range(len(points)):
-        distance[i] = np.sqrt(_squared(points, i, centres, labels[i]))
 
 
 @kernel

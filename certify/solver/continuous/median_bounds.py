@@ -8,18 +8,22 @@ import numpy as np
 
 from certify.proof.checker.kinds.medians import median_bound
 from certify.proof.checker.kinds.medoids import ROOT_OF_TWO
-from certify.solver.continuous.column_generation import offer_boxes
+from certify.solver.continuous.column_generation import ColumnGeneration
 from certify.solver.continuous.iterated_search import IteratedSearch
-from certify.solver.continuous.lloyd import PointSet, centres_of
+from certify.solver.continuous.lloyd import centres_of
 from certify.solver.continuous.principal_axes import View, plain_view
 from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify_lp.bracket import Bracket, Offer
 from certify_lp.costs.points import PointCosts
 from certify_lp.evidence import BoxEvidence, Evidence, MedianEvidence, MedoidEvidence
 from certify_lp.geometry.metrics import Metric
+from certify_lp.geometry.point_set import PointSet
+from certify_lp.problem import LocationProblem
 from certify_lp.runtime.deadline import OutOfTime
 
-_PROJECTED_AXES = 6
+_PROJECTED_AXES = 6  # The most in which boxes stay affordable.
+_PROJECTION_SHARE = 0.6  # Of the time; the bound among the points comes after it.
+_FAITHFUL = 0.7  # Shadows that keep less of the cost can't beat the other bound, which keeps 1/√2.
 _ROUGH_GAP = 0.01
 """A relaxation that loses far more than this need not be solved any closer."""
 
@@ -50,7 +54,9 @@ def offer_projection(search: IteratedSearch, principal: View) -> None:
     frame = view.frame(cloud)
     shadows = PointSet(frame.points, cloud.weights, cloud.power)
     start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
-    if shadows.fit(start, search.best.labels).cost < max(search.bracket.lower * 1.02, search.best.cost * 0.7):
+    if shadows.fit(start, search.best.labels).cost < max(
+        search.bracket.lower * 1.02, search.best.cost * _FAITHFUL
+    ):
         return
 
     def lifted(evidence: Any) -> Evidence:
@@ -65,22 +71,25 @@ def offer_projection(search: IteratedSearch, principal: View) -> None:
     shadow_search.improve(10)
     if not bracket.done:
         count = len(view.axes)
-        offer_boxes(shadow_search, plain_view(count), count, bracket.deadline.share(0.6))
+        ColumnGeneration(shadow_search, plain_view(count), count).run(
+            bracket.deadline.share(_PROJECTION_SHARE)
+        )
 
 
 def offer_among_points(search: IteratedSearch) -> None:
     """The best centres among the points cost at most √2 times as much as free ones."""
-    cloud, k, none = search.cloud, search.k, np.empty(0, np.int64)
+    cloud = search.cloud
     if search.bracket.done:
         return
     costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
+    problem = LocationProblem(costs, search.k)
     method = "the bound for centres among the points, divided by √2"
     bracket = _feeding(
         search.bracket, lambda bound: bound / ROOT_OF_TWO, lambda tree: MedoidEvidence(**vars(tree)), method
     )
-    first = search_discrete(costs, k, none, bracket, search.random)
+    first = search_discrete(problem, bracket, search.random)
     if first.cost / ROOT_OF_TWO > search.bracket.lower * 1.02:
-        bound_discrete(costs, k, none, bracket, search.random)
+        bound_discrete(problem, bracket, search.random)
 
 
 def _feeding(

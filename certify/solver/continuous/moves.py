@@ -3,12 +3,13 @@
 import numpy as np
 
 from certify.solver.continuous import lloyd_kernels as kernels
-from certify.solver.continuous.lloyd import Fit, PointSet, descend
+from certify.solver.continuous.lloyd import descend
+from certify_lp.geometry.point_set import Fit, PointSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 
-_WORK_PER_CALL = 50_000_000
-_BREATH_STEPS = 6
+_WORK_PER_CALL = 50_000_000  # About 0.1 s, so that deadlines and Ctrl-C are noticed.
+_BREATH_STEPS = 6  # Enough to show which centres are least missed.
 
 
 def kmeans_plusplus(cloud: PointSet, k: int, random: np.random.Generator, deadline: Deadline) -> Fit:

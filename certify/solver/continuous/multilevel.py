@@ -1,4 +1,4 @@
-"""The points and their ever coarser summaries, each as the box bound sees it."""
+"""The points and their ever coarser coresets, each as the box bound sees it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.principal_axes import View
 from certify_lp.column_generation.master import Anchor, RestrictedMaster, first_master
 from certify_lp.column_generation.pricing import PricingFunction
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.runtime.arrays import Floats
 
 
@@ -24,8 +25,7 @@ class Level:
 
     @cached_property
     def pricing(self) -> PricingFunction:
-        cloud = self.search.cloud
-        return PricingFunction(cloud.points, cloud.weights, cloud.power, self.search.k)
+        return PricingFunction(self.search.cloud, self.search.k)
 
     @cached_property
     def frame(self) -> Frame:
@@ -37,7 +37,7 @@ class Level:
         pricing = self.pricing
         if not len(self.view.axes):
             return pricing
-        return PricingFunction(self.frame.points, pricing.weights, pricing.power, pricing.k)
+        return PricingFunction(PointSet(self.frame.points, pricing.weights, pricing.power), pricing.k)
 
     def coarsest(self) -> "Level":
         coarser = self.search.coarser

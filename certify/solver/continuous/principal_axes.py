@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.proof.checker.frame import Frame
-from certify.solver.continuous.lloyd import Fit, PointSet
+from certify_lp.geometry.pca import principal_axes
+from certify_lp.geometry.point_set import Fit, PointSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.blas import single_threaded_blas
 
-MOST_AXES = 24
-_SAMPLE = 2_000_000
+MOST_AXES = 24  # Boxes have given up long before.
+_SAMPLE = 2_000_000  # Values; the axes only steer the work, so they may be rough.
+_NEGLIGIBLE = 0.02  # Of the cost; an axis with less adds few boxes.
 
 
 class View(NamedTuple):
@@ -51,24 +53,14 @@ def shape_of(cloud: PointSet, fit: Fit) -> Shape:
     origin = np.einsum("i,ij->j", shares, cloud.points[rows])
     scaled = (cloud.points[rows] - origin) * np.sqrt(shares)[:, None]
     with single_threaded_blas():
-        axes = _leading_axes(scaled)
+        axes = principal_axes(scaled, min(MOST_AXES, len(scaled)), np.random.default_rng(0), steps=2)
         variances = np.square(scaled @ axes.T).sum(axis=0)
     own = np.square(scaled).sum(axis=0)
     within = float((shares * fit.first[rows] ** 2).sum())
     left = own.sum() - np.cumsum(variances)
-    dimensions = min(1 + int(np.count_nonzero(left > 0.02 * within + 1e-14 * own.sum())), d)
+    dimensions = min(1 + int(np.count_nonzero(left > _NEGLIGIBLE * within + 1e-14 * own.sum())), d)
     principal = View(origin, axes)
     # An axis costs boxes in proportion to its length, once that exceeds the size of a small box.
     floor = 0.01 * within + 1e-300
     saving = float(np.log1p(own / floor).sum() - np.log1p(variances / floor).sum()) / 2
     return Shape(dimensions, principal, principal if saving > 1 or d > MOST_AXES else plain)
-
-
-def _leading_axes(rows: Floats) -> Floats:
-    """Orthonormal rows, the direction of greatest spread first."""
-    unit = rows / (np.abs(rows).max() + 1e-300)
-    if min(rows.shape) > 8 * MOST_AXES:
-        sketch = unit.T @ np.random.default_rng(0).normal(size=(len(unit), 2 * MOST_AXES))
-        basis = np.linalg.qr(unit.T @ (unit @ sketch))[0]
-        return np.asarray(np.linalg.svd(unit @ basis, full_matrices=False)[2][:MOST_AXES] @ basis.T)
-    return np.asarray(np.linalg.svd(unit, full_matrices=False)[2][:MOST_AXES])

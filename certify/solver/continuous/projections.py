@@ -8,22 +8,21 @@ import math
 import numpy as np
 
 from certify.solver.continuous.iterated_search import IteratedSearch
-from certify.solver.continuous.lloyd import PointSet
-from certify.solver.discrete.seeding import seed_centres
-from certify.solver.discrete.swaps import solution_at, swap_search
+from certify.solver.discrete.seeding import seed_solution
+from certify.solver.discrete.swaps import swap_search
 from certify_lp.bracket import Bracket
 from certify_lp.costs.points import PointCosts
 from certify_lp.geometry.metrics import Metric
+from certify_lp.geometry.pca import principal_axes
+from certify_lp.geometry.point_set import PointSet, cluster_means
+from certify_lp.problem import LocationProblem
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.blas import single_threaded_blas
 from certify_lp.runtime.deadline import Deadline
-from certify_lp.semidefinite.group import cluster_means
 
 ACCURACY = 0.5
 """The paper's ε."""
-_SAMPLE = 2048
-_BALL_CENTRES = 256
-_RADII = 8
+_SAMPLE, _BALL_CENTRES, _RADII = 2048, 256, 8  # Some 4,000 candidates, among which swaps take under a second.
 
 
 def project_and_cluster(points: Floats, weights: Floats, k: int, seed: int, deadline: Deadline) -> Floats:
@@ -44,9 +43,10 @@ def spectral_local_search(points: Floats, weights: Floats, k: int, seed: int, de
         if kept < view.shape[1]:
             view = view @ np.linalg.qr(rng.normal(size=(view.shape[1], kept)))[0]
         sites = ball_candidates(view, weights, k, rng)
-    costs = PointCosts(view, sites, weights, Metric.EUCLIDEAN, 2, False)
-    first = solution_at(costs, seed_centres(costs, k, np.empty(0, np.int64), rng))
-    return _centroids(points, weights, swap_search(costs, first, 0, rng, deadline).nearest.position)
+    problem = LocationProblem(PointCosts(view, sites, weights, Metric.EUCLIDEAN, 2, False), k)
+    return _centroids(
+        points, weights, swap_search(problem, seed_solution(problem, rng), rng, deadline).nearest.position
+    )
 
 
 def ball_candidates(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
@@ -75,13 +75,9 @@ def _leading_coordinates(points: Floats, weights: Floats, rank: int, rng: np.ran
     offsets /= np.abs(offsets).max() or 1.0
     if rank >= min(points.shape):
         return np.asarray(offsets)
-    shares = (weights / weights.max())[:, None]
+    axes = principal_axes(offsets * np.sqrt(weights / weights.max())[:, None], rank, rng)
     with single_threaded_blas():
-        basis = rng.normal(size=(points.shape[1], min(rank + 10, points.shape[1])))
-        for _ in range(4):
-            basis = np.linalg.qr(offsets.T @ (shares * (offsets @ basis)))[0]
-        view = offsets @ basis
-        return np.ascontiguousarray(view @ np.linalg.eigh(view.T @ (shares * view))[1][:, -rank:])
+        return np.asarray(offsets @ axes.T)
 
 
 def _centroids(points: Floats, weights: Floats, labels: Ints) -> Floats:

@@ -4,9 +4,11 @@ import numpy as np
 
 from certify.solver.continuous import moves
 from certify.solver.continuous.iterated_search import IteratedSearch
-from certify.solver.continuous.lloyd import PointSet, descend
-from certify.solver.discrete.swaps import solution_at, swap_search
+from certify.solver.continuous.lloyd import descend
+from certify.solver.discrete.swaps import swap_search
 from certify_lp.column_generation.master import RestrictedMaster
+from certify_lp.geometry.point_set import PointSet
+from certify_lp.problem import LocationProblem, solution_at
 
 _SWAPPED_FROM_K = 12
 """With fewer centres, rounding alone finds what swaps would."""
@@ -25,9 +27,9 @@ def follow(search: IteratedSearch, master: RestrictedMaster, draws: int) -> bool
         if k >= _SWAPPED_FROM_K:
             start = np.unique(PointSet(centres, np.ones(k), 2).fit(master.sites).labels)
             if len(start) == k:
-                costs = master.costs()
+                problem = LocationProblem(master.costs(), k)
                 centres = master.sites[
-                    swap_search(costs, solution_at(costs, start), 0, random, deadline).centres
+                    swap_search(problem, solution_at(problem.costs, start), random, deadline).centres
                 ]
         donor = descend(cloud, centres, deadline, 1e-5 / k)
         if search.try_fit(donor):

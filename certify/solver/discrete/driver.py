@@ -1,72 +1,94 @@
-"""Centres among the candidates: search and bound feed each other until the bracket is done."""
+"""Centres among the candidates: swaps, then the LP, then branch and cut, until the bracket is done."""
 
-from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from certify.solver.discrete.rounding import GuidedSearch
-from certify.solver.discrete.seeding import seed_centres
-from certify.solver.discrete.swaps import Solution, solution_at, swap_search
+from certify.solver.discrete.seeding import seed_solution
+from certify.solver.discrete.swaps import swap_search
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.branch_and_cut.tree import branch_and_cut
-from certify_lp.costs.base import Costs
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import root_states
+from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Ints
-from certify_lp.runtime.deadline import OutOfTime
+from certify_lp.runtime.deadline import Deadline
+from certify_lp.stages import logged
 
-_MOST_ITERATIONS = 20_000
+
+class DiscreteParams(NamedTuple):
+    search_share: float = 0.5  # Of the time; the LP finds better solutions than more swaps would.
+    most_steps: int = 20_000  # An LP that hasn't settled by then is left to the tree.
+    precisions: tuple[float, ...] = (
+        0.5,
+        0.02,
+    )  # If too many pairs survive a rough root, a precise one may do.
+    few_clients: int = (
+        2000  # Up to here, solving each round's LP exactly costs little and often proves optimality.
+    )
+
+
+PARAMS = DiscreteParams()
 
 
 def search_discrete(
-    costs: Costs,
-    k: int,
-    fixed: Ints,
-    bracket: Bracket[Solution],
-    rng: np.random.Generator,
-    start: Ints | None = None,
+    problem: LocationProblem, bracket: Bracket[Solution], rng: np.random.Generator, start: Ints | None = None
 ) -> Solution:
     """A quick first solution, from `start` if that is given. It is also offered to the bracket."""
-    first = solution_at(costs, seed_centres(costs, k, fixed if start is None else start, rng))
-    keep = GuidedSearch(costs, k, fixed, bracket).keep
-    keep(first)
-    return swap_search(costs, first, len(fixed), rng, bracket.deadline.share(0.5), exact=False, report=keep)
+    keep, deadline = GuidedSearch(problem, bracket).keep, bracket.deadline.share(PARAMS.search_share)
+    with logged("swaps", bracket, deadline) as stage:
+
+        def report(solution: Solution) -> None:
+            stage.work["scans"] += 1
+            keep(solution)
+
+        keep(found := seed_solution(problem, rng, start))
+        found = swap_search(problem, found, rng, deadline, exact=False, report=report)
+    return found
 
 
-def bound_discrete(
-    costs: Costs, k: int, fixed: Ints, bracket: Bracket[Solution], rng: np.random.Generator
-) -> None:
+def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np.random.Generator) -> None:
     """Close a bracket that already holds a solution."""
-    best = bracket.solution
-    if best is None or bracket.done:
+    if bracket.solution is None or bracket.done:
         return
-    search = GuidedSearch(costs, k, fixed, bracket)
-    ascent = Ascent(costs, root_states(costs.n_candidates, fixed), best.centres, best.nearest)
-    with suppress(OutOfTime):
-        # If too many pairs survive a rough bound, a precise one may leave few enough.
-        for precision in (0.5, 0.02):
-            while not bracket.done and not _is_ready_to_branch(ascent, bracket, precision):
-                _advance(ascent, bracket, search, rng)
-            if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
-                return
+    search, ascent = GuidedSearch(problem, bracket), Ascent(problem, bracket.solution)
+    for precision in PARAMS.precisions:
+        _solve_root(ascent, search, precision, rng)
+        if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
+            return
 
 
-def _advance(
-    ascent: Ascent, bracket: Bracket[Solution], search: GuidedSearch, rng: np.random.Generator
-) -> None:
-    # Each round aims at optimality, which often costs no more than the requested gap.
-    optimal = bracket.upper - 0.999 if bracket.integral else bracket.upper * (1 - ROUNDING_ALLOWANCE / 4)
-    precision = bracket.gap / 100 if ascent.costs.n_clients > 2000 else 1e-11
-    lagrangian = ascent.advance(optimal, bracket.deadline, precision)
-    bracket.offer_lower(
-        lagrangian.bound, lambda: tree_evidence(Step(lagrangian.multipliers)), "the LP relaxation"
-    )
-    if ascent.iterations and not bracket.done:
-        search.follow(ascent.iterate.openings, lagrangian.savings.astype(np.float64), rng)
+def optimized(
+    problem: LocationProblem, start: Solution, rng: np.random.Generator, deadline: Deadline
+) -> tuple[Solution, bool]:
+    """The best solution that the time allows, and whether it is proved optimal."""
+    bracket: Bracket[Solution] = Bracket(0, deadline, integral=problem.costs.integral)
+    bracket.offer_upper(start.cost, start)
+    bound_discrete(problem, bracket, rng)
+    return bracket.solution or start, bracket.closed
 
 
-def _is_ready_to_branch(ascent: Ascent, bracket: Bracket[Solution], precision: float) -> bool:
-    """Whether the LP can't reach the target, and its value is known well enough next to what is missing."""
-    error, missing = ascent.primal - ascent.value, bracket.target - ascent.primal
-    return error < max(precision * missing, 1e-10 * bracket.upper) or ascent.iterations > _MOST_ITERATIONS
+def _solve_root(ascent: Ascent, search: GuidedSearch, precision: float, rng: np.random.Generator) -> None:
+    """Until the LP reaches the target, or its value is known to this share of what it misses."""
+    bracket = search.bracket
+
+    def optimal() -> float:  # Each round aims at this, which often costs no more than the requested gap.
+        return bracket.upper - 0.999 if bracket.integral else bracket.upper * (1 - ROUNDING_ALLOWANCE / 4)
+
+    def is_solved() -> bool:
+        is_spent = bracket.done or ascent.iterations > PARAMS.most_steps
+        return is_spent or ascent.is_precise(bracket.target, precision, 1e-10 * bracket.upper)
+
+    error = bracket.gap / 100 if ascent.costs.n_clients > PARAMS.few_clients else 1e-11
+    with logged("Lagrangian ascent", bracket) as stage:
+        stage.reason = "the LP leaves a gap"
+        for root in ascent.rounds(optimal, is_solved, bracket.deadline, error):
+            bracket.offer_lower(
+                root.bound, partial(tree_evidence, Step(root.multipliers)), "the LP relaxation"
+            )
+            stage.work["rounds"] += 1
+            stage.work["steps"] = ascent.iterations
+            if not bracket.done:
+                search.follow(ascent, rng)

@@ -4,10 +4,10 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.solver.discrete.driver import bound_discrete, search_discrete
-from certify.solver.discrete.swaps import Solution, solution_at
 from certify.solver.presolve import Presolved
 from certify_lp.bracket import Bracket
 from certify_lp.costs.coverage import CoverageCosts
+from certify_lp.problem import LocationProblem, Solution, solution_at
 from certify_lp.runtime.deadline import Deadline
 
 
@@ -17,11 +17,13 @@ def serving_everyone(
     """`solution` itself if it serves everyone, or else one that does. None if that stays undecided."""
     if solution.nearest.position.min() >= 0:
         return solution
-    costs, k = CoverageCosts(presolved.costs), len(solution.centres)
+    problem = LocationProblem(
+        CoverageCosts(presolved.costs), len(solution.centres), presolved.fixed, may_leave_out=True
+    )
     # It is enough to know whether the optimum is above 0.
     bracket: Bracket[Solution] = Bracket(0, deadline, integral=True, target=lambda upper: min(upper, 1.0))
-    search_discrete(costs, k, presolved.fixed, bracket, rng, solution.centres)
-    bound_discrete(costs, k, presolved.fixed, bracket, rng)
+    search_discrete(problem, bracket, rng, solution.centres)
+    bound_discrete(problem, bracket, rng)
     assert bracket.solution is not None
     if bracket.lower > 0:
         raise InputError(_left_out(presolved, bracket.solution))

@@ -14,47 +14,43 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.solver.discrete.multi_swap_kernels import Standing, first_improvement
-from certify.solver.discrete.swaps import Solution, rated_swaps, solution_at, swap_search
+from certify.solver.discrete.swaps import rated_swaps, swap_search
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import FREE, LagrangianBound, root_states
+from certify_lp.lagrangian.bound import LagrangianBound
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
+from certify_lp.problem import FREE, LocationProblem, Solution, solution_at
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 from certify_lp.runtime.threads import submit
 
 _ROUNDING = 1e-12
-_MOST_SETS = 100_000_000
-_SETS_PER_TASK, _TASKS = 500, 8
+_MOST_SETS = 100_000_000  # More would take hours.
+_SETS_PER_TASK, _TASKS = 500, 8  # Fixed, so that the first improvement is the same on any number of threads.
 
 
 def multi_swap_search(
-    costs: Costs,
+    problem: LocationProblem,
     start: Solution,
-    n_fixed: int,
     swap_size: int,
     least_gain: float,
     rng: np.random.Generator,
     deadline: Deadline,
 ) -> Solution:
     """Swap up to `swap_size` centres while that takes the share `least_gain` off the cost, or any."""
-    best, k, ascent = start, len(start.centres), None
-    largest = min(swap_size, k - n_fixed, costs.n_candidates - k)
+    best, costs, ascent, largest = start, problem.costs, None, min(swap_size, problem.most_swapped)
     with suppress(OutOfTime):
         while largest and best.cost > 0:
             if not least_gain:
-                best = swap_search(costs, best, n_fixed, rng, deadline)
-            elif found := _by_single_swaps(costs, best, n_fixed, least_gain, deadline):
+                best = swap_search(problem, best, rng, deadline)
+            elif found := _by_single_swaps(problem, best, least_gain, deadline):
                 best = found
                 continue
             if largest == 1 or best.cost == 0:
                 break
-            if ascent is None:
-                states = root_states(costs.n_candidates, best.centres[:n_fixed])
-                ascent = Ascent(costs, states, best.centres, best.nearest)
-            target = _target(best, least_gain)
-            lagrangian = _ascended(ascent, target, deadline)
+            ascent, target = ascent or Ascent(problem, best), _target(best, least_gain)
+            lagrangian = ascent.screening(target, target, deadline)
             moves = (
                 _swap(costs, best, size, target, lagrangian, rng, deadline) for size in range(2, largest + 1)
             )
@@ -71,10 +67,11 @@ def _target(solution: Solution, least_gain: float) -> float:
 
 
 def _by_single_swaps(
-    costs: Costs, start: Solution, n_fixed: int, least_gain: float, deadline: Deadline
+    problem: LocationProblem, start: Solution, least_gain: float, deadline: Deadline
 ) -> Solution | None:
     """Rate all swaps, and make the best one of each centre if it still gains enough when its turn comes."""
-    changes, outs = rated_swaps(costs, start, n_fixed, np.arange(costs.n_candidates), deadline)
+    costs = problem.costs
+    changes, outs = rated_swaps(problem, start, np.arange(costs.n_candidates), deadline)
     enough = np.flatnonzero(changes < _target(start, least_gain) - start.nearest.first.sum())
     enough = enough[np.argsort(changes[enough], kind="stable")]
     best = start
@@ -86,17 +83,6 @@ def _by_single_swaps(
         if found.nearest.first.sum() < _target(best, least_gain):
             best = found
     return None if best is start else best
-
-
-def _ascended(ascent: Ascent, target: float, deadline: Deadline) -> LagrangianBound:
-    """Multipliers that are precise enough, given how far the LP's value is below the target."""
-    while ascent.best is None or (
-        ascent.value < target
-        and ascent.iterations < 2000
-        and ascent.primal - ascent.value > max(0.1 * (target - ascent.primal), 1e-5 * target)
-    ):
-        ascent.advance(target, deadline)
-    return ascent.best
 
 
 def _swap(
@@ -161,7 +147,7 @@ def _batches(slots: Ints, size: int) -> Iterator[Ints]:
 def _ranking(costs: Costs, solution: Solution, depth: int, deadline: Deadline) -> tuple[Ints, Floats]:
     """Each client's cheapest slots, and their costs. Slot -1 has a cost that no better solution pays."""
     slots = np.full((costs.n_clients, depth), -1)
-    ranked = np.full((costs.n_clients, depth), min(2 * solution.cost, costs.penalty))
+    ranked = np.full((costs.n_clients, depth), min(2 * solution.cost, costs.big_m))
     for at in range(0, len(solution.centres), 16):
         deadline.check()
         block = costs.dense(solution.centres[at : at + 16]).T

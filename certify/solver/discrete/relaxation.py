@@ -1,47 +1,47 @@
 """Algorithm 4: the LP's value and its fractional solution."""
 
+from functools import partial
+
 import numpy as np
 
-from certify.solver.discrete.swaps import Solution
-from certify_lp.costs.base import Costs
-from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import States, lagrangian_bound
+from certify_lp.lagrangian.ascent import Ascent, openings_of
+from certify_lp.lagrangian.bound import lagrangian_bound
 from certify_lp.lagrangian.highs import solve_with_highs
 from certify_lp.lagrangian.rows import safe_rows
+from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 
-_PRECISION = 9e-6
+_PRECISION = 9e-6  # Just within the 1e-5 that `relaxation` promises.
+_STEPS_BEFORE_HIGHS = 12_000  # An LP that takes more is degenerate, which the simplex method copes with.
+_MOST_HIGHS_ROUNDS = 180  # Each adds candidates, so a few are the rule.
 
 
-_ITERATIONS_BEFORE_HIGHS = 12_000
-
-
-_MOST_ROUNDS = 200
-
-
-def openings_of(solution: Solution, costs: Costs) -> Floats:
-    return np.bincount(solution.centres, minlength=costs.n_candidates).astype(np.float64)
-
-
-def lp_by_highs(costs: Costs, states: States, start: Solution) -> tuple[float, Floats]:
-    k, radii = len(start.centres), np.full(costs.n_clients, np.inf)
+def lp_by_highs(problem: LocationProblem, start: Solution) -> tuple[float, Floats]:
+    costs, states, radii = problem.costs, problem.root_states(), np.full(problem.costs.n_clients, np.inf)
     rows = safe_rows(costs, costs.gather(radii, np.arange(costs.n_candidates)), radii)
-    if costs.penalty == np.inf:  # Finite caps keep degenerate duals, and so their rounding, small.
+    if costs.big_m == np.inf:  # Finite caps keep degenerate duals, and so their rounding, small.
         rows = rows._replace(cap=2 * rows.cost[rows.start[1:] - 1] + start.cost / costs.n_clients)
-    solved = solve_with_highs(rows, states, k, start.cost / costs.n_clients)
-    return lagrangian_bound(costs, k, solved.duals, states).value, solved.openings
+    solved = solve_with_highs(rows, states, problem.k, start.cost / costs.n_clients)
+    return lagrangian_bound(problem, solved.duals, states).value, solved.openings
 
 
-def lp_by_ascent(costs: Costs, states: States, start: Solution) -> tuple[float, Floats]:
-    ascent = Ascent(costs, states, start.centres, start.nearest)
-    whole = start.cost, openings_of(start, costs)
-    for _ in range(_MOST_ROUNDS):
-        cost, openings = ascent.fractional if ascent.primal < start.cost else whole
-        if ascent.value >= cost * (1 - _PRECISION) - 1e-12 * start.cost:
+def lp_by_ascent(problem: LocationProblem, start: Solution) -> tuple[float, Floats]:
+    ascent = Ascent(problem, start)
+
+    def within(precision: float) -> float:
+        return min(ascent.primal, start.cost) * (1 - precision)
+
+    def is_solved() -> bool:
+        return ascent.value >= within(_PRECISION) - 1e-12 * start.cost
+
+    for _ in ascent.rounds(partial(within, 0.99 * _PRECISION), is_solved, Deadline(), _PRECISION / 2):
+        if ascent.iterations >= _STEPS_BEFORE_HIGHS:
             break
-        if ascent.iterations < _ITERATIONS_BEFORE_HIGHS:
-            ascent.advance(cost * (1 - 0.99 * _PRECISION), Deadline(), _PRECISION / 2)
-        else:
-            ascent.finish_with_highs()
-    return ascent.value, openings
+    for _ in range(_MOST_HIGHS_ROUNDS):
+        if is_solved():
+            break
+        ascent.finish_with_highs()
+    return ascent.value, ascent.fractional[1] if ascent.primal < start.cost else openings_of(
+        start, problem.costs
+    )

@@ -1,16 +1,22 @@
-"""A first set of centres among the candidates."""
+"""A first solution among the candidates, in the manner of k-means|| (Bahmani et al.)."""
 
 import numpy as np
 
-from certify_lp.costs.base import Costs
+from certify_lp.problem import LocationProblem, Solution, solution_at
 from certify_lp.runtime.arrays import Floats, Ints
 
+_FEW_CANDIDATES = 100  # Among so few, swaps mend any start in less time than a good one takes.
 
-def seed_centres(costs: Costs, k: int, fixed: Ints, rng: np.random.Generator) -> Ints:
-    """Draw centres near clients in proportion to what these pay, in rounds that double their number."""
-    centres, added = fixed, fixed
-    if costs.n_candidates <= 100:  # Swaps mend any start in less time than a good one takes.
-        return _filled(fixed, k - len(fixed), costs.n_candidates, rng)
+
+def seed_solution(problem: LocationProblem, rng: np.random.Generator, start: Ints | None = None) -> Solution:
+    """Draw centres near clients in proportion to what these pay, in rounds that double their number.
+
+    `start` holds centres to keep, the fixed ones first.
+    """
+    costs, k = problem.costs, problem.k
+    centres = added = problem.fixed if start is None else start
+    if costs.n_candidates <= _FEW_CANDIDATES:
+        return solution_at(costs, _filled(centres, k - len(centres), costs.n_candidates, rng))
     paid = np.full(costs.n_clients, np.inf)
     while len(centres) < k:
         if len(added):
@@ -21,7 +27,7 @@ def seed_centres(costs: Costs, k: int, fixed: Ints, rng: np.random.Generator) ->
         if 2 * len(added) < wanted:
             grown = _filled(grown, wanted - len(added), costs.n_candidates, rng)
         centres, added = grown, grown[len(centres) :]
-    return centres
+    return solution_at(costs, centres)
 
 
 def _filled(centres: Ints, count: int, n_candidates: int, rng: np.random.Generator) -> Ints:

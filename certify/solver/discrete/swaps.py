@@ -1,4 +1,4 @@
-"""Algorithm 1 with single swaps.
+"""Algorithm 1 with single swaps: the fast interchange of Whitaker, and of Resende and Werneck.
 
 A scan of all candidates rates their best swaps without storing anything. The most promising candidates
 are then stored, and swapped in for as long as that helps. The search ends when a scan finds nothing.
@@ -14,26 +14,24 @@ from certify.solver.discrete import swap_kernels
 from certify.solver.discrete.swap_kernels import Chains, Service
 from certify_lp.costs.base import Columns, Costs, Nearest
 from certify_lp.lagrangian.working_set import most_saving
+from certify_lp.problem import LocationProblem, Solution, solution_at
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
-_WORK_PER_CALL = 100_000_000
-_STORED_PAIRS = 12_000_000
-_QUICK_PAIRS = 1_000_000
+
+class SwapParams(NamedTuple):
+    work_per_call: int = 100_000_000  # About 0.1 s, so that deadlines and Ctrl-C are noticed.
+    stored_pairs: int = 12_000_000  # Half of what the ascent may store, as both can be alive at once.
+    quick_pairs: int = 1_000_000  # For each centre; a rough search leaves dearer scans to the LP.
+    sample: int = 300  # Clients on which swaps are rated at first,
+    sample_per_centre: int = 12  # and more for each centre, so that every cluster is seen.
+    stored_per_centre: int = 25  # Candidates worth storing; most of a scan's gain is in these.
+    rated_per_stored: int = 40  # A sample rates no more, as it can't rank them that finely.
+    rough_gain: float = 1e-3  # A rough search ends once a round gains less.
+    sampled_gain: float = 5e-3  # Below this gain, the sample's noise hides the good swaps.
 
 
-class Solution(NamedTuple):
-    """Open candidates, the fixed ones first, and what their clients pay."""
-
-    centres: Ints
-    nearest: Nearest
-    cost: float
-    """Rounded up."""
-
-
-def solution_at(costs: Costs, centres: Ints) -> Solution:
-    nearest = costs.nearest(centres)
-    return Solution(centres, nearest, costs.rounded_up(nearest.first))
+PARAMS = SwapParams()
 
 
 def descend(
@@ -43,14 +41,15 @@ def descend(
     centres, n = centres.copy(), len(caps)
     service = Service(np.full(n, len(centres)), caps.copy(), caps.copy(), _locks(len(centres), n_fixed))
     chains = Chains(np.full(n, -1), *np.empty((2, len(columns.cost)), np.int64))
-    cost = swap_kernels.descend(*columns, caps, centres, order, service, chains, most_swaps, _WORK_PER_CALL)
+    cost = swap_kernels.descend(
+        *columns, caps, centres, order, service, chains, most_swaps, PARAMS.work_per_call
+    )
     return centres, cost
 
 
 def swap_search(
-    costs: Costs,
+    problem: LocationProblem,
     start: Solution,
-    n_fixed: int,
     rng: np.random.Generator,
     deadline: Deadline | None = None,
     exact: bool = True,
@@ -61,45 +60,46 @@ def swap_search(
 
     With `kicks`, it begins with a full scan, and then tries that often to leave the local optimum at random.
     """
-    best, k = start, len(start.centres)
-    if k in (n_fixed, costs.n_candidates):
-        return best
+    best, costs, k = start, problem.costs, problem.k
+    is_sampled = (
+        not kicks and _sample_size(k) <= costs.n_clients // 3 and costs.n_candidates > _quota(costs, k)
+    )
     with suppress(OutOfTime):
-        size = costs.n_clients if kicks else _sample_size(k)
+        while is_sampled and problem.most_swapped and best.cost > 0:
+            before = best.cost
+            report(best := improved(problem, best, promising(problem, best, rng, deadline), deadline))
+            if not exact and best.cost > before * (1 - PARAMS.rough_gain):
+                return best
+            is_sampled = best.cost <= before * (1 - PARAMS.sampled_gain)
+        if not exact and costs.work_per_candidate * costs.n_candidates > PARAMS.quick_pairs * k:
+            return best
         floors = np.full(costs.n_candidates, -np.inf)  # below each candidate's change in cost
-        while best.cost > 0:
-            is_whole = size > costs.n_clients // 3 or costs.n_candidates <= _quota(costs, k)
-            if is_whole and not exact and costs.work_per_candidate * costs.n_candidates > _QUICK_PAIRS * k:
+        while problem.most_swapped and best.cost > 0:
+            working = _improving(problem, best, floors, rng, deadline)
+            if floors.min() >= -1e-13 * best.cost and not kicks:
                 break
-            if is_whole:
-                working = _improving(costs, best, n_fixed, floors, rng, deadline)
-                if floors.min() >= -1e-13 * best.cost and not kicks:
-                    break
-                found, kicks = improved(costs, best, n_fixed, working, deadline, kicks), 0
-            else:
-                found = improved(
-                    costs, best, n_fixed, promising(costs, best, n_fixed, rng, deadline), deadline
-                )
+            before, found, kicks = best.cost, improved(problem, best, working, deadline, kicks), 0
             if found is not best and floors.max() > 0:
                 floors -= _greatest_drop(best, found)
-            gain, best = 1 - found.cost / best.cost, found
-            report(best)
-            if (is_whole and gain == 0) or (not exact and gain < 1e-3):
+            report(best := found)
+            if best.cost >= before * (1 if exact else 1 - PARAMS.rough_gain):
                 break
-            if gain < 5e-3:
-                size = costs.n_clients
     return best
 
 
 def rated_swaps(
-    costs: Costs, solution: Solution, n_fixed: int, candidates: Ints, deadline: Deadline | None
+    problem: LocationProblem, solution: Solution, candidates: Ints, deadline: Deadline | None
 ) -> tuple[Floats, Ints]:
     """For each candidate, the change in cost under its best swap, and the slot that closes."""
     k, (position, first, second, _) = len(solution.centres), solution.nearest
     slot = np.where(position < 0, k, position)
     second = np.minimum(second, _ceiling(solution))
-    service = Service(slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, n_fixed))
-    pieces = costs.scan(second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline)
+    service = Service(
+        slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, problem.n_fixed)
+    )
+    pieces = problem.costs.scan(
+        second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline
+    )
     changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
     return changes, outs
 
@@ -112,46 +112,43 @@ def _locks(k: int, n_fixed: int) -> Floats:
 
 def _quota(costs: Costs, k: int) -> int:
     """How many candidates are worth storing at a time."""
-    return min(
-        max(25 * k + 50, 40_000 * k // costs.n_clients), 2 * k + _STORED_PAIRS * k // (3 * costs.n_clients)
-    )
+    wanted = max(PARAMS.stored_per_centre * (k + 2), 40_000 * k // costs.n_clients)
+    return min(wanted, 2 * k + PARAMS.stored_pairs * k // (3 * costs.n_clients))
 
 
 def _sample_size(k: int) -> int:
-    return 300 + 12 * k
+    return PARAMS.sample + PARAMS.sample_per_centre * k
 
 
 def promising(
-    costs: Costs, solution: Solution, n_fixed: int, rng: np.random.Generator, deadline: Deadline | None
+    problem: LocationProblem, solution: Solution, rng: np.random.Generator, deadline: Deadline | None
 ) -> Ints:
     """The candidates with the best swaps, as judged on a sample of the clients."""
-    k, candidates = len(solution.centres), np.arange(costs.n_candidates)
+    costs, k, candidates = problem.costs, problem.k, np.arange(problem.costs.n_candidates)
     quota = _quota(costs, k)
-    if len(candidates) > 40 * quota:
-        candidates = np.sort(rng.choice(len(candidates), 40 * quota, replace=False))
+    if len(candidates) > PARAMS.rated_per_stored * quota:
+        candidates = np.sort(rng.choice(len(candidates), PARAMS.rated_per_stored * quota, replace=False))
     sample = np.sort(rng.choice(costs.n_clients, min(_sample_size(k), costs.n_clients), replace=False))
     rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
-    return _best_first(
-        candidates, *rated_swaps(costs.of_clients(sample), rated, n_fixed, candidates, deadline), quota
-    )
+    sampled = problem.with_costs(costs.of_clients(sample))
+    return _best_first(candidates, *rated_swaps(sampled, rated, candidates, deadline), quota)
 
 
 def _improving(
-    costs: Costs,
+    problem: LocationProblem,
     solution: Solution,
-    n_fixed: int,
     floors: Floats,
     rng: np.random.Generator,
     deadline: Deadline | None,
 ) -> Ints:
     """The candidates with the best swaps. Raises the `floors` of those it rates."""
-    quota = _quota(costs, len(solution.centres))
+    costs, quota = problem.costs, _quota(problem.costs, problem.k)
     if costs.n_candidates <= quota:
         return rng.permutation(costs.n_candidates)
     doubtful = np.flatnonzero(floors < 1e-9 * solution.cost)
     if not len(doubtful):
         return doubtful
-    floors[doubtful], outs = rated_swaps(costs, solution, n_fixed, doubtful, deadline)
+    floors[doubtful], outs = rated_swaps(problem, solution, doubtful, deadline)
     return _best_first(doubtful, floors[doubtful], outs, quota)
 
 
@@ -187,10 +184,10 @@ def _ceiling(solution: Solution) -> float:
 
 
 def improved(
-    costs: Costs, solution: Solution, n_fixed: int, working: Ints, deadline: Deadline | None, kicks: int = 0
+    problem: LocationProblem, solution: Solution, working: Ints, deadline: Deadline | None, kicks: int = 0
 ) -> Solution:
     """Swap in candidates of `working`, in that order, for as long as it helps."""
-    is_stored = np.zeros(costs.n_candidates, bool)
+    costs, n_fixed, is_stored = problem.costs, problem.n_fixed, np.zeros(problem.costs.n_candidates, bool)
     is_stored[working] = is_stored[solution.centres] = True
     stored = is_stored.nonzero()[0]
     caps = np.minimum(solution.nearest.third, _ceiling(solution))

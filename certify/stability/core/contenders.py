@@ -9,10 +9,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from certify.solver.discrete.swaps import Solution, rated_swaps
-from certify.stability.core.probing import Answer, Prober, Question, changed, needing
+from certify.solver.discrete.swaps import rated_swaps
+from certify.stability.core.probing import Answer, Prober
+from certify_lp.branch_and_cut.node import Node
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import CLOSED, FREE, OPEN, LagrangianBound
+from certify_lp.lagrangian.bound import LagrangianBound
+from certify_lp.problem import CLOSED, FREE, OPEN, Solution
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
@@ -21,8 +23,8 @@ Key = TypeVar("Key")
 
 _AT_ONCE = 8
 """Questions under way at once. It is the same on any number of threads, and so are the answers."""
-_MOST_PAIRS = 15_000_000
-_MOST_CANDIDATES = 15_000
+_MOST_PAIRS = 15_000_000  # Each question steps through them.
+_MOST_CANDIDATES = 15_000  # The table of clashes is square in these.
 
 
 class TooLarge(Exception):
@@ -42,8 +44,7 @@ class Contenders:
         self.candidates = np.flatnonzero(bounds <= limit)
         if len(self.candidates) > _MOST_CANDIDATES:
             raise TooLarge
-        n_fixed = int(np.count_nonzero(root.states == OPEN))
-        self._changes, self.groups = rated_swaps(self.costs, best, n_fixed, self.candidates, deadline)
+        self._changes, self.groups = rated_swaps(ascent.problem, best, self.candidates, deadline)
         centres = np.searchsorted(self.candidates, best.centres)
         self.groups[centres] = np.arange(self.k)
         self.states, self.bounds = root.states[self.candidates], bounds[self.candidates]
@@ -53,7 +54,7 @@ class Contenders:
         self.clash = np.zeros((len(self.candidates),) * 2, bool)
         """Pairs that no such solution has both of."""
         self.moved = np.zeros(self.costs.n_clients, bool)
-        self.is_filled = np.arange(self.k) < n_fixed
+        self.is_filled = np.arange(self.k) < ascent.problem.n_fixed
         """The groups that are proved to hold a centre of every such solution."""
         self.undecided = 0
         """A count of the questions that more nodes might answer."""
@@ -63,37 +64,38 @@ class Contenders:
     def alive(self) -> Ints:
         return np.flatnonzero(self.states != CLOSED)
 
+    @property
+    def root(self) -> Node:
+        return self._prober.root._replace(states=self.states.copy())
+
     def members(self, group: int) -> Ints:
         return np.flatnonzero((self.groups == group) & (self.states != CLOSED))
 
-    def answers(
-        self, questions: Iterator[tuple[Key, Question]], most_nodes: int
-    ) -> Iterator[tuple[Key, bool]]:
-        """Whether each question was refuted. They are drawn a few at a time, after learning from the last."""
+    def answers(self, questions: Iterator[tuple[Key, Node, int]]) -> Iterator[tuple[Key, bool]]:
+        """Whether each node was refuted within its budget. A few are drawn at a time, after learning from the last."""
         while batch := list(islice(questions, _AT_ONCE)):
-            found = parallel_map(lambda item: self._prober.ask(item[1], most_nodes), batch)
-            for (key, question), answer in zip(batch, found, strict=True):
+            found = parallel_map(lambda question: self._prober.probe(*question[1:]), batch)
+            for (key, _, most_nodes), answer in zip(batch, found, strict=True):
                 self._learn(answer)
-                self.undecided += not (answer.is_refuted or answer.example or question.is_quick)
+                self.undecided += bool(most_nodes) and not (answer.is_refuted or answer.example)
                 yield key, answer.is_refuted
 
     def prove_filled(self, most_nodes: int, most_groups: int | None = None) -> None:
         groups = np.flatnonzero(~self.is_filled)[:most_groups]
-        questions = ((group, Question(changed(self.states, closed=self.members(group)))) for group in groups)
-        for group, is_refuted in self.answers(questions, most_nodes):
+        for group, is_refuted in self.answers(
+            (g, self.root.closing(self.members(g)), most_nodes) for g in groups
+        ):
             self.is_filled[group] = is_refuted
 
     def has_at_most_one(self, group: int, most_nodes: int) -> bool:
         members = self.members(group)
-        partners = (
-            (one, members[at + 1 :][~self.clash[one, members[at + 1 :]]]) for at, one in enumerate(members)
-        )
+        partners = (members[at + 1 :][~self.clash[one, members[at + 1 :]]] for at, one in enumerate(members))
         questions = (
-            (one, needing(Question(changed(self.states, opened=one)), others))
-            for one, others in partners
+            (at, self.root.needing(members[[at]]).needing(others), most_nodes)
+            for at, others in enumerate(partners)
             if len(others)
         )
-        return all(is_refuted for _, is_refuted in self.answers(questions, most_nodes))
+        return all(is_refuted for _, is_refuted in self.answers(questions))
 
     def thin_out(self, most_nodes: int) -> Iterator[None]:
         """Drop the candidates that no solution uses, in sets that split if need be. Yields after big steps."""
@@ -109,8 +111,10 @@ class Contenders:
             while waiting and len(batch) < _AT_ONCE:
                 sites = self._in_doubt(waiting.popleft())
                 batch += [sites] if len(sites) else []
-            questions = ((sites, self._uses_one_of(sites)) for sites in batch)
-            for sites, is_refuted in self.answers(questions, most_nodes):
+            questions = (
+                (sites, self._uses_one_of(sites), most_nodes if len(sites) == 1 else 0) for sites in batch
+            )
+            for sites, is_refuted in self.answers(questions):
                 if is_refuted:
                     self.states[sites] = CLOSED
                 elif len(sites) > 1:
@@ -125,14 +129,12 @@ class Contenders:
         sites = np.searchsorted(self.candidates, candidates[np.isin(candidates, self.candidates)])
         return sites.compress((self.states[sites] == FREE) & ~self.is_used[sites])
 
-    def _uses_one_of(self, sites: Ints) -> Question:
+    def _uses_one_of(self, sites: Ints) -> Node:
         """Where each group holds exactly one centre, it is enough to close the rest of the group."""
-        are_filled = self.is_filled.all()
-        others = np.setdiff1d(self.members(self.groups[sites[0]]), sites) if are_filled else None
-        question = Question(changed(self.states, closed=others))
-        if len(sites) == 1:
-            return needing(question, sites)
-        return (question if are_filled else needing(question, sites))._replace(is_quick=True)
+        if not self.is_filled.all():
+            return self.root.needing(sites)
+        node = self.root.closing(np.setdiff1d(self.members(self.groups[sites[0]]), sites))
+        return node.needing(sites) if len(sites) == 1 else node
 
     def _keep(self, alive: Ints) -> None:
         self.candidates, self.groups, self.states = (
@@ -160,17 +162,17 @@ class Contenders:
         assert root is not None
         enough = 1.01 * (self._limit - root.value) + 1e-3 * scale
         for reach in (np.inf, 3, 1, 0.3):
-            yield np.minimum(root.multipliers.values + np.minimum(enough, reach * scale), self.costs.penalty)
+            yield np.minimum(root.multipliers.values + np.minimum(enough, reach * scale), self.costs.big_m)
 
     def _learn(self, answer: Answer) -> None:
         if answer.example:
             centres = np.searchsorted(self.candidates, answer.example.centres)
             self.is_used[centres] = True
             self.moved |= self.groups[centres[answer.example.nearest.position]] != self._best.nearest.position
-        if answer.lesson and answer.lesson.value > 0:
-            self._take_lesson(replace(answer.lesson, states=self.states.copy()))
+        if answer.bound and answer.bound.value > 0:
+            self._take_bound(replace(answer.bound, states=self.states.copy()))
 
-    def _take_lesson(self, lagrangian: LagrangianBound) -> None:
+    def _take_bound(self, lagrangian: LagrangianBound) -> None:
         """Opening two candidates raises the bound by at least what opening each does."""
         is_free = self.states == FREE
         bounds = np.where(is_free, lagrangian.if_opened(), lagrangian.value)

@@ -10,19 +10,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from certify.stability.core.contenders import Contenders
-from certify.stability.core.probing import Question, changed, needing
 from certify.stability.discrete import Discrete
+from certify_lp.branch_and_cut.node import Node
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import CLOSED, root_states
+from certify_lp.problem import CLOSED
 from certify_lp.runtime.arrays import Floats, Ints, Mask
 from certify_lp.runtime.deadline import Deadline
 
 _CELLS_PER_BLOCK = 4_000_000
-_NODES = (10, 100, 1000)
+_NODES = (10, 100, 1000)  # For each question, so that easy ones are settled before hard ones.
 _MOST_WORK = 10_000_000
 """Questions times nodes times clients, beyond which the undecided ones are not asked again."""
-_MOST_ITERATIONS = 1500
 
 
 class CoreSearch:
@@ -38,7 +37,9 @@ class CoreSearch:
         if not self._discrete.has_choice:
             self.core = _may_be_as_near(self._costs, best.nearest.first) < best.nearest.second
             return
-        contenders = Contenders(self._ascended(limit), best, limit, self._deadline)
+        ascent = Ascent(self._discrete.problem, best)
+        ascent.screening(best.cost, limit, self._deadline)
+        contenders = Contenders(ascent, best, limit, self._deadline)
         self.moved = contenders.moved
         contenders.prove_filled(2)
         for nodes in _NODES:
@@ -69,19 +70,6 @@ class CoreSearch:
         for clients, table in self._tables(contenders, groups):
             self._settle(contenders, clients, table, nodes)
 
-    def _ascended(self, limit: float) -> Ascent:
-        costs, best = self._costs, self._discrete.best
-        states = root_states(costs.n_candidates, self._discrete.presolved.fixed)
-        ascent = Ascent(costs, states, best.centres, best.nearest)
-        while ascent.iterations < _MOST_ITERATIONS:
-            self._deadline.check()
-            ascent.advance(best.cost, self._deadline)
-            if min(ascent.primal, best.cost) - ascent.value < max(
-                0.03 * (limit - ascent.value), 1e-6 * limit
-            ):
-                break
-        return ascent
-
     def _tables(self, contenders: Contenders, groups: Ints) -> Iterator[tuple[Ints, Floats]]:
         """The undecided clients of these groups in blocks, each with its row of costs at the contenders."""
         position = self._discrete.best.nearest.position
@@ -104,7 +92,7 @@ class CoreSearch:
         is_own = contenders.groups == self._discrete.best.nearest.position[clients, None]
         is_alive = contenders.states != CLOSED
         farthest = _may_be_as_near(self._costs, table.max(axis=1, where=is_own & is_alive, initial=0))
-        threats = (table <= farthest[:, None]) & (table < self._costs.penalty) & ~is_own & is_alive
+        threats = (table <= farthest[:, None]) & (table < self._costs.big_m) & ~is_own & is_alive
         return np.asarray(threats.sum(axis=1))
 
     def _settle(self, contenders: Contenders, clients: Ints, table: Floats, nodes: int) -> None:
@@ -112,7 +100,7 @@ class CoreSearch:
         waiting = deque(np.argsort(self._count_threats(contenders, clients, table), kind="stable").tolist())
         standing: Mask = np.zeros_like(contenders.clash)
 
-        def questions() -> Iterator[tuple[tuple[int, int, Ints], Question]]:
+        def questions() -> Iterator[tuple[tuple[int, int, Ints], Node, int]]:
             while waiting:
                 self._deadline.check()
                 row = waiting.popleft()
@@ -126,11 +114,11 @@ class CoreSearch:
                         flips, contenders.bounds[rivals, None] + contenders.bounds[own], np.inf
                     )
                     at = likeliest.min(axis=1).argmin()
-                    states = changed(contenders.states, opened=rivals[at], closed=own[~flips[at]])
-                    yield (row, int(rivals[at]), own[flips[at]]), needing(Question(states), own[flips[at]])
+                    node = contenders.root.closing(own[~flips[at]]).needing(rivals[[at]])
+                    yield (row, int(rivals[at]), own[flips[at]]), node.needing(own[flips[at]]), nodes
 
         while waiting:
-            for (row, rival, own), is_refuted in contenders.answers(questions(), nodes):
+            for (row, rival, own), is_refuted in contenders.answers(questions()):
                 if is_refuted:
                     contenders.clash[rival, own] = contenders.clash[own, rival] = True
                     waiting.appendleft(row)
@@ -142,7 +130,7 @@ class CoreSearch:
         group = self._discrete.best.nearest.position[client]
         own = contenders.members(group)
         reach = _may_be_as_near(self._costs, costs[own])
-        is_near = (costs <= reach.max()) & (costs < self._costs.penalty)
+        is_near = (costs <= reach.max()) & (costs < self._costs.big_m)
         rivals = np.flatnonzero(is_near & (contenders.groups != group) & (contenders.states != CLOSED))
         return own, rivals, (costs[rivals, None] <= reach) & ~contenders.clash[np.ix_(rivals, own)]
 

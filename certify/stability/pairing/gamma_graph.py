@@ -75,7 +75,7 @@ def _nearest(instance: Instance, local: Ints, reference: Ints, deadline: Deadlin
     for at in range(len(reference)):
         deadline.check()
         column = costs.dense(np.array([at]))[0]
-        ways = np.where(column < costs.penalty, column, np.inf) + onward
+        ways = np.where(column < costs.big_m, column, np.inf) + onward
         client = ways.argmin()
         nearest[at], distances[at] = max(to_local.position[client], 0), ways[client]
     return nearest, distances

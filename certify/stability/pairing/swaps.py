@@ -121,7 +121,7 @@ class _Service:
         return centres[position], self.weights * first, self._weighted(second)
 
     def _weighted(self, costs: Floats, clients: Ints | slice = slice(None)) -> Floats:
-        return np.where(costs < self.costs.penalty, costs * self.weights[clients], np.inf)
+        return np.where(costs < self.costs.big_m, costs * self.weights[clients], np.inf)
 
     def swap(self, exchange: Exchange) -> Swap:
         leaving, entering = exchange

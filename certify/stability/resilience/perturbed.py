@@ -19,7 +19,7 @@ class PerturbedCosts(Costs):
         self._is_raised[centres] = True
         self.n_clients, self.n_candidates = costs.n_clients, costs.n_candidates
         self.relative_error = costs.relative_error + 2 * EPSILON
-        self.absolute_error, self.penalty = alpha * costs.absolute_error, alpha * costs.penalty
+        self.absolute_error, self.big_m = alpha * costs.absolute_error, alpha * costs.big_m
 
     @property
     def work_per_candidate(self) -> int:

@@ -10,8 +10,7 @@ import numpy as np
 from certify.problem.instance import Centers
 from certify.problem.validation import check_search_options
 from certify.results.certificate import Certificate
-from certify.solver.discrete.driver import bound_discrete
-from certify.solver.discrete.swaps import Solution, solution_at
+from certify.solver.discrete.driver import optimized
 from certify.stability.common import (
     NO_CLUSTERING,
     NO_TIME,
@@ -25,13 +24,13 @@ from certify.stability.discrete import Discrete, discrete_instance
 from certify.stability.resilience.uniqueness import stays_unique
 from certify.stability.resilience.witnesses import Rivals
 from certify.text.numbers import down, up
-from certify_lp.bracket import Bracket
+from certify_lp.problem import solution_at
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _WITHIN_ROUNDING = 1 + 1e-9
-_HIGHEST_TRIED = 1e6
-_EFFORTS = (200, 2_000, 20_000)
+_HIGHEST_TRIED = 1e6  # No reader cares how far beyond this α* is.
+_EFFORTS = (200, 2_000, 20_000)  # Nodes for each factor, so that easy factors are settled before hard ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,20 +97,14 @@ def measure_resilience(certificate: Certificate, discrete: Discrete | None, dead
         else:
             if not is_optimal:
                 rivals.try_single_swaps(_near_the_centres(rivals), deadline)
-                best, is_optimal = _optimized(discrete, deadline)
+                best, is_optimal = optimized(
+                    discrete.problem, discrete.best, np.random.default_rng(0), deadline
+                )
                 if best.cost < rivals.best.cost:
                     rivals = Rivals(discrete.presolved, best)
             rivals.try_single_swaps(rivals.others(), deadline)
             low = _proved_low(rivals, deadline) if is_optimal else 1.0
     return _result(discrete, rivals, low, is_optimal, deadline.expired)
-
-
-def _optimized(discrete: Discrete, deadline: Deadline) -> tuple[Solution, bool]:
-    costs, best = discrete.presolved.costs, discrete.best
-    bracket: Bracket[Solution] = Bracket(0, deadline, integral=costs.integral)
-    bracket.offer_upper(best.cost, best)
-    bound_discrete(costs, len(best.centres), discrete.presolved.fixed, bracket, np.random.default_rng(0))
-    return bracket.solution or best, bracket.closed
 
 
 def _near_the_centres(rivals: Rivals) -> Ints:

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from certify.solver.discrete.swaps import Solution, rated_swaps, solution_at
+from certify.solver.discrete.swaps import rated_swaps
 from certify.solver.presolve import Presolved
 from certify.stability.resilience.perturbed import PerturbedCosts
 from certify.stability.resilience.ties import cost_the_same, twins_of
+from certify_lp.problem import Solution, solution_at
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -38,10 +39,12 @@ class Rivals:
 
     def try_single_swaps(self, candidates: Ints, deadline: Deadline) -> None:
         """The best swap under one factor ties under a smaller one, until it is the first to tie."""
-        n_fixed, alpha = len(self.presolved.fixed), 1.0
+        problem, alpha = self.presolved.problem(len(self.best.centres)), 1.0
         while self.high > 1 and len(live := np.intersect1d(candidates, self.others(), assume_unique=True)):
             best, high, costs = self.best, self.high, self.perturbed(alpha)
-            changes, outs = rated_swaps(costs, solution_at(costs, best.centres), n_fixed, live, deadline)
+            changes, outs = rated_swaps(
+                problem.with_costs(costs), solution_at(costs, best.centres), live, deadline
+            )
             for at in np.argsort(changes, kind="stable")[:3]:
                 deadline.check()
                 centres = best.centres.copy()
@@ -79,7 +82,7 @@ class Rivals:
             self.high, self.rival = alpha, centres
 
     def _finite(self, costs: Floats) -> Floats:
-        return np.where(costs < self.costs.penalty, costs, np.inf)
+        return np.where(costs < self.costs.big_m, costs, np.inf)
 
     def _shifted(self, values: Floats, side: int) -> Floats:
         """Beyond the true costs, by enough to cover the roundings in `_excess` too."""

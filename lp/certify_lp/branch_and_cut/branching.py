@@ -6,15 +6,19 @@ Closing one candidate only moves its opening to a neighbour, so the sets are who
 import numpy as np
 
 from certify_lp.branch_and_cut.cuts.prefixes import prefixes_between, ranges
-from certify_lp.lagrangian.bound import FREE, States
 from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.problem import FREE, States
 from certify_lp.runtime.arrays import Floats, Ints
+
+_UNDECIDED = 0.03  # A set whose openings are nearer than this to 0 or 1 would leave one half as it is.
+_CONSENSUS = 0.65  # A candidate joins a set if this share of the clients with that pattern has it near.
+_OVERLAP = 0.7  # A set with this much of its opening in better sets is the same branch again.
 
 
 def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[Ints]:
     """Up to `count` sets of free candidates, the most promising first. There is a free candidate."""
     y = np.where(states == FREE, y, states > 0)
-    prefixes = prefixes_between(rows, y, 0.03, 0.97)
+    prefixes = prefixes_between(rows, y, _UNDECIDED, 1 - _UNDECIDED)
     if not len(prefixes.mass):
         return [np.array([np.argmax(np.where(states == FREE, np.minimum(y, 1.01 - y), -1))])]
     _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
@@ -27,8 +31,8 @@ def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[In
         alike = np.flatnonzero(pattern == best)
         at, owner = ranges(rows.start[prefixes.client[alike]].astype(np.int64), prefixes.following[alike])
         share = np.bincount(rows.site[at], prefixes.detour[alike][owner], len(y)) / weight[best]
-        sites = np.flatnonzero((share >= 0.65) & (states == FREE))
-        if taken[sites].sum() < 0.7 * mass[best]:
+        sites = np.flatnonzero((share >= _CONSENSUS) & (states == FREE))
+        if taken[sites].sum() < _OVERLAP * mass[best]:
             taken[sites] = y[sites]
             sets.append(sites)
         if len(sets) == count:

@@ -1,22 +1,37 @@
-"""Nearly whole solutions of the LP, from which the search finds good clusterings."""
+"""Diving and crossover: nearly whole solutions of the LP, from which the search finds good clusterings."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
-from certify_lp.lagrangian.bound import CLOSED, FREE, OPEN
 from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
+from certify_lp.problem import CLOSED, FREE, OPEN
 from certify_lp.runtime.arrays import Mask
+
+
+class DiveParams(NamedTuple):
+    depth: int = 25  # Each level opens a share of the unsure candidates, so the depth needn't grow with k.
+    shallow_depth: int = 10  # For LPs that are dear,
+    many_sites: int = 8000  # from this many candidates on.
+    sure: float = 0.9  # An opening this near to 0 or 1 counts as decided; the rest of the way is noise.
+    steps: int = 120  # Enough for the neighbours of what was opened to adjust.
+    warm: int = 400  # Counted as done, which makes restarts as long as late in a solve.
+    crossover_steps: int = 300  # Its LP is small, and has to be nearly exact to decide each region.
+
+
+PARAMS = DiveParams()
 
 
 def dive(root: Pdhg, goal: Goal, rng: np.random.Generator) -> Pdhg:
     """Open the surest candidates, solve again, and repeat."""
     pdhg, n_sites = root, root.model.n_counted
-    n_steps = 25 if n_sites < 8000 else 10
+    n_steps = PARAMS.depth if n_sites < PARAMS.many_sites else PARAMS.shallow_depth
     for _ in range(n_steps):
         y = pdhg.openings[:n_sites]
-        unsure = np.flatnonzero((y > 0.1) & (y < 0.9) & (pdhg.states[:n_sites] == FREE))
-        slots = root.model.k - np.count_nonzero(y >= 0.9)
+        unsure = np.flatnonzero((y > 1 - PARAMS.sure) & (y < PARAMS.sure) & (pdhg.states[:n_sites] == FREE))
+        slots = root.model.k - np.count_nonzero(y >= PARAMS.sure)
         if not len(unsure) or slots <= 0 or goal.deadline.expired:
             break
         surest = unsure[np.argsort(rng.uniform(0, 0.1, len(unsure)) - y[unsure])]
@@ -24,9 +39,8 @@ def dive(root: Pdhg, goal: Goal, rng: np.random.Generator) -> Pdhg:
         states[surest[: min(1 + int(3 / n_steps * y[unsure].sum()), slots)]] = OPEN
         if np.count_nonzero(states == OPEN) > root.model.k:
             break
-        pdhg = Pdhg(root.model, states, pdhg.iterate, 400)
-        while pdhg.iterations < 520 and not goal.deadline.expired:
-            pdhg.restart()
+        pdhg = Pdhg(root.model, states, pdhg.iterate, PARAMS.warm)
+        pdhg.run(PARAMS.steps, goal.deadline)
     return pdhg
 
 
@@ -36,9 +50,7 @@ def crossover(lp: CutLp, near: Pdhg, first: Mask, second: Mask, goal: Goal) -> P
     states[first | second], states[first & second] = FREE, OPEN
     openings = (first + second.astype(np.float64)) / 2
     duals = lp.joined(near.duals)[: len(lp.scale)]
-    pdhg = Pdhg(
-        Model(lp.rows, NO_CONSTRAINTS, lp.scale, lp.n_sites, lp.k), states, Iterate(duals, openings), 300
-    )
-    while pdhg.iterations < 600 and not goal.deadline.expired:
-        pdhg.restart()
+    model = Model(lp.rows, NO_CONSTRAINTS, lp.scale, lp.n_sites, lp.k)
+    pdhg = Pdhg(model, states, Iterate(duals, openings), PARAMS.crossover_steps)
+    pdhg.run(PARAMS.crossover_steps, goal.deadline)
     return pdhg

@@ -1,4 +1,4 @@
-"""The work at one node of the tree. It touches no shared state, so nodes can run on any thread."""
+"""One node of a tree, and the work on it. That touches no shared state, so nodes can run on any thread."""
 
 import math
 from dataclasses import dataclass
@@ -9,25 +9,63 @@ import numpy as np
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_cut.branching import branching_sets
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
+from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.diving import crossover, dive
 from certify_lp.branch_and_cut.heuristic import Search, Stored
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts, PseudocostUpdate
 from certify_lp.branch_and_cut.record import Step
-from certify_lp.lagrangian.bound import CLOSED, FREE, OPEN, LagrangianBound, States
+from certify_lp.lagrangian.bound import LagrangianBound
 from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.problem import CLOSED, FREE, OPEN, States
 from certify_lp.runtime.arrays import Ints
+
+
+class NodeParams(NamedTuple):
+    precision: float = 0.3  # A node's LP is solved to this share of its distance from the cutoff,
+    least_steps: int = 40  # which fewer steps can't estimate,
+    most_steps: int = 500  # and beyond these, branching gains more than further steps.
+    branching_sets: int = 24  # Sets that are rated, which is cheap with pseudocosts.
+    strong_branches: int = 4  # Sets without pseudocosts that are tried, each at the price of about a node.
+    strong_steps: int = 80  # Enough to rank them.
+    strong_weight: float = 0.3  # Such an estimate counts for this much of a solved node.
+    dive_fractionality: float = 10  # Below it, rounding finds what a dive would.
+    early_nodes: int = 400  # Better solutions mostly turn up among these,
+    early_dives: int = 13  # so every so many of them dives,
+    late_dives: int = 101  # and later ones rarely.
+    first_roundings: int = 16  # The top of the tree is always rounded,
+    roundings: int = 7  # and every so many nodes below.
+
+
+PARAMS = NodeParams()
 
 
 class Node(NamedTuple):
     """The solutions that agree with `states` and have a centre in each of `needs`."""
 
     states: States
-    needs: tuple[Ints, ...]
     start: Iterate
     price: float
-    bound: float
+    bound: float = 0.0
+    needs: tuple[Ints, ...] = ()
     origin: tuple[int, int, float] | None = None
     """The place and side of the branch that led here, and the parent's value."""
+
+    def closing(self, sites: Ints) -> "Node":
+        return self._fixing(sites, CLOSED)
+
+    def needing(self, sites: Ints) -> "Node":
+        return self._fixing(sites, OPEN) if len(sites) == 1 else self._replace(needs=(*self.needs, sites))
+
+    def halves(self, sites: Ints) -> tuple["Node", "Node"]:
+        return self.needing(sites), self.closing(sites)
+
+    def can_branch(self, k: int) -> bool:
+        return bool(np.count_nonzero(self.states == OPEN) < k and (self.states == FREE).any())
+
+    def _fixing(self, sites: Ints, state: int) -> "Node":
+        states = self.states.copy()
+        states[sites] = state
+        return self._replace(states=states)
 
 
 class TreeSnapshot(NamedTuple):
@@ -43,7 +81,7 @@ class NodeResult(NamedTuple):
     step: Step
     settled: float
     """A bound on the part of the node that needs no more work."""
-    children: tuple[Node, ...]
+    children: tuple[Node, ...] = ()
     centres: Ints | None = None
     cost: float = math.inf
     value: float = 0.0
@@ -51,22 +89,11 @@ class NodeResult(NamedTuple):
     updates: tuple[PseudocostUpdate, ...] = ()
 
 
-def reduced_cost_fixing(lagrangian: LagrangianBound, target: float) -> tuple[Ints, Ints, States, float]:
-    """What can be closed and opened, the states after that, and a bound on all that this excludes."""
-    free = lagrangian.states == FREE
-    if_opened, if_closed = lagrangian.if_opened(), lagrangian.if_closed()
-    closed, opened = (
-        np.flatnonzero(free & (if_opened >= target)),
-        np.flatnonzero(free & (if_closed >= target)),
-    )
-    states = lagrangian.states.copy()
-    states[closed], states[opened] = CLOSED, OPEN
-    return (
-        closed,
-        opened,
-        states,
-        min(if_opened[closed].min(initial=np.inf), if_closed[opened].min(initial=np.inf)),
-    )
+def node_lp(lp: CutLp, node: Node) -> Pdhg:
+    model = lp.with_needs(node.needs, node.price)
+    duals = np.append(node.start.duals, np.zeros(len(model.scale) - len(node.start.duals)))
+    states = np.append(node.states, np.zeros(len(lp.ends), np.int8))
+    return Pdhg(model, states, node.start._replace(duals=duals))
 
 
 @dataclass(frozen=True)
@@ -76,21 +103,22 @@ class NodeSolver:
     search: Search
 
     def solve(self, node: Node, snapshot: TreeSnapshot) -> NodeResult:
-        lp, names, goal = self.lp, self.stored.candidates, snapshot.goal
+        """Bound, search, fix by reduced costs, and branch."""
+        names, goal = self.stored.candidates, snapshot.goal
         if goal.deadline.expired:
-            return NodeResult(Step(), node.bound, ())
-        pdhg = self._pdhg(node)
-        pdhg.solve(goal, precision=0.3, least=40, most=500)
+            return NodeResult(Step(), node.bound)
+        pdhg = node_lp(self.lp, node)
+        pdhg.solve(goal, PARAMS.precision, PARAMS.least_steps, PARAMS.most_steps)
         updates = [PseudocostUpdate(*node.origin[:2], pdhg.best - node.origin[2], 1.0)] if node.origin else []
         lagrangian = self.lagrangian(pdhg, node, goal)
         bound = max(lagrangian.bound, node.bound)
         if bound >= goal.target or goal.deadline.expired:
-            return NodeResult(Step(lagrangian.multipliers), bound, (), updates=tuple(updates))
+            return NodeResult(Step(lagrangian.multipliers), bound, updates=tuple(updates))
         centres, cost = self._searched(pdhg, snapshot)
-        closed, opened, states, settled = reduced_cost_fixing(lagrangian, goal.target)
+        closed, opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
         step = Step(lagrangian.multipliers, names[closed], names[opened])
-        rest = Node(states, node.needs, pdhg.iterate, pdhg.price, bound)
-        if np.count_nonzero(states == OPEN) < lp.k and (states == FREE).any():
+        rest = Node(states, pdhg.iterate, pdhg.price, bound, node.needs)
+        if rest.can_branch(self.lp.k):
             sites, children = self._branch(rest, pdhg.best, snapshot, updates)
             step.branch = names[sites]
         elif len(closed) or len(opened):
@@ -113,17 +141,6 @@ class NodeSolver:
         crossed = self.rounded(crossover(self.lp, pdhg, first, second, goal), seed)
         return min(found, crossed, key=lambda solution: solution[1])
 
-    def _searched(self, pdhg: Pdhg, snapshot: TreeSnapshot) -> tuple[Ints | None, float]:
-        number, y = snapshot.number, pdhg.openings[: self.lp.n_sites]
-        fractionality = np.minimum(y, 1 - y).sum()
-        if fractionality > 10 and number % (13 if number < 400 else 101) == 0:
-            return self.dived(pdhg, snapshot.best_centres, snapshot.goal, number)
-        return (
-            self.rounded(pdhg, number)
-            if number < 16 or number % 7 == 0 or fractionality < 1
-            else (None, math.inf)
-        )
-
     def lagrangian(self, pdhg: Pdhg, node: Node, goal: Goal) -> LagrangianBound:
         """With multipliers of one digit, which halves the proof, unless the second digit may decide."""
         joined = self.lp.joined(pdhg.best_duals)
@@ -132,47 +149,38 @@ class NodeSolver:
             return self.lp.lagrangian(joined, node.states, node.needs, n_digits=2)
         return lagrangian
 
-    def _pdhg(self, node: Node) -> Pdhg:
-        model = self.lp.with_needs(node.needs, node.price)
-        duals = np.append(node.start.duals, np.zeros(len(model.scale) - len(node.start.duals)))
-        states = np.append(node.states, np.zeros(len(self.lp.ends), np.int8))
-        return Pdhg(model, states, node.start._replace(duals=duals))
+    def _searched(self, pdhg: Pdhg, snapshot: TreeSnapshot) -> tuple[Ints | None, float]:
+        number, spread = snapshot.number, fractionality(pdhg.openings[: self.lp.n_sites])
+        period = PARAMS.early_dives if number < PARAMS.early_nodes else PARAMS.late_dives
+        if spread > PARAMS.dive_fractionality and number % period == 0:
+            return self.dived(pdhg, snapshot.best_centres, snapshot.goal, number)
+        if number < PARAMS.first_roundings or number % PARAMS.roundings == 0 or spread < 1:
+            return self.rounded(pdhg, number)
+        return None, math.inf
 
     def _branch(
         self, node: Node, value: float, snapshot: TreeSnapshot, updates: list[PseudocostUpdate]
     ) -> tuple[Ints, tuple[Node, ...]]:
-        """Take the set that is expected to raise both halves most. A few new places are tried out first."""
+        """Reliability branching: the set with the greatest product of expected gains."""
         goal, y = snapshot.goal, node.start.openings[: self.lp.n_sites]
-        options = branching_sets(self.lp.rows, y, node.states, 24)
+        options = branching_sets(self.lp.rows, y, node.states, PARAMS.branching_sets)
         places = [int(sites[y[sites].argmax()]) for sites in options]
-        scores, left, trials = np.zeros(len(options)), max(goal.cutoff - value, 1e-300), 4
+        scores, left, trials = np.zeros(len(options)), max(goal.cutoff - value, 1e-300), 0
         for at, place in enumerate(places if len(options) > 1 else ()):
             gains = snapshot.pseudocosts.expected(place)
-            if not gains and trials and not goal.deadline.expired:
-                gains, trials = (
-                    [self._strong_branch(half, goal) - value for half in _halves(node, options[at])],
-                    trials - 1,
-                )
-                updates.extend(PseudocostUpdate(place, side, gain, 0.3) for side, gain in enumerate(gains))
+            if not gains and trials < PARAMS.strong_branches and not goal.deadline.expired:
+                gains = [self._strong_branch(half, goal) - value for half in node.halves(options[at])]
+                updates += [PseudocostUpdate(place, *gain, PARAMS.strong_weight) for gain in enumerate(gains)]
+                trials += 1
             if gains:
                 scores[at] = np.clip(np.divide(gains, left), 1e-3, 1).prod()
         best = int(scores.argmax())
-        halves = enumerate(_halves(node, options[best]))
+        halves = enumerate(node.halves(options[best]))
         return options[best], tuple(
             half._replace(origin=(places[best], side, value)) for side, half in halves
         )
 
     def _strong_branch(self, node: Node, goal: Goal) -> float:
-        """An estimate of the node's value, from a few steps."""
-        pdhg = self._pdhg(node)
-        pdhg.solve(goal, precision=0, least=80, most=80)
+        pdhg = node_lp(self.lp, node)
+        pdhg.solve(goal, 0, PARAMS.strong_steps, PARAMS.strong_steps)
         return min((pdhg.dual + pdhg.primal) / 2, goal.cutoff)
-
-
-def _halves(node: Node, sites: Ints) -> tuple[Node, ...]:
-    with_centre, without = node.states.copy(), node.states.copy()
-    without[sites] = CLOSED
-    if len(sites) == 1:
-        with_centre[sites] = OPEN
-        return node._replace(states=with_centre), node._replace(states=without)
-    return node._replace(needs=(*node.needs, sites)), node._replace(states=without)

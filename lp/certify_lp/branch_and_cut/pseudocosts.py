@@ -1,9 +1,11 @@
-"""What branching in each place has gained so far.
+"""Pseudocosts (Bénichou et al.): what branching in each place has gained so far.
 
 Gaps are local, so a place that was worth branching on in one node is worth it in most others.
 """
 
 from typing import NamedTuple
+
+_MEMORY = 0.8  # Old gains fade, since the nodes of a growing tree change.
 
 
 class PseudocostUpdate(NamedTuple):
@@ -23,8 +25,10 @@ class Pseudocosts:
 
     def learn(self, update: PseudocostUpdate) -> None:
         gain, weight = self._totals.get(update[:2], (0.0, 0.0))
-        # Old updates fade, since the nodes of a growing tree change.
-        self._totals[update[:2]] = 0.8 * gain + update.weight * update.gain, 0.8 * weight + update.weight
+        self._totals[update[:2]] = (
+            _MEMORY * gain + update.weight * update.gain,
+            _MEMORY * weight + update.weight,
+        )
 
     def expected(self, place: int) -> list[float] | None:
         """The gain on each side, if both have been tried."""

@@ -5,66 +5,77 @@ import math
 from collections import deque
 from concurrent.futures import Future
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
+from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.rounds import CutRounds
 from certify_lp.branch_and_cut.heuristic import Search, Stored
-from certify_lp.branch_and_cut.node import Node, NodeResult, NodeSolver, TreeSnapshot, reduced_cost_fixing
+from certify_lp.branch_and_cut.node import Node, NodeResult, NodeSolver, TreeSnapshot
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.bound import CLOSED, LagrangianBound
-from certify_lp.lagrangian.pdhg import Iterate
+from certify_lp.lagrangian.pdhg import Iterate, Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
+from certify_lp.problem import CLOSED
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import submit
+from certify_lp.stages import Stage, logged
 
-_IN_FLIGHT = 8
-"""Nodes under way at once. It is the same on any number of threads, and so is the tree."""
-_MOST_BYTES = 1 << 30
-_EASY_PAIRS = 3_000_000
+
+class TreeParams(NamedTuple):
+    in_flight: int = (
+        8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
+    )
+    most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
+    easy_pairs: int = 3_000_000  # So many keep a node quick, and twice as many a round of cuts.
+    long_reaches: tuple[float, ...] = (
+        6,
+        2.5,
+    )  # Lengths of rows to try, in the ascent's room, while they are easy.
+    regrowth: float = 4  # Rows that proved too short grow by this much, since the tree then starts again.
+    dive_period: int = 4  # Rounds of cuts between dives, which cost several rounds.
+    restart_fractionality: float = 20  # Above it, much of the LP's solution is ties that hide the true gaps.
+
+
+PARAMS = TreeParams()
 
 
 def branch_and_cut(
     ascent: Ascent, bracket: Bracket[Any], search: Search, seed: int = 0, needs: tuple[Ints, ...] = ()
 ) -> bool:
-    """Raise the bracket's lower bound until it is done, or the tree outgrows its memory. Raises OutOfTime.
+    """Raise the bracket's lower bound until it is done, or the tree outgrows its memory.
 
     Returns False if the ascent's bound leaves too many pairs to begin. With `needs`, the bound is for the
     solutions that have a centre in each of these sets, and its evidence is not a proof.
     """
-    assert ascent.best is not None
-    reach = 0.0
-    while not bracket.done:
-        tree = _Tree(ascent, ascent.best, bracket, search, np.random.default_rng(seed))
-        # Short rows are faster and nearly always enough. The bound is valid with any.
-        options = (
-            [(4 * reach, MOST_PAIRS)] if reach else [(6, _EASY_PAIRS), (2.5, _EASY_PAIRS), (1, MOST_PAIRS)]
-        )
-        reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), 0.0)
-        if not reach:
-            return False
-        if not tree.grow(reach, needs):
-            break
+    # Short rows are faster and nearly always enough. The bound is valid with any.
+    options = [*((reach, PARAMS.easy_pairs) for reach in PARAMS.long_reaches), (1, MOST_PAIRS)]
+    with logged("branch and cut", bracket) as stage:
+        while not bracket.done:
+            tree = _Tree(ascent, bracket, search, np.random.default_rng(seed), stage)
+            reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), None)
+            if reach is None:
+                stage.reason = "too many pairs survive the root's bound"
+                return False
+            if not tree.grow(reach, needs):
+                break
+            options = [(PARAMS.regrowth * reach, MOST_PAIRS)]
     return True
 
 
 class _Tree:
     def __init__(
-        self,
-        ascent: Ascent,
-        root: LagrangianBound,
-        bracket: Bracket[Any],
-        search: Search,
-        rng: np.random.Generator,
+        self, ascent: Ascent, bracket: Bracket[Any], search: Search, rng: np.random.Generator, stage: Stage
     ) -> None:
+        root, self.stage = ascent.best, stage
+        assert root is not None
         self.ascent, self.root, self.bracket, self.search, self.rng = ascent, root, bracket, search, rng
-        self.closed, self.opened, self.states, self.settled = reduced_cost_fixing(root, bracket.target)
+        self.closed, self.opened, self.states, self.settled = root.reduced_cost_fixing(bracket.target)
         self.survivors = np.flatnonzero(self.states != CLOSED)
         # No solution below the target has a client that pays more than this above its multiplier.
         self._full_rise = 1.001 * max(bracket.target - root.value, 0) + 1e-9 * ascent.scale
@@ -87,41 +98,47 @@ class _Tree:
 
     def _radii(self, reach: float) -> Floats:
         rise = np.minimum(self._full_rise, reach * self.ascent.room)
-        return np.minimum(self.root.multipliers.values + rise, self.ascent.costs.penalty)
+        return np.minimum(self.root.multipliers.values + rise, self.ascent.costs.big_m)
 
     def _cut(self, lp: CutLp, stored: Stored) -> tuple[NodeSolver, Node]:
         """Alternate rounds of cuts with searches from the LP's solution, and return the top of the tree."""
         bracket, states = self.bracket, self.states[self.survivors]
         duals, openings, primal_weight = self.ascent.iterate
-        cutting = CutRounds(
+        rounds = CutRounds(
             lp, states, Iterate(duals, openings[self.survivors], primal_weight), bracket, self.rng
         )
-        rounds, restarted_at, is_small = 0, math.inf, len(lp.rows.cost) < 2 * _EASY_PAIRS
+        can_cut, restarted_at, number = len(lp.rows.cost) < 2 * PARAMS.easy_pairs, math.inf, 0
         while True:
-            pdhg, pays, rounds = cutting.pdhg, cutting.pays and is_small, rounds + 1
-            solver = NodeSolver(cutting.lp, stored, self.search)
-            node = Node(states, (), pdhg.iterate, pdhg.price, self.root.bound)
-            lagrangian = solver.lagrangian(pdhg, node, bracket)
-            self._offer(lagrangian.bound, Step(lagrangian.multipliers), cutting.lp)
-            if not bracket.done:
-                seed = int(self.rng.integers(2**31))
-                if pays and rounds % 4:
-                    self._consider(*solver.rounded(pdhg, seed))
-                else:
-                    self._consider(*solver.dived(pdhg, self.search.best, bracket, seed))
-            # The first rounds cut the LP's own solution, which spreads over all its ties and so shows them all.
-            has_news = (
-                is_small
-                and (rounds > 2 or not pays)
-                and cutting.fractionality > 20
-                and bracket.upper < restarted_at
+            pdhg, pays, number = rounds.pdhg, can_cut and rounds.pays, number + 1
+            self.stage.work["cuts"] = len(rounds.lp.cuts)
+            solver, top = (
+                NodeSolver(rounds.lp, stored, self.search),
+                Node(states, pdhg.iterate, pdhg.price, self.root.bound),
             )
-            if bracket.done or not (pays or has_news):
-                return solver, node
-            if has_news:
+            lagrangian = solver.lagrangian(pdhg, top, bracket)
+            self._offer(lagrangian.bound, Step(lagrangian.multipliers), rounds.lp)
+            if not bracket.done:
+                self._search(solver, pdhg, may_dive=not pays or number % PARAMS.dive_period == 0)
+            # The first rounds cut the LP's own solution, which spreads over all its ties and so shows them all.
+            is_tied = (number > 2 or not pays) and fractionality(
+                rounds.openings
+            ) > PARAMS.restart_fractionality
+            restarts = can_cut and is_tied and bracket.upper < restarted_at
+            if bracket.done or not (pays or restarts):
+                return solver, top
+            if restarts:
                 restarted_at = bracket.upper
-                cutting.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
-            cutting.cut()
+                rounds.restart_from(np.isin(self.survivors, self.search.best).astype(np.float64))
+            rounds.cut()
+
+    def _search(self, solver: NodeSolver, pdhg: Pdhg, may_dive: bool) -> None:
+        seed = int(self.rng.integers(2**31))
+        found = (
+            solver.dived(pdhg, self.search.best, self.bracket, seed)
+            if may_dive
+            else solver.rounded(pdhg, seed)
+        )
+        self._consider(*found)
 
     def _consider(self, centres: Ints | None, least_cost: float) -> None:
         if centres is not None and least_cost < self.bracket.upper:
@@ -140,15 +157,19 @@ class _Tree:
         node_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
         while True:
             is_stuck = is_short and settled < bracket.target
-            goes_on = not (is_stuck or bracket.done) and proof_bytes + node_bytes * len(waiting) < _MOST_BYTES
-            while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < _IN_FLIGHT:
+            goes_on = (
+                not (is_stuck or bracket.done) and proof_bytes + node_bytes * len(waiting) < PARAMS.most_bytes
+            )
+            while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < PARAMS.in_flight:
                 bound, _, number, step, node = heapq.heappop(waiting)
                 snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
                 running.append((step, bound, submit(solver.solve, node, snapshot)))
             if not running:
+                self.stage.reason = "the tree outgrew its memory" if waiting else "no node was left"
                 return is_stuck
             step, _, future = running.popleft()
             outcome = future.result()
+            self.stage.work["nodes"] += 1
             step.take_over(outcome.step, len(outcome.children))
             for child, node in zip(step.children, outcome.children, strict=True):
                 heapq.heappush(waiting, (node.bound, outcome.value, next(numbers), child, node))

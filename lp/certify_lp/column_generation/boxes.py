@@ -13,8 +13,8 @@ from certify_lp.runtime.arrays import EPSILON, Floats
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
 
-_WORK_PER_TASK = 2_000_000
-_MOST_NODES = 4_000_000
+_WORK_PER_TASK = 2_000_000  # A few milliseconds, which outweighs handing it to a thread.
+_MOST_NODES = 4_000_000  # Half of what the checker accepts.
 
 
 @dataclass(eq=False)
@@ -68,19 +68,9 @@ def cover(
         deadline.check()
         nodes, postponed = np.empty((1 << 15, 2), np.int16), np.empty((DEEPEST + 2, 2, dimensions))
         peaks = np.zeros((64, dimensions + 1))
+        task = part.corners, part.depth, level, slack, part.excess, budget
         count, work, greatest, excess = box_kernels.explore(
-            terms,
-            power,
-            margin,
-            part.corners,
-            part.depth,
-            level,
-            slack,
-            part.excess,
-            budget,
-            nodes,
-            postponed,
-            peaks,
+            terms, power, margin, *task, nodes, postponed, peaks
         )
         part.nodes = nodes[:count].copy()
         depths = part.nodes[part.nodes[:, 1] == POSTPONED, 0].tolist()

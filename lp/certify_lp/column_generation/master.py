@@ -1,4 +1,4 @@
-"""The LP over a master of candidates, which grows by the peaks of ρ until it stands for all of space."""
+"""The restricted master: the LP over some places, which grows by the peaks of ρ until it stands for all space."""
 
 import math
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from certify_lp.column_generation.pricing import PricingFunction
 from certify_lp.costs.points import PointCosts
 from certify_lp.geometry.metrics import Metric
+from certify_lp.lagrangian.ascent import first_multipliers
 from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.rows import safe_rows
@@ -15,7 +16,20 @@ from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
-_FEW_PAIRS = 15_000
+
+class MasterParams(NamedTuple):
+    few_pairs: int = 15_000  # So few are sorted sooner than a tree of boxes is built.
+    steps: int = (
+        60  # Between pricings, as new columns gain more than further steps; twice that if steps are cheap.
+    )
+    wasted_precision: float = 0.2  # The master is solved to this share of what pricing last took away.
+    rise_stored: float = 0.3  # Pairs are stored this far above a multiplier, in its cluster's mean rises,
+    scale_stored: float = 0.02  # and in its own scale, for clusters without a rise.
+    idle_turns: int = 3  # A column that stays closed for longer is dropped.
+    climbing_steps: int = 3  # Enough to tell a peak from a slope.
+
+
+PARAMS = MasterParams()
 
 
 class Anchor(NamedTuple):
@@ -57,7 +71,7 @@ class RestrictedMaster:
         floor = 1e-3 * anchor.costs.sum() * (weights / weights.sum()) + 1e-290
         self._scale = (self.duals + share * np.bincount(labels, self.duals)[labels]) / 2 + floor
         rise = np.bincount(labels, np.maximum(self.duals - anchor.costs, 0))
-        self._room = 0.3 * share * rise[labels] + 0.02 * self._scale
+        self._room = PARAMS.rise_stored * share * rise[labels] + PARAMS.scale_stored * self._scale
 
     def fits(self) -> bool:
         """Whether the pairs that an ascent would store fit in memory."""
@@ -70,20 +84,20 @@ class RestrictedMaster:
         return PointCosts(pricing.points, self.sites, pricing.weights, Metric.EUCLIDEAN, pricing.power, False)
 
     def ascend(self, deadline: Deadline) -> int:
-        """Improve multipliers and openings on the present master, and return the work. Raises OutOfTime."""
+        """Improve multipliers and openings on the present columns, and return the work. Raises OutOfTime."""
         radii, size = self.duals + self._room, len(self.sites)
         rows = self._rows(radii, deadline)
         model = Model(rows, NO_CONSTRAINTS, self._scale, size, self.pricing.k, repeats=True)
         pdhg = Pdhg(model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._primal_weight))
-        for _ in range(6 if len(rows.cost) < _FEW_PAIRS // 10 else 3):
-            deadline.check()
-            pdhg.restart()
-            self.duals, self.openings, self._primal_weight = pdhg.iterate
-            self.price = float((self.openings * pdhg.savings).sum()) / self.pricing.k
-            value = float(self.duals.sum()) - self.pricing.k * self.price
-            # Precision on the master is wasted while the peaks outside it matter more.
-            if abs(pdhg.primal - pdhg.dual) < 0.2 * (value - self.estimate):
-                break
+
+        def is_solved() -> bool:
+            self.price = float((pdhg.openings * pdhg.savings).sum()) / self.pricing.k
+            value = float(pdhg.duals.sum()) - self.pricing.k * self.price
+            return abs(pdhg.primal - pdhg.dual) < PARAMS.wasted_precision * (value - self.estimate)
+
+        pdhg.run(PARAMS.steps * (2 if len(rows.cost) < PARAMS.few_pairs // 10 else 1), deadline, is_solved)
+        self.duals, self.openings, self._primal_weight = pdhg.iterate
+        deadline.check()
         self.primal, self._promise = pdhg.primal, pdhg.savings
         pressed = self.duals > radii - 0.1 * self._room
         self.is_confined = int(np.count_nonzero(pressed)) > len(pressed) // 500
@@ -94,10 +108,9 @@ class RestrictedMaster:
 
     def _rows(self, radii: Floats, deadline: Deadline) -> Rows:
         pricing, size = self.pricing, len(self.sites)
-        if size * pricing.points.size > _FEW_PAIRS:
+        if size * pricing.points.size > PARAMS.few_pairs:
             costs = self.costs()
             return safe_rows(costs, costs.gather(radii, np.arange(size), deadline), radii, deadline)
-        # So few pairs are sorted sooner than a tree is built.
         offsets = pricing.points.T[:, :, None] - self.sites.T[:, None]
         block = np.square(offsets).sum(axis=0) ** (pricing.power / 2) * pricing.weights[:, None]
         order = block.argsort(axis=1)
@@ -111,9 +124,9 @@ class RestrictedMaster:
         """Drop idle candidates, and local_maxima from the others and from random places to find new ones."""
         promising = self.sites[np.argsort(-self._promise)[: 2 * self.pricing.k + 8]]
         places = np.concatenate([promising, self._scattered(is_thorough)])
-        kept = (self._idle <= 3) | (self.openings > 0.002)
+        kept = (self._idle <= PARAMS.idle_turns) | (self.openings > 0.002)
         self.sites, self.openings, self._idle = self.sites[kept], self.openings[kept], self._idle[kept]
-        self.flat = self.duals
+        self.flat, self._promise = self.duals, self._promise[kept[: len(self._promise)]]
         self.add_columns(places, deadline)
 
     def _scattered(self, is_thorough: bool) -> Floats:
@@ -128,10 +141,10 @@ class RestrictedMaster:
         return starts + (ends - starts) * random.random((len(rows), 1))
 
     def add_columns(self, places: Floats, deadline: Deadline) -> None:
-        """Flatten the peaks above these places, highest first. Those that needed it join the master."""
+        """Flatten the peaks above these places, highest first. Those that needed it become columns."""
         if not len(places):
             return
-        values = self.pricing.local_maxima(self.flat, places, 3, deadline)
+        values = self.pricing.local_maxima(self.flat, places, PARAMS.climbing_steps, deadline)
         places = places[np.argsort(-values)[: np.count_nonzero(values > self.price)]]
         self.flat, values = self.pricing.flattened(self.flat, places, 1, self.price, deadline)
         self.estimate = float(self.flat.sum()) - self.pricing.k * self.price
@@ -146,21 +159,12 @@ class RestrictedMaster:
         """The master for points that `cell` maps to this master's. Each keeps its cell's margin over its cost."""
         margins = (self.flat - own.costs) / self.pricing.weights
         duals = np.maximum(anchor.costs + pricing.weights * margins[cell], 0)
-        return RestrictedMaster(
-            pricing,
-            anchor,
-            self.sites,
-            Iterate(duals, self.openings, self._primal_weight),
-            self.price,
-            self._random,
-        )
+        start = Iterate(duals, self.openings, self._primal_weight)
+        return RestrictedMaster(pricing, anchor, self.sites, start, self.price, self._random)
 
 
 def first_master(pricing: PricingFunction, anchor: Anchor, random: np.random.Generator) -> RestrictedMaster:
-    """The anchor's centres, and multipliers between each point's two least costs at which all save the same."""
-    k, total = pricing.k, float(anchor.costs.sum())
-    room = np.clip(anchor.second_costs - anchor.costs, 0, 2 * total)
-    losses = np.bincount(anchor.labels, room, k)
-    price = min(0.35 * float(np.sort(losses)[k // 2]), 1.5 * total / k)
-    duals = anchor.costs + room * (price / np.maximum(losses, price / 0.8 + 1e-300))[anchor.labels]
-    return RestrictedMaster(pricing, anchor, anchor.centres, Iterate(duals, np.ones(k)), price, random)
+    duals, price = first_multipliers(anchor.labels, anchor.costs, anchor.second_costs, pricing.k)
+    return RestrictedMaster(
+        pricing, anchor, anchor.centres, Iterate(duals, np.ones(pricing.k)), price, random
+    )

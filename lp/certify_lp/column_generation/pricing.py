@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from certify_lp.column_generation import box_kernels
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
@@ -13,16 +14,9 @@ _WORK_PER_TASK = 400_000
 
 
 class PricingFunction:
-    """The points that ρ is made of. Right in any order, and fast in `spatial_order`."""
-
-    def __init__(self, points: Floats, weights: Floats, power: int, k: int) -> None:
-        self.points, self.weights, self.power, self.k = points, weights, power, k
-        heads = np.arange(0, len(points), box_kernels.RUN)
-        self.runs = np.empty((len(heads), 2, points.shape[1]))
-        self.runs[:, 0], self.runs[:, 1] = (
-            np.minimum.reduceat(points, heads),
-            np.maximum.reduceat(points, heads),
-        )
+    def __init__(self, cloud: PointSet, k: int) -> None:
+        self.points, self.weights, self.power, self.k = cloud.points, cloud.weights, cloud.power, k
+        self.runs = np.stack(cloud.boxes(box_kernels.RUN), axis=1)
 
     def terms(self, multipliers: Floats) -> Floats:
         terms = np.empty((len(self.points), self.points.shape[1] + 2))

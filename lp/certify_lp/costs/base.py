@@ -50,10 +50,8 @@ class Costs(ABC):
     relative_error: float = 0.0
     absolute_error: float = 0.0
     """A true cost differs from the computed c by at most c·relative_error + absolute_error."""
-    penalty: float = math.inf
-    """What a client that no centre can serve pays. Finite only where pairs are missing."""
-    may_leave_out: bool = False
-    """Whether centres that make a client pay the penalty still count as a solution."""
+    big_m: float = math.inf
+    """What a client that no centre can serve is charged. Finite only where pairs are missing."""
 
     @abstractmethod
     def finder(self, radii: Floats) -> Finder:
@@ -83,6 +81,8 @@ class Costs(ABC):
             return [consume(columns) for columns in find(part)]
 
         size = 8 * max(2, _WORK_PER_TASK // (8 * self.work_per_candidate), len(candidates) // 8192)
+        if len(candidates) <= size:
+            return run(candidates) if len(candidates) else []
         parts = [candidates[at : at + size] for at in range(0, len(candidates), size)]
         return [result for results in parallel_map(run, parts) for result in results]
 
@@ -110,10 +110,10 @@ class Costs(ABC):
         return np.maximum(self.of_clients(clients).nearest(np.arange(self.n_candidates)).position, 0)
 
     def dense(self, candidates: Ints) -> Floats:
-        """All costs of a few candidates, one row each; `penalty` where a pair is missing."""
+        """All costs of a few candidates, one row each; `big_m` where a pair is missing."""
         radii = np.full(self.n_clients, np.inf)
         blocks = self.scan(
-            radii, candidates, lambda columns: column_kernels.spread(*columns, self.n_clients, self.penalty)
+            radii, candidates, lambda columns: column_kernels.spread(*columns, self.n_clients, self.big_m)
         )
         return np.concatenate(blocks) if blocks else np.empty((0, self.n_clients))
 
@@ -123,7 +123,7 @@ class Costs(ABC):
         if len(centres) > 48:
             # Some of the centres already limit how far the three nearest can be, which prunes the rest.
             radii = np.nextafter(self.nearest(centres[::4].copy()).third, np.inf)
-        found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.penalty))
+        found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.big_m))
         done = 0
         for columns in self.finder(radii)(centres):
             column_kernels.keep_nearest(*columns, done, *found)
@@ -154,17 +154,6 @@ class _AllPairs(Costs):
     def finder(self, radii: Floats) -> Finder:
         start, end, client, cost = self._all
         return lambda candidates: iter([Columns(start[candidates], end[candidates], client, cost)])
-
-    def scan(
-        self,
-        radii: Floats,
-        candidates: Ints,
-        consume: Callable[[Columns], Result],
-        deadline: Deadline | None = None,
-    ) -> list[Result]:
-        if deadline:
-            deadline.check()
-        return [consume(columns) for columns in self.finder(radii)(candidates)]
 
     def of_clients(self, clients: Ints) -> Costs:
         return self._costs.of_clients(clients)

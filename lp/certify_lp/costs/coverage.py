@@ -11,7 +11,7 @@ from certify_lp.runtime.arrays import Floats, Ints
 class CoverageCosts(Costs):
     """A solution costs the number of clients that it can't serve."""
 
-    integral, penalty, may_leave_out = True, 1.0, True
+    integral, big_m = True, 1.0
 
     def __init__(self, costs: Costs) -> None:
         self._costs = costs

@@ -3,11 +3,19 @@
 import numpy as np
 
 from certify_lp.runtime.arrays import Floats, Indices, Ints
-from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.compiled import inlined, kernel
 
 
-@kernel
-def _two_sum(a: float, b: float) -> tuple[float, float]:
+@inlined
+def two_product(a: float, b: float) -> tuple[float, float]:
+    a_high, b_high = a * 134217729.0, b * 134217729.0  # 2²⁷ + 1 splits a float into halves
+    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
+    a_low, b_low, product = a - a_high, b - b_high, a * b
+    return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+@inlined
+def two_sum(a: float, b: float) -> tuple[float, float]:
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
@@ -16,13 +24,10 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 @kernel
 def _add_product(parts: Floats, count: int, a: float, b: float) -> int:
     """Add a·b, without error, to a sum that is kept as non-overlapping parts of growing size."""
-    a_high, b_high = a * 134217729.0, b * 134217729.0  # 2²⁷ + 1 splits a float into halves
-    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
-    a_low, b_low = a - a_high, b - b_high
-    for term in (a_high * b_high, a_high * b_low, a_low * b_high, a_low * b_low):
+    for term in two_product(a, b):
         kept = 0
         for at in range(count):
-            term, parts[kept] = _two_sum(term, parts[at])
+            term, parts[kept] = two_sum(term, parts[at])
             kept += parts[kept] != 0
         parts[kept] = term
         count = kept + (term != 0)
@@ -34,7 +39,7 @@ def _excess(point: Floats, site: Floats, length: float, divisor: float, parts: F
     """A number with the exact sign of ‖point − site‖² − divisor·length²."""
     count = _add_product(parts, len(parts) * 0, -divisor * length, length)
     for axis in range(len(point)):
-        high, low = _two_sum(point[axis], -site[axis])
+        high, low = two_sum(point[axis], -site[axis])
         count = _add_product(parts, count, high, high)
         if low:
             count = _add_product(parts, count, 2 * high, low)

@@ -3,23 +3,9 @@ chord. So each point keeps some `details`, from which short chords are worked ou
 
 import numpy as np
 
+from certify_lp.costs.rounding_kernels import two_product, two_sum
 from certify_lp.runtime.arrays import Floats, Indices, Ints
 from certify_lp.runtime.compiled import inlined, kernel
-
-
-@inlined
-def _two_sum(a: float, b: float) -> tuple[float, float]:
-    total = a + b
-    from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
-
-
-@inlined
-def _two_product(a: float, b: float) -> tuple[float, float]:
-    a_high, b_high = a * 134217729.0, b * 134217729.0  # 2²⁷ + 1 splits a float into halves
-    a_high, b_high = a_high - (a_high - a), b_high - (b_high - b)
-    a_low, b_low, product = a - a_high, b - b_high, a * b
-    return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
 @inlined
@@ -38,12 +24,12 @@ def direction_residues(rows: Floats, units: Floats) -> Floats:
         for axis in range(rows.shape[1]):
             # Dividing by the longest entry first gives parallel rows the very same residues.
             scaled, unit = rows[i, axis] / longest, units[i, axis]
-            high, low = _two_product(scaled, longest)
+            high, low = two_product(scaled, longest)
             rest = ((rows[i, axis] - high) - low) / longest
-            high, low = _two_product(unit, length)
+            high, low = two_product(unit, length)
             residues[i, axis] = residue = (((scaled - high) - low) + rest) / length
-            high, low = _two_product(unit, unit)
-            excess, error = _two_sum(excess, high)
+            high, low = two_product(unit, unit)
+            excess, error = two_sum(excess, high)
             lost += error + low + 2 * unit * residue
         for axis in range(rows.shape[1]):
             residues[i, axis] -= units[i, axis] * (excess + lost) / 2
@@ -82,7 +68,7 @@ def chords_to_arcs(
         for at in range(start[column], end[column]):
             i, square, is_far = client[at], cost[at], cost[at] > 2
             if square < near:
-                east, lost = _two_sum(points[i, 4], -sites[column, 4])
+                east, lost = two_sum(points[i, 4], -sites[column, 4])
                 across = _half_sine((east - 360 * np.rint(east / 360)) + lost)
                 along = _half_sine(points[i, 3] - sites[column, 3])
                 square = along * along + points[i, 5] * sites[column, 5] * across * across

@@ -14,11 +14,11 @@ from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 class DenseCosts(Costs):
     def __init__(
-        self, by_candidate: Floats, integral: bool, relative_error: float = 0.0, penalty: float = math.inf
+        self, by_candidate: Floats, integral: bool, relative_error: float = 0.0, big_m: float = math.inf
     ) -> None:
         self.by_candidate = np.ascontiguousarray(by_candidate)
         self.n_candidates, self.n_clients = by_candidate.shape
-        self.integral, self.relative_error, self.penalty = integral, relative_error, penalty
+        self.integral, self.relative_error, self.big_m = integral, relative_error, big_m
 
     def finder(self, radii: Floats) -> Finder:
         def fill(candidates: Ints, columns: Columns) -> int:
@@ -28,16 +28,16 @@ class DenseCosts(Costs):
 
     def of_clients(self, clients: Ints) -> Costs:
         part = self.by_candidate.take(clients, axis=1)
-        return DenseCosts(part, self.integral, self.relative_error, self.penalty)
+        return DenseCosts(part, self.integral, self.relative_error, self.big_m)
 
 
 class SparseCosts(Costs):
-    def __init__(self, matrix: Any, integral: bool, relative_error: float, penalty: float) -> None:
+    def __init__(self, matrix: Any, integral: bool, relative_error: float, big_m: float) -> None:
         """`matrix` is a scipy CSC array of costs, clients by candidates."""
         matrix.sort_indices()
         self.matrix = matrix
         self.n_clients, self.n_candidates = matrix.shape
-        self.integral, self.relative_error, self.penalty = integral, relative_error, penalty
+        self.integral, self.relative_error, self.big_m = integral, relative_error, big_m
         self._offsets = matrix.indptr.astype(np.int64)
         self._clients = matrix.indices.astype(np.uint32)
 
@@ -54,7 +54,7 @@ class SparseCosts(Costs):
         return find
 
     def of_clients(self, clients: Ints) -> Costs:
-        return SparseCosts(self.matrix[clients], self.integral, self.relative_error, self.penalty)
+        return SparseCosts(self.matrix[clients], self.integral, self.relative_error, self.big_m)
 
 
 def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool) -> Costs:
@@ -63,15 +63,15 @@ def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool
         values = np.array(distances.T, order="C")
         integral = _weigh(values, weights, power) and whole_weights
         dearest = values.max(axis=0)
-        penalty = math.inf
+        big_m = math.inf
         if np.isinf(dearest).any():
-            penalty = _above_any_total(values.max(axis=0, initial=0, where=np.isfinite(values)))
-        costs: Costs = DenseCosts(values, integral, 0.0 if integral else 8 * EPSILON, penalty)
+            big_m = _above_any_total(values.max(axis=0, initial=0, where=np.isfinite(values)))
+        costs: Costs = DenseCosts(values, integral, 0.0 if integral else 8 * EPSILON, big_m)
     else:
         matrix = distances.tocsc(copy=True)
         integral = _weigh(matrix.data, weights[matrix.indices], power) and whole_weights
-        penalty = _above_any_total(matrix.max(axis=1).toarray())
-        costs = SparseCosts(matrix, integral, 0.0 if integral else 8 * EPSILON, penalty)
+        big_m = _above_any_total(matrix.max(axis=1).toarray())
+        costs = SparseCosts(matrix, integral, 0.0 if integral else 8 * EPSILON, big_m)
     costs.absolute_error = 0.0 if integral else 1e-290 * max(1.0, weights.max())  # underflow
     return costs
 

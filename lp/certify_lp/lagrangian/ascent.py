@@ -1,38 +1,65 @@
-"""Raises L(λ) toward the LP's value, in memory that is linear in the number of clients.
+"""Dual ascent with pricing: raises L(λ) toward the LP's value, in memory that is linear in the number of clients.
 
 Each round stores the near pairs of a working set of candidates, improves the multipliers on those, and then
 values them against all candidates. That gives the bound, and shows which candidates to store next.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.costs.base import Costs, Nearest
-from certify_lp.lagrangian.bound import CLOSED, LagrangianBound, States, lagrangian_bound
+from certify_lp.lagrangian.bound import LagrangianBound, lagrangian_bound
 from certify_lp.lagrangian.highs import solve_with_highs
 from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import FEW_PAIRS, most_saving, working_set
+from certify_lp.problem import CLOSED, LocationProblem, Solution, States
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
-_DEAR_PASS = 20_000_000
+
+class AscentParams(NamedTuple):
+    dear_pass: int = 20_000_000  # From this many pairs a centre, pricing outweighs a round of steps.
+    partial_pricing: int = 12  # Dear pricing first settles with this fraction of the candidates,
+    partial_rounds: int = 5  # for at most so many rounds,
+    partial_ratio: int = 30  # if the candidates are so many times the working set.
+    least_steps: int = 100  # A round must outweigh storing its pairs,
+    least_tiny_steps: int = 240  # and Python's overhead
+    tiny_model: int = 5000  # for fewer pairs than this.
+    wasted_precision: float = 0.05  # The working set is solved to this share of what pricing last took away.
+    rise_stored: float = 0.7  # Pairs are stored this far above a multiplier, in its cluster's mean rises,
+    scale_stored: float = 0.02  # and in its own scale, for clusters without a rise.
+    pressed: float = 0.1  # A multiplier within this share of that room from its radius gets twice the room.
+    price_of_loss: float = 0.35  # The first price is this share of what closing a middling centre loses,
+    price_of_cost: float = 1.5  # and at most so many clusters' costs, as the slope of cost in k suggests.
+    screening_precision: float = (
+        0.03  # Of the way to a limit; a finer bound rules out hardly any more candidates,
+    )
+    screening_steps: int = 1500  # and neither do more steps.
+    greatest_rise: float = 0.8  # No first multiplier goes further toward its second cost.
+
+
+PARAMS = AscentParams()
 
 
 class Ascent:
     """Starts from a good solution with a positive cost, whose number of centres is k."""
 
-    def __init__(self, costs: Costs, states: States, centres: Ints, nearest: Nearest) -> None:
-        k, start = len(centres), _first_iterate(costs, centres, nearest)
-        self.costs, self.k, self.states, self.iterate = costs, k, states, start
-        self.scale, self.room = _scales(nearest, start.duals)
+    def __init__(self, problem: LocationProblem, start: Solution, states: States | None = None) -> None:
+        costs, k, openings = problem.costs, problem.k, openings_of(start, problem.costs)
+        self.problem, self.costs, self.k = problem, costs, k
+        self.states = problem.root_states() if states is None else states
+        self.iterate = Iterate(first_multipliers(*start.nearest[:3], k)[0], openings)
+        self.scale, self.room = _scales(start.nearest, self.iterate.duals)
         """The size of each multiplier, and how far above it the client's pairs are stored."""
         if costs.n_clients * costs.n_candidates < FEW_PAIRS // 10:
             self.room *= 8
         self.best: LagrangianBound | None = None
         self.latest: LagrangianBound | None = None
-        self._cheapest, self._priced = (math.inf, start.openings), True
+        self._cheapest, self._priced = (math.inf, openings), True
         self.iterations = 0
         self.working = np.empty(0, np.int64)
         self.radii = np.zeros(costs.n_clients)
@@ -59,20 +86,50 @@ class Ascent:
         """A cost that the LP's value can't exceed."""
         return self.fractional[0]
 
-    def advance(self, enough: float, deadline: Deadline, precision: float = 0.0) -> LagrangianBound:
-        """Run one round, ending it early if the LP's value seems to reach `enough`. Raises OutOfTime."""
+    def is_precise(self, target: float, share: float, floor: float) -> bool:
+        """Whether the LP's value is known to this share of how far it is below `target`, or to `floor`."""
+        primal = min(self.primal, target)
+        return primal - self.value < max(share * (target - primal), floor)
+
+    def rounds(
+        self,
+        enough: Callable[[], float],
+        until: Callable[[], bool],
+        deadline: Deadline,
+        precision: float = 0.0,
+    ) -> Iterator[LagrangianBound]:
+        """Yield the best bound after each round, which ends early if it reaches `enough`. Raises OutOfTime."""
+        while not until():
+            yield self._advance(enough(), deadline, precision)
+
+    def screening(self, best: float, limit: float, deadline: Deadline) -> LagrangianBound:
+        """A bound that is precise enough to rule out candidates for solutions up to `limit`. Raises OutOfTime."""
+
+        def is_enough() -> bool:
+            error = max(PARAMS.screening_precision * (limit - self.value), 1e-6 * limit)
+            is_precise = min(self.primal, best) - self.value < error
+            return self.best is not None and (is_precise or self.iterations >= PARAMS.screening_steps)
+
+        for _ in self.rounds(lambda: best, is_enough, deadline):
+            deadline.check()
+        assert self.best is not None
+        return self.best
+
+    def _advance(self, enough: float, deadline: Deadline, precision: float) -> LagrangianBound:
         pairs = self.costs.n_clients * self.costs.n_candidates
         if self.latest is None and pairs > FEW_PAIRS:
             return self._value(self.iterate.duals, deadline)
         multipliers, inside = self._improve(enough, deadline, precision)
-        if self.latest and pairs > _DEAR_PASS * self.k and self.costs.n_candidates > 30 * len(self.working):
-            # A pass over all candidates is dear, so first settle with those that the last one favoured.
+        is_dear = pairs > PARAMS.dear_pass * self.k
+        if self.latest and is_dear and self.costs.n_candidates > PARAMS.partial_ratio * len(self.working):
             live = np.flatnonzero(self.states != CLOSED)
-            focus = np.union1d(most_saving(live, self.latest.savings, 1 + len(live) // 12), self.working)
+            focus = np.union1d(
+                most_saving(live, self.latest.savings, 1 + len(live) // PARAMS.partial_pricing), self.working
+            )
             states = np.full(len(self.states), CLOSED, np.int8)
             states[focus] = self.states[focus]
-            for _ in range(5):
-                self.latest = lagrangian_bound(self.costs, self.k, multipliers, states, deadline)
+            for _ in range(PARAMS.partial_rounds):
+                self.latest = lagrangian_bound(self.problem, multipliers, states, deadline)
                 if min(inside, enough) - self.latest.value < 0.01 * (inside - self.value):
                     break
                 multipliers, inside = self._improve(enough, deadline, precision)
@@ -90,14 +147,19 @@ class Ascent:
     def _improve(self, enough: float, deadline: Deadline, precision: float) -> tuple[Floats, float]:
         """Better multipliers, and their value on the working set."""
         pdhg = self._stored(deadline)
-        first = pdhg.iterations
-        budget = max(first // 2, 240 if len(pdhg.model.rows.cost) < 5000 else 100)
-        while not deadline.expired and pdhg.iterations < first + budget and pdhg.best < enough:
-            pdhg.restart()
-            # Precision on the working set is wasted while other candidates have much more to add.
-            wasted = 0.0 if self._is_whole or not self.latest else 0.05 * (pdhg.best - self.latest.value)
-            if pdhg.primal - pdhg.best < max(wasted, precision * pdhg.primal):
-                break
+        first, is_tiny = pdhg.iterations, len(pdhg.model.rows.cost) < PARAMS.tiny_model
+
+        def is_solved() -> bool:
+            priced_away = pdhg.best - self.latest.value if self.latest and not self._is_whole else 0.0
+            error = max(PARAMS.wasted_precision * priced_away, precision * pdhg.primal)
+            return pdhg.best >= enough or pdhg.primal - pdhg.best < error
+
+        if pdhg.best < enough:
+            pdhg.run(
+                max(first // 2, PARAMS.least_tiny_steps if is_tiny else PARAMS.least_steps),
+                deadline,
+                is_solved,
+            )
         # A round without a step still counts, so that loops over the iterations end.
         self.iterations = pdhg.iterations = max(pdhg.iterations, first + 1 + first // 10)
         self._take_over(pdhg)
@@ -111,7 +173,7 @@ class Ascent:
         self._priced = False
 
     def _value(self, multipliers: Floats, deadline: Deadline) -> LagrangianBound:
-        self.latest = lagrangian_bound(self.costs, self.k, multipliers, self.states, deadline)
+        self.latest = lagrangian_bound(self.problem, multipliers, self.states, deadline)
         if self.best is None or self.latest.value > self.best.value:
             self.best = self.latest
         return self.best
@@ -120,7 +182,7 @@ class Ascent:
         """The pdhg's primal value, with the shares that it serves at a cap at their true cost."""
         start, site, _, cap = pdhg.model.rows
         served = np.add.reduceat(np.append(pdhg.openings[site], 0), start[:-1]) * (start[1:] > start[:-1])
-        short = np.flatnonzero((served < 1 - 1e-11) & (self.radii < self.costs.penalty))
+        short = np.flatnonzero((served < 1 - 1e-11) & (self.radii < self.costs.big_m))
         if not len(short):
             return pdhg.primal
         used = self.working[pdhg.openings > 0]
@@ -136,13 +198,13 @@ class Ascent:
 
     def _stored(self, deadline: Deadline) -> Pdhg:
         duals = self.iterate.duals
-        pressed = (duals > self.radii - 0.1 * self.room) & (self.radii < self.costs.penalty)
+        pressed = (duals > self.radii - PARAMS.pressed * self.room) & (self.radii < self.costs.big_m)
         if self._pdhg and self._is_whole and not pressed.any():
             return self._pdhg
         self._priced = True
         if self._pdhg:
             self.room[pressed] *= 2
-        self.radii = np.minimum(duals + self.room, self.costs.penalty)
+        self.radii = np.minimum(duals + self.room, self.costs.big_m)
         live = np.flatnonzero(self.states != CLOSED)
         if self.latest:
             self.working = working_set(
@@ -161,16 +223,18 @@ class Ascent:
         return self._pdhg
 
 
-def _first_iterate(costs: Costs, centres: Ints, nearest: Nearest) -> Iterate:
-    """Multipliers between each client's two least costs, at which every centre saves about the same."""
-    k, total = len(centres), float(nearest.first.sum())
-    room = np.minimum(nearest.second, 2 * total) - nearest.first
-    loss = np.bincount(nearest.position + 1, room, k + 1)
-    price = min(0.35 * float(np.sort(loss)[(k + 1) // 2]), 1.5 * total / k) if k > 1 else total
-    openings = np.zeros(costs.n_candidates)
-    openings[centres] = 1
-    share = price / np.maximum(loss, price / 0.8 + 1e-300)
-    return Iterate(nearest.first + room * share[nearest.position + 1], openings, 0.1)
+def openings_of(solution: Solution, costs: Costs) -> Floats:
+    return np.bincount(solution.centres, minlength=costs.n_candidates).astype(np.float64)
+
+
+def first_multipliers(labels: Ints, first: Floats, second: Floats, k: int) -> tuple[Floats, float]:
+    """Multipliers between each client's two least costs, and the price that every centre then about saves."""
+    total = float(first.sum())
+    room = np.clip(second - first, 0, np.maximum(2 * total - first, 0))
+    loss = np.bincount(labels + 1, room, k + 1)
+    middling = float(np.sort(loss)[(k + 1) // 2])
+    price = min(PARAMS.price_of_loss * middling, PARAMS.price_of_cost * total / k) if k > 1 else total
+    return first + room * (price / np.maximum(loss, price / PARAMS.greatest_rise + 1e-300))[labels + 1], price
 
 
 def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:
@@ -180,4 +244,4 @@ def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:
     floor = 1e-3 * float(nearest.first.mean()) + 1e-290
     scale = (multipliers + (np.bincount(cluster, multipliers) / sizes)[cluster]) / 2 + floor
     rise = (np.bincount(cluster, np.maximum(multipliers - nearest.first, 0)) / sizes)[cluster]
-    return scale, 0.7 * rise + 0.02 * scale
+    return scale, PARAMS.rise_stored * rise + PARAMS.scale_stored * scale

@@ -1,4 +1,4 @@
-"""The one place where multipliers become a bound: L(λ) = Σλ − the k greatest ρ, in exact fixed point."""
+"""The Lagrangian bound L(λ) = Σλ − the k greatest ρ (Cornuéjols, Fisher and Nemhauser), in exact fixed point."""
 
 import math
 from dataclasses import dataclass
@@ -10,18 +10,10 @@ from numpy.typing import NDArray
 
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian import row_kernels
+from certify_lp.lagrangian.selection import select
+from certify_lp.problem import CLOSED, FREE, OPEN, LocationProblem, States
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 from certify_lp.runtime.deadline import Deadline
-
-CLOSED, FREE, OPEN = -1, 0, 1
-States = NDArray[np.int8]
-"""CLOSED, FREE or OPEN for each candidate."""
-
-
-def root_states(n_candidates: int, fixed: Ints) -> States:
-    states = np.zeros(n_candidates, np.int8)
-    states[fixed] = OPEN
-    return states
 
 
 class FixedPoint(NamedTuple):
@@ -65,16 +57,11 @@ class LagrangianBound:
     @cached_property
     def _choice(self) -> tuple[int, float, int]:
         """L, the least ρ that it counts among the free candidates, and the greatest that it doesn't."""
-        opened, free = self.savings[self.states == OPEN], self.savings[self.states == FREE]
-        slots = self.k - len(opened)
-        spare = max(len(free) - slots, 0)
-        if 0 < spare < len(free):
-            free = np.partition(free, spare)
-        counted = np.concatenate([opened, free[spare:]])
+        counted, n_open, others = select(self.savings, self.states, self.k)
         # The sum may pass 2⁶³, so its halves are added apart.
         total = (int((counted >> 32).sum()) << 32) + int((counted & 0xFFFFFFFF).sum())
-        least = math.inf if slots <= 0 else int(free[spare:].min()) if len(free) >= slots else 0
-        return self.constant - total, least, int(free[:spare].max(initial=0))
+        least = math.inf if n_open >= self.k else int(counted[n_open:].min()) if len(counted) == self.k else 0
+        return self.constant - total, least, int(others.max(initial=0))
 
     @cached_property
     def value(self) -> float:
@@ -101,6 +88,20 @@ class LagrangianBound:
         """For each free candidate, a bound on the solutions that don't use it."""
         return self._raised(self.savings - self._choice[2])
 
+    def reduced_cost_fixing(self, target: float) -> tuple[Ints, Ints, States, float]:
+        """What can be closed and opened, the states after that, and a bound on all that this excludes."""
+        if_opened, if_closed, states = self.if_opened(), self.if_closed(), self.states.copy()
+        closed, opened = (
+            np.flatnonzero((states == FREE) & (each >= target)) for each in (if_opened, if_closed)
+        )
+        states[closed], states[opened] = CLOSED, OPEN
+        return (
+            closed,
+            opened,
+            states,
+            float(np.append(if_opened[closed], if_closed[opened]).min(initial=np.inf)),
+        )
+
     def _raised(self, rise: Ints) -> Floats:
         extra = np.ldexp(np.maximum(rise, 0) * (1 - 2 * EPSILON), -self.multipliers.exponent)
         bounds = np.maximum((self.value + extra) * (1 - 2 * EPSILON), max(self.value, 0.0))
@@ -113,10 +114,10 @@ def shrinking(costs: Costs) -> tuple[float, float]:
 
 
 def lagrangian_bound(
-    costs: Costs, k: int, multipliers: Floats, states: States, deadline: Deadline | None = None
+    problem: LocationProblem, multipliers: Floats, states: States, deadline: Deadline | None = None
 ) -> LagrangianBound:
     """Any multipliers, one a client, valued against all candidates that aren't closed. Raises OutOfTime."""
-    multipliers = np.clip(multipliers, 0, costs.penalty)
+    costs, multipliers = problem.costs, np.clip(multipliers, 0, problem.costs.big_m)
     exact = fixed_point(multipliers, float(multipliers.sum()))
     whole, unit = exact.whole, 2.0**exact.exponent
     factor, slack = shrinking(costs)
@@ -131,4 +132,4 @@ def lagrangian_bound(
                 deadline,
             )
         )
-    return LagrangianBound(exact, int(whole.sum()), savings, states, k, costs.integral)
+    return LagrangianBound(exact, int(whole.sum()), savings, states, problem.k, costs.integral)

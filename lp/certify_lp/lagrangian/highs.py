@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from certify_lp.lagrangian.bound import CLOSED, OPEN, States
 from certify_lp.lagrangian.pdhg import Iterate
 from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.problem import CLOSED, OPEN, States
 
 
 def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) -> Iterate:

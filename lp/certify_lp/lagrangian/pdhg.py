@@ -1,20 +1,33 @@
-"""The LP over stored pairs, and the restarts that solve it."""
+"""The LP over stored pairs, by restarted PDHG with an adaptive primal weight, as in PDLP (Applegate et al.)."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.bracket import Goal
 from certify_lp.lagrangian import pdhg_kernels as pdhg_kernels
-from certify_lp.lagrangian.bound import CLOSED, OPEN, States
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
 from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.problem import CLOSED, OPEN, States
 from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.deadline import Deadline
 
 NO_CONSTRAINTS = SideConstraints(np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0), np.empty(0))
 
-_WORK_PER_RESTART = 100_000_000
+
+class PdhgParams(NamedTuple):
+    shortest_restart: int = 20  # In fewer steps, choosing the core would cost more than the steps do.
+    longest_restart: int = 400  # Over more, the core goes stale.
+    restart_growth: int = 9  # A restart lasts this fraction of the steps so far, as late progress is slower.
+    work_per_restart: int = 100_000_000  # About 0.1 s, so that deadlines and Ctrl-C are noticed.
+    first_primal_weight: float = 0.1  # Multipliers start nearer to their optimum than openings do.
+    smoothing: float = 0.2  # One restart's ratio of movements is noisy, so the weight follows it slowly.
+    patience: int = 4  # A solve that looks set to reach its cutoff may take this many times its steps.
+
+
+PARAMS = PdhgParams()
 
 
 class Model(NamedTuple):
@@ -34,7 +47,7 @@ class Iterate(NamedTuple):
 
     duals: Floats
     openings: Floats
-    primal_weight: float = 0.1
+    primal_weight: float = PARAMS.first_primal_weight
     """The size of the dual steps relative to the primal ones."""
 
 
@@ -60,18 +73,30 @@ class Pdhg:
     def iterate(self) -> Iterate:
         return Iterate(self.duals, self.openings, self.primal_weight)
 
-    def solve(self, goal: Goal, precision: float, least: int, most: int) -> None:
+    def run(self, steps: int, deadline: Deadline, until: Callable[[], bool] = bool) -> None:
+        """Restart for about this many more steps, or `until` that is true after a restart."""
+        last = self.iterations + steps
+        while self.iterations < last and not deadline.expired:
+            self.restart()
+            if until():
+                return
+
+    def solve(
+        self, goal: Goal, precision: float, least: int, most: int, patience: int = PARAMS.patience
+    ) -> None:
         """Go on until the cutoff is reached, or is out of reach by more than the error over `precision`.
 
-        That takes `least` to `most` iterations, or some more while reaching the cutoff looks likely.
+        That takes `least` to `most` steps, or some more while reaching the cutoff looks likely.
         """
-        first = self.iterations
-        while self.best < goal.cutoff and not goal.deadline.expired:
-            done, out_of_reach = self.iterations - first, goal.cutoff - self.primal
+        first, cutoff = self.iterations, goal.cutoff
+
+        def is_decided() -> bool:
+            done, out_of_reach = self.iterations - first, cutoff - self.primal
             is_known = done >= least and self.primal - self.best < precision * out_of_reach
-            if is_known or done >= most * (4 if precision and out_of_reach <= 0 else 1):
-                return
-            self.restart()
+            return self.best >= cutoff or is_known or (done >= most and (not precision or out_of_reach > 0))
+
+        if self.best < cutoff:
+            self.run(most * patience, goal.deadline, is_decided)
 
     def restart(self) -> None:
         rows, constraints, scale, n_counted, k, repeats = self.model
@@ -79,8 +104,9 @@ class Pdhg:
         small, few, kept, step, load = pdhg_kernels.restrict(
             rows, constraints, self.states, core, self.duals, scale
         )
-        affordable = 5 + _WORK_PER_RESTART // (len(small.cost) + 8 * len(kept) + 1)
-        length = min(max(20, self.iterations // 9), 400, affordable)
+        affordable = 5 + PARAMS.work_per_restart // (len(small.cost) + 8 * len(kept) + 1)
+        length = max(PARAMS.shortest_restart, self.iterations // PARAMS.restart_growth)
+        length = min(length, PARAMS.longest_restart, affordable)
         duals, openings = self.duals[kept], self.openings[core]
         ratio = pdhg_kernels.iterate(
             small,
@@ -98,7 +124,9 @@ class Pdhg:
         )
         self.duals[kept], self.openings[core] = duals, openings
         self.iterations += length
-        self.primal_weight = min(max(self.primal_weight * min(max(ratio, 0.1), 10) ** 0.2, 1e-7), 1e3)
+        self.primal_weight = min(
+            max(self.primal_weight * min(max(ratio, 0.1), 10) ** PARAMS.smoothing, 1e-7), 1e3
+        )
         self.evaluate()
 
     def evaluate(self) -> None:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify_lp.lagrangian.bound import FREE, OPEN, States
 from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.lagrangian.selection import kth_greatest, select
+from certify_lp.problem import FREE, OPEN, States
 from certify_lp.runtime.arrays import Floats, Indices, Ints
 from certify_lp.runtime.compiled import kernel
 
@@ -23,27 +24,6 @@ class SideConstraints(NamedTuple):
     site: Indices
     factor: Floats
     need: Floats
-
-
-@kernel
-def _greatest(values: Floats, count: int) -> float:
-    """Move the `count` greatest values to the front, and return the least of them."""
-    left, right = 0, len(values) - 1
-    while left < right:
-        pivot, i, j = values[left + (left + right) * 40503 % (right - left)], left, right
-        while i <= j:
-            while values[i] > pivot:
-                i += 1
-            while values[j] < pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        if j < count - 1:
-            left = i
-        if count - 1 < i:
-            right = j
-    return float(values[count - 1])
 
 
 @kernel
@@ -83,18 +63,12 @@ def evaluate(
             missing -= constraints.factor[at] * y[constraints.site[at]]
         dual += level * constraints.need[r]
         primal += 1.5 * level * max(missing, 0.0)
-    free, n_free, slots = np.empty(n_counted), 0, k
-    for j in range(len(rho)):
-        if j >= n_counted:
-            dual -= max(rho[j], 0.0)
-        elif states[j] == OPEN:
-            dual, slots = dual - rho[j], slots - 1
-        elif states[j] == FREE:
-            free[n_free] = rho[j]
-            n_free += 1
-    price = _greatest(free[:n_free], max(slots, 1)) if slots < n_free else 0.0
-    for j in range(min(slots, n_free)):
-        dual -= free[j]
+    counted, n_open, others = select(rho, states[:n_counted], k)
+    for saving in counted:
+        dual -= saving
+    for j in range(n_counted, len(rho)):
+        dual -= max(rho[j], 0.0)
+    price = (counted[-1] if n_open < k else others[0]) if len(others) else 0.0
     return dual, primal, price
 
 
@@ -109,7 +83,7 @@ def choose_core(states: States, n_counted: int, y: Floats, rho: Floats) -> Ints:
         else:
             n_used += states[j] == FREE
     extra = 10 + n_used // 2
-    threshold = _greatest(idle[:n_idle], extra) if extra < n_idle else -np.inf
+    threshold = kth_greatest(idle[:n_idle], extra) if extra < n_idle else -np.inf
     core, size, run, seen, best = np.empty(len(y), np.int64), 0, 1 + n_idle // extra, 0, 0
     for j in range(len(y)):
         if j >= n_counted or (states[j] == FREE and (y[j] > 0 or rho[j] > threshold)):

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from certify_lp.lagrangian.bound import CLOSED, OPEN, States
+from certify_lp.problem import CLOSED, OPEN, States
 from certify_lp.runtime.arrays import Floats, Ints
 
 FEW_PAIRS = 300_000
+"""So few are stored whatever their use, as choosing among them takes longer."""
 MOST_PAIRS = 24_000_000
+"""About 0.6 GB, by candidate and by client."""
 
 
 def working_set(

@@ -6,6 +6,7 @@ dual solution. Iterations run in single precision; only `Group.dual` has to be r
 
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,22 +15,30 @@ from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.projection import SPARE_VECTORS, Projection
 
-PENALTY = 1.5
-"""Times the cost of an average cluster."""
-PLAIN_STEPS = 20
-STEPS_PER_ROUND = 30
-SEARCH_STEPS = (0, 4, 8, 12)
-"""New cuts make the bound dip for a while, so a round adds them early."""
-SWEEPS = 4
-SAMPLED_MATES = 64
-NEW_CUTS_PER_POINT = 16
-MOST_ROUNDS = 60
+
+class AdmmParams(NamedTuple):
+    penalty: float = 1.5  # Times the cost of an average cluster, which balances the two residuals.
+    plain_steps: int = 20  # Without cuts, the bound has little more to gain after these.
+    steps_per_round: int = 30  # Working out a bound costs about as much, so it isn't done more often.
+    search_steps: tuple[int, ...] = (
+        0,
+        4,
+        8,
+        12,
+    )  # New cuts make the bound dip for a while, so they come early.
+    sweeps: int = 4  # Over the cuts in each step; they start warm.
+    sampled_mates: int = 64  # Of each point, among which cuts are sought, in time that is square in these.
+    new_cuts_per_point: int = 16  # More would make the sweeps outweigh the projection.
+    most_rounds: int = 60  # By then the gains have long tailed off.
+
+
+PARAMS = AdmmParams()
 
 
 class Admm:
     def __init__(self, group: Group) -> None:
         self._group, n = group, group.size
-        self._penalty = PENALTY / group.k
+        self._penalty = PARAMS.penalty / group.k
         self._random = np.random.default_rng(0)
         prices = group.starting_prices()
         self._prices = (prices / self._penalty).astype(np.float32)
@@ -50,7 +59,7 @@ class Admm:
         if renew_cuts:
             self._renew_cuts(self._work)
         kernels.relax(self._work, self._y, self._prices)
-        for _ in range(SWEEPS):
+        for _ in range(PARAMS.sweeps):
             kernels.enforce_cuts(self._y, self._scale, self._cuts, self._multipliers)
         kernels.enforce_signs(self._y, self._slack, self._prices, self._work)
 
@@ -66,9 +75,9 @@ class Admm:
     def _renew_cuts(self, z: kernels.Singles) -> None:
         """Drop the cuts that are slack, and add some of the most violated for each point."""
         n = len(z)
-        found, excess = np.zeros((n, SAMPLED_MATES), np.int64), np.zeros((n, SAMPLED_MATES))
+        found, excess = np.zeros((n, PARAMS.sampled_mates), np.int64), np.zeros((n, PARAMS.sampled_mates))
         kernels.find_cuts(z, self._scale, self._random.permutation(n), found, excess)
-        least = np.partition(excess, -NEW_CUTS_PER_POINT, axis=1)[:, -NEW_CUTS_PER_POINT, None]
+        least = np.partition(excess, -PARAMS.new_cuts_per_point, axis=1)[:, -PARAMS.new_cuts_per_point, None]
         new = found[excess >= np.maximum(least, 0.005)]
         active = self._multipliers > 0
         codes = np.concatenate([self._cuts[active] @ np.array([n * n, n, 1]), new])
@@ -84,11 +93,11 @@ def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadlin
     admm = Admm(group)
     gaps = [1.0]
     reserve = 1e-10 * group.size**3  # seconds for working out a bound, until that has been measured
-    for round_ in range(MOST_ROUNDS if with_cuts else 1):
-        for step in range(STEPS_PER_ROUND if round_ else PLAIN_STEPS):
+    for round_ in range(PARAMS.most_rounds if with_cuts else 1):
+        for step in range(PARAMS.steps_per_round if round_ else PARAMS.plain_steps):
             if not deadline.allows(reserve):
                 break
-            admm.step(round_ > 0 and step in SEARCH_STEPS)
+            admm.step(round_ > 0 and step in PARAMS.search_steps)
         if not deadline.allows(reserve / 2):
             return
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Raises the semidefinite bound from small groups of points to large ones.
+"""Raises the semidefinite bound (Peng and Wei) from small groups of points to large ones.
 
 A large group is the union of smaller ones, and replaces them once it proves more than they do together.
 So the bound is valid, and covers all points, wherever the work stops.
@@ -7,7 +7,6 @@ So the bound is valid, and covers all points, wherever the work stops.
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,17 +17,18 @@ from certify_lp.evidence import SemidefiniteEvidence
 from certify_lp.runtime import threads
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.blas import single_threaded_blas
-from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.executors import TravellingDeadline, spread
 from certify_lp.semidefinite.admm import improving_duals
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.stages import logged
 
 METHOD = "semidefinite relaxation"
-LARGEST_K = 400
-LARGEST_GROUP = 2048
-SMALLEST_GROUP = 128
-LARGEST_UNSPLIT = 512
+LARGEST_K = 400  # The projection tracks about k eigenvectors.
+LARGEST_GROUP = 2048  # Its matrices take 17 MB each, and a step some 30 ms.
+SMALLEST_GROUP = 128  # Smaller groups lose more of the cost than the closed forms do.
+LARGEST_UNSPLIT = 512  # So few points are solved as one group within a second.
 MOST_PAIRS = 2**25
 """The evidence holds a number for each pair of a group, so larger groups are tried only up to this many."""
 CHEAP_GROUP = 1024
@@ -68,7 +68,8 @@ def offer_semidefinite(
         return
     labels = np.unique(labels, return_inverse=True)[1]
     depth = _first_depth(len(points), k)
-    with single_threaded_blas(), suppress(OutOfTime):
+    with single_threaded_blas(), logged(METHOD, bracket) as stage:
+        stage.reason = "larger groups would gain too little"
         cover = _Cover(matched_groups(points, weights, labels, depth, bracket.deadline), bracket)
         deadline = TravellingDeadline(parent=bracket.deadline)
         try:
@@ -81,6 +82,7 @@ def offer_semidefinite(
                 ]
                 for position, dual in _results(tasks, executor, deadline):
                     cover.offer(position, groups, _Part(members[position], dual))
+                    stage.work["groups solved"] += 1
                     if bracket.closed:
                         return
         finally:

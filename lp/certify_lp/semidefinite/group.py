@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify_lp.geometry.point_set import cluster_means
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 
 
@@ -17,12 +18,6 @@ class Dual(NamedTuple):
     caps: NDArray[Any]
     cuts: NDArray[Any]
     multipliers: NDArray[Any]
-
-
-def cluster_means(points: Floats, weights: Floats, labels: Ints) -> Floats:
-    """For labels that use each of 0, 1, 2 and so on."""
-    sums = np.stack([np.bincount(labels, weights * column) for column in points.T], axis=1)
-    return np.asarray(sums / np.bincount(labels, weights)[:, None])
 
 
 def _pair_costs(points: Floats, offsets: Floats, length: float) -> Floats:

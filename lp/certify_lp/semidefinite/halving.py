@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from certify_lp.geometry.point_set import cluster_means
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import kernels
-from certify_lp.semidefinite.group import cluster_means
 
 
 def matched_groups(

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from certify.solver.continuous.lloyd import PointSet, centres_of, descend, polish
+from certify.solver.continuous.lloyd import centres_of, descend, polish
 from certify_lp.geometry.coreset import coreset_of
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
 from certify_lp.runtime.deadline import Deadline
 

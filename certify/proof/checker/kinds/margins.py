@@ -14,15 +14,15 @@ from certify.proof.checker.eigenvalues import (
     NEGLIGIBLE,
     norm,
     normalised,
-    require_kmeans,
     scaled_back,
     squared_singular_ceilings,
 )
+from certify.proof.checker.frame import euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checked_indices, require
 
 
 def lower_bound(problem: Problem, k: int, labels: NDArray[Any]) -> float:
-    points = require_kmeans(problem)
+    points = euclidean_points(problem)
     labels = checked_indices(labels, "labels", min(k, len(points)), len(points))
     require(len(np.unique(labels)) == k, "the labels don't form k clusters")
     return margin_bound(points, problem.weights, labels)

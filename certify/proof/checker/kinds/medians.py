@@ -26,7 +26,6 @@ _NEGLIGIBLE = 1e-145
 
 def lower_bound(problem: Problem, k: int, centres: NDArray[Any], labels: NDArray[Any]) -> float:
     points = euclidean_points(problem)
-    require(problem.power == 1, "this evidence needs k-median")
     centres = checked_array(centres, "centres", "f", k, points.shape[1])
     require(np.abs(centres).max() < 1e150, "a centre is too far out")
     labels = checked_indices(labels, "labels", k, len(points))

@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker.eigenvalues import (
-    NEGLIGIBLE,
-    enclosed_eigenvalues,
-    norm,
-    require_kmeans,
-    scaled_back,
-)
+from certify.proof.checker.eigenvalues import NEGLIGIBLE, enclosed_eigenvalues, norm, scaled_back
+from certify.proof.checker.frame import euclidean_points
 from certify.proof.checker.problem import (
     EPSILON,
     Floats,
@@ -40,7 +35,7 @@ def lower_bound(
     cuts: NDArray[Any],
     multipliers: NDArray[Any],
 ) -> float:
-    points = require_kmeans(problem)
+    points = euclidean_points(problem)
     sizes = checked_indices(sizes, "sizes", LARGEST_GROUP + 1)
     require((sizes > k).all(), "a group has no more than k points")
     members = checked_indices(members, "members", len(points), int(sizes.sum()))

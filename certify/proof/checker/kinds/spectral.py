@@ -13,17 +13,17 @@ from certify.proof.checker.eigenvalues import (
     NEGLIGIBLE,
     norm,
     normalised,
-    require_kmeans,
     scaled_back,
     squared_singular_ceilings,
 )
+from certify.proof.checker.frame import euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Problem, checked_array, require
 
 LARGEST_SIDE = 4096
 
 
 def lower_bound(problem: Problem, k: int, width: NDArray[Any]) -> float:
-    points = require_kmeans(problem)
+    points = euclidean_points(problem)
     columns = int(checked_array(width, "width", "i", 1)[0])
     require(columns > 0 and min(columns, *points.shape) <= LARGEST_SIDE, "width is out of range")
     return spectral_bound(points, problem.weights, k, columns)

@@ -55,7 +55,6 @@ def lower_bound(
     member_sites: NDArray[Any],
     complemented: NDArray[Any],
 ) -> float:
-    require(not problem.free, "a bound for centres among the candidates doesn't hold for free centres")
     distances = Distances(problem)
     pairs, cuts = Pairs(distances), Cuts(distances, moduli, members, member_sites, complemented)
     root, *below = _parsed(

@@ -12,10 +12,11 @@ import numpy as np
 
 from certify_lp.branch_and_cut.cuts.prefixes import ranges
 from certify_lp.branch_and_cut.cuts.separation import Cut
-from certify_lp.lagrangian.bound import LagrangianBound, States, fixed_point
+from certify_lp.lagrangian.bound import LagrangianBound, fixed_point
 from certify_lp.lagrangian.pdhg import Iterate, Model
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
 from certify_lp.lagrangian.row_kernels import Rows, row_savings
+from certify_lp.problem import States
 from certify_lp.runtime.arrays import Floats, Ints
 
 
@@ -23,14 +24,8 @@ class CutLp:
     def __init__(
         self, rows: Rows, scale: Floats, n_sites: int, k: int, integral: bool, cuts: list[Cut]
     ) -> None:
-        self.rows, self.scale, self.n_sites, self.k, self.integral, self.cuts = (
-            rows,
-            scale,
-            n_sites,
-            k,
-            integral,
-            cuts,
-        )
+        self.rows, self.scale, self.n_sites = rows, scale, n_sites
+        self.k, self.integral, self.cuts = k, integral, cuts
         self.moduli = np.array([cut.modulus for cut in cuts], np.int64)
         self.member_cut, member_ends, self.member_share = _flattened([cut.members for cut in cuts])
         self.complemented = _flattened([cut.complemented for cut in cuts])

@@ -26,3 +26,7 @@ def ranges(start: Ints, end: Ints) -> tuple[Ints, Ints]:
     sizes = end - start
     owner = np.repeat(np.arange(len(sizes)), sizes)
     return np.arange(len(owner)) + (end - sizes.cumsum())[owner], owner
+
+
+def fractionality(y: Floats) -> float:
+    return float(np.minimum(y, 1 - y).sum())

@@ -1,15 +1,32 @@
 """Rounds of cuts at the root of the tree, for as long as they pay."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
+from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.separation import Cut, violated_cuts
-from certify_lp.lagrangian.bound import States
 from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.problem import States
 from certify_lp.runtime.arrays import Floats
 
-_MOST_ROUNDS = 60
+
+class CutParams(NamedTuple):
+    most_rounds: int = 60  # By then the gains have long tailed off.
+    first_steps: int = 1500  # The root must be precise, or the first cuts chase noise.
+    steps: int = 500  # Later rounds start warm.
+    least_steps: int = 100  # New cuts need these to take effect.
+    precision: float = 0.1  # Of the distance from the cutoff; finer than at a node, as every node gains.
+    window: int = 3  # Rounds over which the gain is averaged, as single ones are erratic.
+    idle_rounds: int = 3  # A cut with no multiplier for so long is dropped.
+    tree_growth: float = 35  # A tree costs about fractionality² over this many rounds,
+    share_of_gap: float = 0.6  # and cuts pay if as many would close this much of the gap.
+    warm: int = 300  # Steps counted as done, which makes restarts as long as late in a solve.
+
+
+PARAMS = CutParams()
 
 
 class CutRounds:
@@ -19,35 +36,30 @@ class CutRounds:
         self.lp, self._states, self._goal, self._rng = lp, states, goal, rng
         self._idle_rounds = np.empty(0, np.int64)
         self._values: list[float] = []
-        self._solve(start, 1500)
+        self._solve(start, PARAMS.first_steps)
 
     @property
     def openings(self) -> Floats:
         return self.pdhg.openings[: self.lp.n_sites]
 
     @property
-    def fractionality(self) -> float:
-        """How far the openings are from whole numbers, in all."""
-        return float(np.minimum(self.openings, 1 - self.openings).sum())
-
-    @property
     def pays(self) -> bool:
         """The more there is to branch on, the less a round of cuts has to gain to be the better way."""
-        window = min(3, len(self._values) - 1)
+        window = min(PARAMS.window, len(self._values) - 1)
         gain = (self._values[-1] - self._values[-1 - window]) / window if window else np.inf
-        left = self._goal.cutoff - self._values[-1]
-        return (
-            len(self._values) <= _MOST_ROUNDS
-            and left > 0
-            and gain * min(self.fractionality**2 / 35, 60) > 0.6 * left
+        left, rounds = (
+            self._goal.cutoff - self._values[-1],
+            fractionality(self.openings) ** 2 / PARAMS.tree_growth,
         )
+        is_worthwhile = gain * min(rounds, PARAMS.most_rounds) > PARAMS.share_of_gap * left
+        return len(self._values) <= PARAMS.most_rounds and left > 0 and is_worthwhile
 
     def cut(self) -> None:
         """Drop the cuts that have been idle for a while, add violated ones, and solve again."""
         lp, n = self.lp, len(self.lp.scale)
         joined = lp.joined(self.pdhg.duals)
         self._idle_rounds = np.where(joined[n:] > 0, 0, self._idle_rounds + 1)
-        kept = np.flatnonzero(self._idle_rounds < 3)
+        kept = np.flatnonzero(self._idle_rounds < PARAMS.idle_rounds)
         fresh = self._fresh_cuts(joined[n:])
         self._idle_rounds = np.append(self._idle_rounds[kept], np.ones(len(fresh), np.int64))
         self.lp = CutLp(
@@ -57,7 +69,7 @@ class CutRounds:
         start = self.lp.split(Iterate(duals, self.pdhg.openings[: lp.n_sites], self.pdhg.primal_weight))
         _, old, new = np.intersect1d(lp.ends, self.lp.ends, assume_unique=True, return_indices=True)
         start.openings[lp.n_sites + new] = self.pdhg.openings[lp.n_sites + old]
-        self._solve(start, 500)
+        self._solve(start, PARAMS.steps)
 
     def restart_from(self, openings: Floats) -> None:
         """Solve again from a good solution's openings.
@@ -65,15 +77,13 @@ class CutRounds:
         Where that solution ties with the LP's, it stays. So what is fractional afterwards is what causes the gap.
         """
         self._values.pop()
-        self._solve(
-            self.pdhg.iterate._replace(openings=np.append(openings, self.lp.within_splits(openings))),
-            500,
-        )
+        openings = np.append(openings, self.lp.within_splits(openings))
+        self._solve(self.pdhg.iterate._replace(openings=openings), PARAMS.steps)
 
     def _solve(self, start: Iterate, most: int) -> None:
         states = np.append(self._states, np.zeros(len(self.lp.ends), np.int8))
-        self.pdhg = Pdhg(self.lp.model, states, start, 300)
-        self.pdhg.solve(self._goal, precision=0.1, least=100, most=most)
+        self.pdhg = Pdhg(self.lp.model, states, start, PARAMS.warm)
+        self.pdhg.solve(self._goal, PARAMS.precision, PARAMS.least_steps, most)
         self._values.append(max([self.pdhg.best, *self._values[-1:]]))
 
     def _fresh_cuts(self, of_cuts: Floats) -> list[Cut]:

@@ -1,4 +1,4 @@
-"""Finds rounding cuts that a fractional solution violates.
+"""Separates mod-q Chvátal–Gomory cuts (Caprara, Fischetti and Letchford).
 
 Let s say whether a client is served within a prefix T of its row. Then q·s ≤ (q − u) + u·y(T) for any share u
 from 0 to q. Add up several of these, divide by q, and round. The result is violated if the prefixes are nearly
@@ -19,7 +19,9 @@ from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import parallel_map
 
-_MODULI = (5, 3, 3, 2, 2, 2)
+_MODULI = (5, 3, 3, 2, 2, 2)  # One attempt each. Small moduli give the sparser cuts.
+_TIGHT = 0.4  # A prefix whose openings are farther from 1 loses more than a cut can gain.
+_REUSE = 3  # A cut whose members better cuts have used more often, on average, adds little.
 
 
 class Cut(NamedTuple):
@@ -51,8 +53,7 @@ def violated_cuts(rows: Rows, y: Floats, shortfall: Floats, rng: np.random.Gener
     kept: dict[Cut, None] = {}
     for _, cut in sorted(found, reverse=True):
         ends = [end for end, _ in cut.members]
-        # A cut that mostly repeats the members of better ones adds little.
-        if cut not in kept and sum(uses[end] for end in ends) <= 3 * len(ends):
+        if cut not in kept and sum(uses[end] for end in ends) <= _REUSE * len(ends):
             kept[cut] = None
             uses.update(ends)
     return list(kept)
@@ -60,7 +61,7 @@ def violated_cuts(rows: Rows, y: Floats, shortfall: Floats, rng: np.random.Gener
 
 def _tight_prefixes(rows: Rows, y: Floats, shortfall: Floats) -> _Tight:
     """One prefix for each pattern: that of the client with the dearest way out, which gives the strongest cut."""
-    prefixes = prefixes_between(rows, y, 0.6, 1.4)
+    prefixes = prefixes_between(rows, y, 1 - _TIGHT, 1 + _TIGHT)
     held_back = shortfall[prefixes.client]
     order = np.lexsort((-prefixes.detour * np.maximum(1 - 4 * held_back, 0.01), prefixes.pattern))
     chosen = order[np.unique(prefixes.pattern[order], return_index=True)[1]]

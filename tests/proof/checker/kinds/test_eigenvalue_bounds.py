@@ -92,7 +92,7 @@ def test_other_costs_are_rejected(proof, problem):
     points, weights, fields = proof
     others = {"spectral": {"width": np.array([5])}, "margins": {"labels": np.arange(30) % 3}}
     for kind, given in (others | {"semidefinite": fields}).items():
-        with pytest.raises(Rejected, match="Euclidean k-means"):
+        with pytest.raises(Rejected, match=r"hold for (k-median|other distances)"):
             checked(points, weights, 3, kind, given, **problem)
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import certify
+from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.kinds import boxes, medians
 from certify.proof.checker.problem import Problem, Rejected
 
@@ -108,8 +109,10 @@ def test_boxes_hold_among_candidates_but_not_for_other_metrics():
     points = np.array([[0.0, 0], [3, 4]])
     problem, fields = free_problem(points, np.ones(2), 2), (np.full(2, 25.0), np.array([-1]))
     assert boxes.lower_bound(replace(problem, free=False), 1, *fields, **plain(points)) == pytest.approx(12.5)
-    with pytest.raises(Rejected, match="Euclidean"):
-        boxes.lower_bound(replace(problem, metric="euclidean-floor"), 1, *fields, **plain(points))
+    with pytest.raises(Rejected, match="other distances"):
+        derived_lower_bound(
+            replace(problem, metric="euclidean-floor"), 1, np.arange(2), np.arange(2), "boxes", {}
+        )
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
