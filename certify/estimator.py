@@ -1,6 +1,8 @@
 """The scikit-learn face of `solve`."""
 
+import inspect
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from certify.api.solve import solve
 from certify.errors import InputError
 from certify.problem.arrays import float_array
 from certify.problem.instance import Source
+from certify.problem.keywords import KEYWORDS
 from certify.problem.matrices import checked_matrix, is_sparse
 from certify.problem.options import whole_number
 from certify.problem.validation import checked_weights, stated_metric
@@ -20,7 +23,7 @@ from certify.solver.presolve import unit_costs
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints
 
-_OF_SEARCH = ("n_clusters", "gap", "time_limit", "random_state")
+_KEYWORDS = [name for name in KEYWORDS if name not in ("objective", "weights")]
 
 
 class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -37,49 +40,22 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         n_clusters: int = 8,
         objective: str = "kmeans",
         *,
-        centers: str | None = None,
-        metric: str | None = None,
-        candidates: Any = None,
-        fixed: Any = None,
         gap: float = 1e-4,
         time_limit: float | None = 60,
         random_state: Any = 0,
-        columns: Any = None,
-        ignore: Any = None,
-        id: Any = None,
-        name: Any = None,
-        missing: str = "error",
-        encoding: str | None = None,
-        format: str | None = None,
-        same_points: bool | None = None,
-        symmetric: bool | None = None,
-        ignore_case: bool | None = None,
+        **keywords: Any,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.objective = objective
-        self.centers = centers
-        self.metric = metric
-        self.candidates = candidates
-        self.fixed = fixed
-        self.gap = gap
-        self.time_limit = time_limit
-        self.random_state = random_state
-        self.columns = columns
-        self.ignore = ignore
-        self.id = id
-        self.name = name
-        self.missing = missing
-        self.encoding = encoding
-        self.format = format
-        self.same_points = same_points
-        self.symmetric = symmetric
-        self.ignore_case = ignore_case
+        self.n_clusters, self.objective = n_clusters, objective
+        self.gap, self.time_limit, self.random_state = gap, time_limit, random_state
+        inspect.signature(CertifiedClustering.__init__).bind(
+            self, **keywords
+        )  # refuses an unknown keyword as Python would
+        for name in _KEYWORDS:
+            setattr(self, name, keywords.get(name))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         k = whole_number("n_clusters", self.n_clusters, 1)
-        keywords = {
-            name: value for name, value in self.get_params(deep=False).items() if name not in _OF_SEARCH
-        }
+        keywords = {name: getattr(self, name) for name in ("objective", *_KEYWORDS)}
         instance = read_instance(self._validated(X, reset=True), weights=sample_weight, **keywords)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -149,13 +125,16 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
             candidates=self.cluster_centers_,
             missing=self.missing,
             encoding=self.encoding,
-            symmetric=self.symmetric,
-            ignore_case=self.ignore_case,
+            **{
+                name: getattr(self, name)
+                for name in ("symmetric", "ignore_case", "sheet", "header", "decimal")
+            },
         )
         if new.points is None:
             distances = self._to_centres(new.matrix)
         else:
-            centres = np.arange(new.n_candidates)
+            mean, deviation = fitted.source.scaling or (0.0, 1.0)
+            centres, new = np.arange(new.n_candidates), replace(new, points=(new.points - mean) / deviation)
             distances = unit_costs(new, centres).dense(centres).T
         distances[new.dropped] = np.nan
         return distances
@@ -167,3 +146,9 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         distances, stored = np.full(chosen.shape, np.inf), chosen.tocoo()
         distances[stored.row, stored.col] = stored.data
         return distances
+
+
+# scikit-learn finds an estimator's parameters in the signature of __init__.
+*_own, _ = inspect.signature(CertifiedClustering.__init__).parameters.values()
+_declared = (inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in _KEYWORDS)
+CertifiedClustering.__init__.__signature__ = inspect.Signature([*_own, *_declared])  # type: ignore[attr-defined]

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError, shown
-from certify.problem.instance import Instance, ProblemKeywords
+from certify.problem.instance import Instance
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import check_search_options, checked_k
 from certify.readers.clusterings.given import Given, read_given

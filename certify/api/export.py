@@ -7,7 +7,7 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.files import FilePath, check_writable, writing
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import checked_k
 from certify.readers import read_discrete
 from certify.solver.presolve import unit_costs

@@ -5,7 +5,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import Instance, ProblemKeywords
+from certify.problem.instance import Instance
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import number_between, whole_number
 from certify.problem.validation import checked_k
 from certify.readers import read_discrete

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_k
 from certify.readers import read_discrete

@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from typing import Any, Unpack
 
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.results.certificate import Certificate

@@ -14,7 +14,8 @@ import numpy as np
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import MOST_VALUES
-from certify.problem.instance import Instance, ProblemKeywords, Source
+from certify.problem.instance import Instance, Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.results.certificate import Certificate, Status

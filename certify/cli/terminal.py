@@ -1,5 +1,6 @@
 """What a person at a terminal sees on standard error while the work goes on."""
 
+import logging
 import math
 import shutil
 import sys
@@ -11,6 +12,7 @@ from numba.core import event
 
 from certify.text.numbers import down, percent_up, up
 from certify_lp.bracket import Progress, Snapshot
+from certify_lp.stages import logger
 
 _PAUSE = 0.1
 
@@ -53,6 +55,10 @@ def showing_progress() -> Iterator[Progress | None]:
     display = _Display()
     try:
         with event.install_listener("numba:compile", display):
-            yield display.draw if sys.stderr and sys.stderr.isatty() else None
+            yield (
+                display.draw
+                if sys.stderr and sys.stderr.isatty() and not logger.isEnabledFor(logging.INFO)
+                else None
+            )
     finally:
         display.clear()

@@ -1,8 +1,9 @@
 """The problem as the user stated it, after validation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,32 +19,6 @@ class Objective(StrEnum):
 class Centers(StrEnum):
     DATA = "data"
     ANYWHERE = "anywhere"
-
-
-class ProblemKeywords(TypedDict, total=False):
-    """The keywords of every call that takes `data`. docs/data.md describes them."""
-
-    objective: str
-    centers: str | None
-    metric: str | None
-    weights: Any
-    candidates: Any
-    fixed: Any
-    standardize: bool
-    same_points: bool | None
-    columns: Any
-    ignore: Any
-    format: str | None
-    sheet: str | None
-    header: bool | None
-    decimal: str | None
-    encoding: str | None
-    totals: bool | None
-    id: Any
-    name: Any
-    missing: str | None
-    symmetric: bool | None
-    ignore_case: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +81,8 @@ class Instance:
     source: Source = field(default_factory=Source)
     dropped: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Rows with a missing value. Each has the weight 0 and the numbers of `first_kept`, so it changes no cost."""
+    conditions: Mapping[str, Any] = field(default_factory=dict)
+    """The side conditions that were stated, by keyword."""
 
     @property
     def first_kept(self) -> int:

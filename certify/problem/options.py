@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from certify.errors import InputError, shown, unknown
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import KEYWORDS
 
 Choice = TypeVar("Choice", bound=str)
-_SWITCHES = ("standardize", "same_points", "header", "totals", "symmetric", "ignore_case")
 
 
 def choice(name: str, value: object, choices: Iterable[Choice]) -> Choice:
@@ -45,9 +44,9 @@ def check_keywords(keywords: Mapping[str, object]) -> None:
     if not isinstance(keywords.get("encoding"), str | None):
         raise InputError(f"encoding must be the name of a codec, not {shown(keywords['encoding'])}")
     for name, value in keywords.items():
-        if name not in ProblemKeywords.__annotations__:
-            raise unknown("the keyword", name, ProblemKeywords.__annotations__)
-        if name in _SWITCHES and not isinstance(value, bool | np.bool_ | None):
+        if name not in KEYWORDS:
+            raise unknown("the keyword", name, KEYWORDS)
+        if KEYWORDS[name].saved_as is bool and not isinstance(value, bool | np.bool_ | None):
             raise InputError(f"{name} must be True or False, not {shown(value)}")
 
 

@@ -16,7 +16,8 @@ from certify.problem.arrays import (
     float_array,
     incomplete_rows,
 )
-from certify.problem.instance import Centers, Instance, Objective, ProblemKeywords, Source
+from certify.problem.instance import Centers, Instance, Objective, Source
+from certify.problem.keywords import ProblemKeywords, Role, keywords_in
 from certify.problem.matrices import ROUNDING_ERROR, as_meant, check_reachable, checked_matrix, is_sparse
 from certify.problem.options import check_keywords, choice, number_between, whole_number
 from certify.text.numbers import counted
@@ -55,8 +56,10 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
         check_reachable(matrix, weights, source)
     fixed = checked_indices("fixed", keywords.get("fixed"), m, source.candidate_names)
     centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
+    stated = {name: keywords.get(name) for name in keywords_in(Role.CONDITION)}
+    conditions = {name: value for name, value in stated.items() if value is not None}
     instance = Instance(
-        objective, centers, metric, weights, fixed, points, candidates, matrix, source, dropped
+        objective, centers, metric, weights, fixed, points, candidates, matrix, source, dropped, conditions
     )
     if len(lost := np.intersect1d(fixed, instance.dropped_candidates)):
         raise InputError(f"fixed: {source.place(lost[0])} has a missing value, so it is dropped")

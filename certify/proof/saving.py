@@ -76,6 +76,7 @@ def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
         "weights": None if (instance.weights == 1).all() else instance.weights,
         "candidates": instance.candidates,
         "fixed": instance.fixed if len(instance.fixed) else None,
+        **instance.conditions,
         **instance.source.recipe,
     }
     arrays = {f"keywords/{name}": value for name, value in stated.items() if isinstance(value, np.ndarray)}

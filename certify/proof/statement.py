@@ -21,4 +21,5 @@ def checker_problem(instance: Instance) -> Problem:
         instance.points,
         instance.sites,
         matrix,
+        conditions=instance.conditions,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from certify.errors import InputError, UnreadableFile, shown
 from certify.files import FilePath
 from certify.problem.instance import Centers, Instance
+from certify.problem.keywords import KEYWORDS, Role, keywords_in
 from certify.problem.matrices import is_sparse
 from certify.problem.validation import checked_k
 from certify.proof.archive import Arrays, read_archive
@@ -41,30 +42,6 @@ _HEADER_TYPES: dict[str, Any] = {
     "method": str,
     "seconds": float | int,
 }
-_PROBLEM_TYPES = {
-    "objective": str,
-    "centers": str,
-    "metric": str,
-    "standardize": bool,
-    "same_points": bool,
-    "weights": str,
-    "candidates": list,
-    "missing": str,
-    "symmetric": bool,
-    "ignore_case": bool,
-}
-_LAYOUT_TYPES = {
-    "columns": list,
-    "ignore": list,
-    "format": str,
-    "sheet": str,
-    "header": bool,
-    "decimal": str,
-    "encoding": str,
-    "totals": bool,
-    "id": str,
-    "name": str,
-}
 _REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
 
 
@@ -93,7 +70,7 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
     for name, kind in _HEADER_TYPES.items():
         require(isinstance(header.get(name), kind), f"the header has no proper {name}")
     for name, value in header["keywords"].items():
-        kind = (_PROBLEM_TYPES | _LAYOUT_TYPES).get(name, ())
+        kind = (name in KEYWORDS and KEYWORDS[name].saved_as) or ()
         plain = not isinstance(value, list) or all(isinstance(item, str | int) for item in value)
         require(isinstance(value, kind) and plain, f"the keyword {shown(name)} is malformed")
     costs = header["costs"]
@@ -104,7 +81,10 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
     needed = [*_REQUIRED_ARRAYS, *(f"{name}/{part}" for name in costs for part in ("labels", "centres"))]
     for name in needed:
         require(name in arrays, f"the array {name} is missing")
-    allowed = {*needed, "keywords/weights", "keywords/candidates", "keywords/fixed"}
+    allowed = {
+        *needed,
+        *(f"keywords/{name}" for name in ("weights", "candidates", "fixed", *keywords_in(Role.CONDITION))),
+    }
     for name in arrays:
         require(name in allowed or name.startswith("evidence/"), f"the array {shown(name)} is unknown")
 
@@ -121,7 +101,7 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
         data = data.tocoo() if is_sparse(data) else data  # it took every sparse layout so
         if recorded.get("metric") == Metric.PRECOMPUTED:
             recorded.setdefault("same_points", False)
-    bare = {name: value for name, value in recorded.items() if name not in _LAYOUT_TYPES}
+    bare = {name: value for name, value in recorded.items() if name not in keywords_in(Role.LAYOUT)}
     require(not isinstance(data, Instance), "data must be what the problem was first read from")
     causes = []
     attempts = [recorded, bare] if len(bare) < len(recorded) else [recorded]

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from certify.errors import InputError, shown
-from certify.problem.instance import Centers, Instance, ProblemKeywords, Source
+from certify.problem.instance import Centers, Instance, Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import check_keywords, choice
 from certify.problem.validation import build_instance, stated_metric
 from certify.readers.formats.networkx_graph import load_graph, read_graph

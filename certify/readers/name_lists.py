@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.names import (
     as_list,
     is_path,

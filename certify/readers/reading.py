@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from certify.errors import InputError
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import stated_metric
 from certify.readers.names import ColumnName, LabelColumn, as_list
 from certify_lp.geometry.metrics import Metric

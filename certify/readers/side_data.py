@@ -9,7 +9,8 @@ import numpy as np
 
 from certify.errors import InputError, UnreadableFile, shown
 from certify.problem.arrays import float_array
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import stated_metric
 from certify.readers.name_lists import listed
 from certify.readers.names import (

@@ -90,4 +90,5 @@ def problem_section(instance: Instance, k: int | str) -> Section:
     facts.append(("centres", f"{k}, {where(instance)}"))
     if len(instance.fixed):
         facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))
+    facts += [(name.replace("_", " "), str(value)) for name, value in instance.conditions.items()]
     return Section("The problem", facts=facts)

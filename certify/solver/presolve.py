@@ -4,12 +4,13 @@ Clients of weight 0 are dropped, equal rows are merged, and points are put in sp
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certify.problem.instance import Instance
+from certify.problem.matrices import is_sparse
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.costs.tables import table_costs
@@ -17,6 +18,19 @@ from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
 from certify_lp.problem import LocationProblem
 from certify_lp.runtime.arrays import Floats, Ints
+
+
+class Merging(NamedTuple):
+    """A step that lets one row stand for all that equal it."""
+
+    conditions: tuple[str, ...] = ()
+    """The side conditions under which that keeps the optimum. With any other, the step is skipped."""
+
+    def accepts(self, instance: Instance) -> bool:
+        return not is_sparse(instance.matrix) and set(instance.conditions) <= set(self.conditions)
+
+
+MERGE_CLIENTS, MERGE_CANDIDATES = Merging(), Merging()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +80,12 @@ def presolve(instance: Instance) -> Presolved:
     else:
         rows = instance.points if everyone else instance.points[served]
         columns = instance.sites
-    client_rows, groups, points = _merged(rows, instance.fixed[:0], instance)
-    if columns is rows and not len(instance.fixed):
+    client_rows, groups, points = _merged(rows, instance.fixed[:0], instance, MERGE_CLIENTS)
+    are_merged_alike = MERGE_CLIENTS.accepts(instance) == MERGE_CANDIDATES.accepts(instance)
+    if columns is rows and not len(instance.fixed) and are_merged_alike:
         candidate_rows, candidate_groups, sites = client_rows, groups, points
     else:
-        candidate_rows, candidate_groups, sites = _merged(columns, instance.fixed, instance)
+        candidate_rows, candidate_groups, sites = _merged(columns, instance.fixed, instance, MERGE_CANDIDATES)
     client_groups = np.full(instance.n_clients, -1)
     client_groups[served] = groups
     weights, whole = _merged_weights(instance.weights[served], groups), has_whole_weights(instance)
@@ -115,9 +130,9 @@ def _merged_weights(weights: Floats, groups: Ints) -> Floats:
     return np.add(np.bincount(groups, coarse), np.bincount(groups, weights - coarse), dtype=np.float64)
 
 
-def _merged(rows: Any, apart: Ints, instance: Instance) -> tuple[Ints, Ints, Floats | None]:
+def _merged(rows: Any, apart: Ints, instance: Instance, step: Merging) -> tuple[Ints, Ints, Floats | None]:
     """The first row of each group of equal rows, each row's group, and the groups' points if any."""
-    leader = _first_equal_rows(rows, apart)
+    leader = _first_equal_rows(rows, apart) if step.accepts(instance) else np.arange(rows.shape[0])
     firsts = np.flatnonzero(leader == np.arange(len(leader)))
     points = None
     if instance.points is not None:
@@ -132,8 +147,6 @@ def _merged(rows: Any, apart: Ints, instance: Instance) -> tuple[Ints, Ints, Flo
 def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
     """For each row an equal one, the first as a rule. Rows in `apart` stand for themselves."""
     leader = np.arange(rows.shape[0])
-    if not isinstance(rows, np.ndarray):
-        return leader
     # Rows are matched by a hash of some columns, then compared in full. A miss only leaves two unmerged.
     for sample in (rows[:, :: 1 + rows.shape[1] // 64], rows):
         hashes = _hashes(sample)

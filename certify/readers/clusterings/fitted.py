@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from certify.errors import InputError, shown
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 

@@ -8,7 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError, shown
-from certify.problem.instance import Centers, Instance, ProblemKeywords, Source
+from certify.problem.instance import Centers, Instance, Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_points
 from certify.readers import read_instance

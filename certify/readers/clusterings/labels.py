@@ -7,7 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError, UnreadableFile, shown
-from certify.problem.instance import Instance, ProblemKeywords
+from certify.problem.instance import Instance
+from certify.problem.keywords import ProblemKeywords
 from certify.readers import read_instance
 from certify.readers.names import LabelColumn, as_list, is_path, positions
 from certify.readers.side_data import client_column

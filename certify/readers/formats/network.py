@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.formats.paths import shortest_paths
 from certify.readers.name_lists import listed
 from certify.readers.names import positions

@@ -7,7 +7,8 @@ import numpy as np
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import LARGEST_VALUE
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.formats.network import network_reading
 from certify.readers.names import as_list, names_a_column
 from certify.readers.reading import Reading

@@ -6,7 +6,8 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.problem.arrays import LARGEST_VALUE, check_range, first_place
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.formats.network import network_reading
 from certify.readers.reading import Reading
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import LARGEST_VALUE, check_range, incomplete_rows
-from certify.problem.instance import ProblemKeywords, Source
+from certify.problem.instance import Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.matrices import SAME_POINTS_ADVICE, SYMMETRIC_ADVICE
 from certify.problem.validation import stated_metric
 from certify.readers.formats.network import network_reading

@@ -8,7 +8,8 @@ import numpy as np
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import incomplete_rows
-from certify.problem.instance import Centers, Objective, ProblemKeywords, Source
+from certify.problem.instance import Centers, Objective, Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.matrices import ROUNDING_ERROR
 from certify.problem.options import choice
 from certify.problem.validation import check_weights, checked_points, stated_metric

@@ -6,7 +6,8 @@ import numpy as np
 
 from certify.errors import InputError, shown, unknown
 from certify.problem.arrays import check_size
-from certify.problem.instance import Centers, Objective, ProblemKeywords, Source
+from certify.problem.instance import Centers, Objective, Source
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_points, stated_metric
 from certify.readers.reading import Reading, distances_only

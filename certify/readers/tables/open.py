@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import ProblemKeywords
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.reading import is_first_edition, refuse_unused
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.readers.tables.header import Hints

@@ -6,7 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import Centers, Instance, ProblemKeywords
+from certify.problem.instance import Centers, Instance
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import whole_number
 from certify.readers import read_discrete
 from certify.readers.names import checked_centres
