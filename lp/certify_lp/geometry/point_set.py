@@ -47,7 +47,7 @@ class PointSet:
         """At least the true cost."""
         if fit.cost == 0 and np.array_equal(self.points, fit.centres[fit.labels]):
             return 0.0
-        underflow = 1e-145**self.power * max(float(self.weights.sum()), len(self.weights))
+        underflow = 1e-145**self.power * float(self.weights.sum()) + 1e-290 * len(self.weights)
         return float(fit.cost * (1 + (self.points.shape[1] + 80) * EPSILON) + underflow)
 
     def assign(self, centres: Floats, drift: Floats, labels: Ints, upper: Floats, lower: Floats) -> None:
