@@ -17,15 +17,19 @@ from .reporting.plots.beta import plot_beta as plot_beta
 from .reporting.plots.bounds import plot_bounds as plot_bounds
 from .reporting.plots.bounds import plot_gap as plot_gap
 from .reporting.plots.clusters import plot_clusters as plot_clusters
+from .reporting.plots.core import plot_cluster_firmness as plot_cluster_firmness
 from .reporting.plots.core import plot_core as plot_core
 from .reporting.plots.core import plot_core_shares as plot_core_shares
 from .reporting.plots.pairing import plot_pairing as plot_pairing
 from .reporting.plots.pairing import plot_swaps as plot_swaps
+from .reporting.plots.rival import plot_rival as plot_rival
 from .reporting.plots.sweep import plot_orss as plot_orss
 from .reporting.plots.sweep import plot_sweep as plot_sweep
 from .reporting.plots.thresholds import plot_resilience as plot_resilience
 from .reporting.plots.thresholds import plot_separation as plot_separation
 from .reporting.rows import assignments as assignments
+from .reporting.sites import site_alternatives as site_alternatives
+from .results.approximation import ApproximationStability as ApproximationStability
 from .results.certificate import Certificate as Certificate
 from .results.certificate import Status as Status
 from .results.clustering import Clustering as Clustering
@@ -33,6 +37,7 @@ from .results.relaxation import Relaxation as Relaxation
 from .results.sweep import Sweep as Sweep
 from .stability.analysis import Analysis as Analysis
 from .stability.analysis import analyze as analyze
+from .stability.approximation.verdict import approximation_stability as approximation_stability
 from .stability.core.measure import stable_core as stable_core
 from .stability.distribution.beta import beta as beta
 from .stability.pairing.swaps import pairing as pairing

@@ -23,6 +23,7 @@ from certify.results.sweep import Sweep, SweepRow, orss_interval
 from certify.solver.driver import solve_presolved
 from certify.solver.postsolve import with_clustering
 from certify.solver.presolve import Presolved, presolve
+from certify.stability.approximation.verdict import EPS, MAX_MOVED, measure_approximation
 from certify_lp.bracket import Progress
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
@@ -55,13 +56,17 @@ def sweep(
     seed: int = 0,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    stability: bool = False,
     **keywords: Unpack[ProblemKeywords],
 ) -> Sweep:
     """Solve for each k, and bracket the ratio of its optimal cost to that for k − 1.
 
-    `time_limit` is for each k. `executor` spreads the values of k over processes or machines.
+    `time_limit` is for each k. `executor` spreads the values of k over processes or machines. With
+    `stability`, each row also gets a verdict, for which the time limit holds again, and the sweep a shortlist.
     """
     check_search_options(gap, time_limit, seed, progress, executor)
+    if not isinstance(stability, bool | np.bool_):
+        raise InputError(f"stability must be True or False, not {shown(stability)}")
     deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
     instance = read_instance(data, **keywords)
     wanted = _checked_ks(instance, ks)
@@ -96,7 +101,12 @@ def sweep(
         for k in hurried & {k for k, result in finished.items() if result.status is Status.STALLED}:
             finished[k] = replace(finished[k], status=Status.TIME_LIMIT)
         best = _never_rising(presolved, unfinished | finished, gap, seed)
-    rows = (SweepRow(k, _of(instance, best[k]), orss_interval(best[k], best.get(k - 1))) for k in found)
+        rows = [SweepRow(k, _of(instance, best[k]), orss_interval(best[k], best.get(k - 1))) for k in found]
+        for at, row in enumerate(rows if stability else ()):
+            verdict = measure_approximation(
+                row.certificate, EPS, MAX_MOVED, seed, Deadline(seconds, deadline)
+            )
+            rows[at] = replace(row, approximation=verdict)
     return Sweep(tuple(rows), deadline.elapsed, deadline.interrupted)
 
 

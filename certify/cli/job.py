@@ -55,8 +55,10 @@ class Job:
         if self.save is not None:
             self._check_path(self._proof(part), labels, self.output, self.report)
 
-    def finish(self, result: Any, certificates: Mapping[str, Certificate]) -> None:
-        """Several certificates are told apart by their keys, in file names and titles.
+    def finish(
+        self, result: Any, certificates: Mapping[str, Certificate], verdicts: Mapping[str, Any] = {}
+    ) -> None:
+        """Several certificates are told apart by their keys, in file names and titles. Proofs hold their `verdicts`.
 
         An output that fails costs no other, and the first failure is raised at the end.
         """
@@ -72,7 +74,9 @@ class Job:
 
         with holding_signals(forget_ctrl_c=True), showing_progress():
             saved = [
-                part for part, one in certificates.items() if self.save and attempt(self._save, one, part)
+                part
+                for part, one in certificates.items()
+                if self.save and attempt(self._save, verdicts.get(part) or one, part)
             ]
             if self.output:
                 attempt(_write_rows, certificates, self.output)
@@ -82,10 +86,10 @@ class Job:
         if failures:
             raise failures[0]
 
-    def _save(self, certificate: Certificate, part: str) -> None:
+    def _save(self, result: Any, part: str) -> None:
         from certify.proof.saving import save
 
-        save(certificate, self._proof(part))
+        save(result, self._proof(part))
         _announce(self._proof(part))
 
     def _proof(self, part: str) -> str:

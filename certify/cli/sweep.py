@@ -25,10 +25,11 @@ def _spans_of_k(text: str) -> list[range]:
 @click.option(
     "-k", "--k", "spans", required=True, type=_spans_of_k, metavar="RANGE", help="As 2..10 or 2,4,8."
 )
+@click.option("--stability", is_flag=True, help="Give each k a verdict on stability, and shortlist the best.")
 @problem_options
 @search_options
 @output_options
-def command(spans: list[range], **options: Any) -> None:
+def command(spans: list[range], stability: bool, **options: Any) -> None:
     """Solve for several numbers of centres, and compare them.
 
     The time limit holds for each k. With --save a.proof, the proofs are a_k2.proof and so on.
@@ -44,5 +45,9 @@ def command(spans: list[range], **options: Any) -> None:
             job.check_proof(f"_k{k}")  # only now that the sweep has accepted this k
 
     with job.running(part=f"_k{spans[0].start}") as search:
-        rows = sweep(job.file, ks(), **search, **job.problem)
-    job.finish(rows, {f"_k{row.k}": row.certificate for row in rows})
+        rows = sweep(job.file, ks(), stability=stability, **search, **job.problem)
+    job.finish(
+        rows,
+        {f"_k{row.k}": row.certificate for row in rows},
+        {f"_k{row.k}": row.approximation for row in rows},
+    )

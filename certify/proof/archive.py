@@ -18,7 +18,7 @@ from certify.files import FilePath
 from certify.proof.checker.problem import Rejected, require
 
 FORMAT = "certify-proof"
-VERSION = 1
+VERSION = 2
 HEADER = "header.json"
 LONGEST_HEADER = 2**24
 MOST_INFLATION = 2**26
@@ -92,8 +92,8 @@ def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
     require(header["format"] == FORMAT, "the file is not a proof")
     version = header["version"]
     require(
-        type(version) is int and version == VERSION,
-        f"the proof has format version {shown(version)}, and this release reads version {VERSION}; "
+        type(version) is int and 1 <= version <= VERSION,
+        f"the proof has format version {shown(version)}, and this release reads versions 1 to {VERSION}; "
         "a newer version needs a newer release of certify",
     )
     return header
@@ -119,3 +119,12 @@ def _bytes(archive: zipfile.ZipFile, name: str) -> NDArray[np.uint8]:
         for start in range(0, len(raw), _PIECE):
             raw.data[start : start + _PIECE] = file.read(_PIECE)
     return raw
+
+
+def narrowed(indices: NDArray[Any]) -> NDArray[Any]:
+    return indices.astype(np.min_scalar_type(-1 - math.ceil(indices.max(initial=0))))
+
+
+def in_folder(arrays: Arrays, folder: str) -> Arrays:
+    prefix = folder + "/"
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

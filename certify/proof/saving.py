@@ -1,37 +1,48 @@
 """From a Certificate to its proof file."""
 
 import hashlib
-import math
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from certify.errors import InputError, shown
 from certify.files import FilePath, writing
 from certify.problem.instance import Instance
-from certify.proof.archive import Arrays, write_archive
+from certify.proof.archive import Arrays, narrowed, write_archive
+from certify.proof.stability import stability_header
+from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate
 
 
-def save(certificate: Certificate, path: FilePath) -> None:
-    """Write the problem's keywords, the clustering and the evidence, but not the data, to one file."""
+def save(certificate: Any, path: FilePath) -> None:
+    """Write the problem's keywords, the clustering and the evidence, but not the data, to one file.
+
+    Given an analysis or the result of `approximation_stability`, the proof also holds the verdicts.
+    """
+    verdicts = (
+        [certificate]
+        if isinstance(certificate, ApproximationStability)
+        else getattr(certificate, "approximation", ())
+    )
+    certificate = verdicts[0].certificate if verdicts else certificate
     if not isinstance(certificate, Certificate):
-        raise InputError(f"save takes a Certificate and then a path, not {shown(type(certificate).__name__)}")
+        raise InputError(
+            f"save takes a certificate or an analysis and then a path, not {shown(type(certificate).__name__)}"
+        )
     instance, grounds = certificate.instance, certificate.grounds
     keywords, arrays = _keywords(instance)
-    arrays["groups/clients"] = _narrow(grounds.client_groups)
-    arrays["groups/candidates"] = _narrow(grounds.candidate_groups)
+    arrays["groups/clients"] = narrowed(grounds.client_groups)
+    arrays["groups/candidates"] = narrowed(grounds.candidate_groups)
     for field in fields(grounds.evidence):
         arrays[f"evidence/{field.name}"] = np.asarray(getattr(grounds.evidence, field.name))
     costs = {}
     for name, clustering in (("clustering", certificate.clustering), ("better", certificate.better)):
         if clustering:
-            arrays[f"{name}/labels"] = _narrow(clustering.labels)
+            arrays[f"{name}/labels"] = narrowed(clustering.labels)
             arrays[f"{name}/centres"] = clustering.solution
             costs[name] = float(clustering.cost)
-    header = {
+    header: dict[str, Any] = {
         "keywords": keywords,
         "k": int(certificate.k),
         "shape": list(shape_of(instance)),
@@ -44,6 +55,8 @@ def save(certificate: Certificate, path: FilePath) -> None:
         "method": certificate.method,
         "seconds": float(certificate.seconds),
     }
+    if verdicts:
+        header["stability"] = stability_header(verdicts, arrays)
     history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]
     arrays["history"] = np.array(history, np.float64).reshape(-1, 3)
     with writing(path, *instance.source.files) as scratch:
@@ -82,7 +95,3 @@ def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
     arrays = {f"keywords/{name}": value for name, value in stated.items() if isinstance(value, np.ndarray)}
     plain = {name: value for name, value in stated.items() if not isinstance(value, np.ndarray | None)}
     return plain, arrays
-
-
-def _narrow(indices: NDArray[Any]) -> NDArray[Any]:
-    return indices.astype(np.min_scalar_type(-1 - math.ceil(indices.max(initial=0))))

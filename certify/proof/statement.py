@@ -1,9 +1,17 @@
-"""Hands an Instance to the checker, which knows only arrays."""
+"""Between the results and the checker, which knows only arrays."""
+
+from typing import Any
 
 import numpy as np
 
 from certify.problem.instance import Centers, Instance
-from certify.proof.checker.problem import Problem, SparseMatrix
+from certify.proof.checker.problem import (
+    Problem,
+    SparseMatrix,
+    checked_array,
+    checked_indices,
+)
+from certify.results.clustering import Clustering
 
 
 def checker_problem(instance: Instance) -> Problem:
@@ -23,3 +31,12 @@ def checker_problem(instance: Instance) -> Problem:
         matrix,
         conditions=instance.conditions,
     )
+
+
+def saved_clustering(instance: Instance, cost: float, labels: Any, centres: Any) -> Clustering:
+    labels = checked_indices(checked_array(labels, "labels", "i", None) + 1, "labels", len(centres) + 1) - 1
+    if instance.centers is Centers.ANYWHERE:
+        return Clustering(instance, cost, labels, centres.astype(np.float64), None)
+    indices = centres.astype(np.int64)
+    places = None if instance.sites is None else instance.sites[indices]
+    return Clustering(instance, cost, labels, places, indices)

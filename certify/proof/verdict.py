@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate, verdict_section
 from certify.results.problem_text import problem_section
 from certify.text.numbers import down, up
@@ -20,6 +21,8 @@ class Verification(Readable):
     upper_bound: float = math.inf
     certificate: Certificate | None = None
     """If the proof is valid: what it claims and, in `instance` and `k`, the problem that it speaks of."""
+    stability: tuple[ApproximationStability, ...] = ()
+    """If it is valid and holds verdicts: each with the `eps`, `low`, `high` and `verdict` that the checker derived."""
 
     _brief = ("valid", "reason", "lower_bound", "upper_bound")
 
@@ -36,6 +39,7 @@ class Verification(Readable):
         return [
             Section("The proof is valid", ["The checker derived these bounds from the data."], facts),
             verdict_section(self.certificate),
+            *(section for each in self.stability for section in each.sections()),
             problem_section(self.certificate.instance, self.certificate.k),
         ]
 
@@ -58,5 +62,6 @@ class Verification(Readable):
                 "candidates": instance.n_candidates,
                 "fixed": instance.fixed.tolist(),
                 "status": self.certificate.status,
+                "stability": [each.as_record() for each in self.stability],
             }
         return record

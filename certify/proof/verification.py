@@ -7,23 +7,23 @@ import numpy as np
 
 from certify.errors import InputError, UnreadableFile, shown
 from certify.files import FilePath
-from certify.problem.instance import Centers, Instance
+from certify.problem.instance import Instance
 from certify.problem.keywords import KEYWORDS, Role, keywords_in
 from certify.problem.matrices import is_sparse
 from certify.problem.validation import checked_k
-from certify.proof.archive import Arrays, read_archive
+from certify.proof.archive import Arrays, in_folder, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.checker.distances import Distances
-from certify.proof.checker.problem import Problem, Rejected, checked_array, checked_indices, merged, require
+from certify.proof.checker.problem import Problem, Rejected, merged, require
 from certify.proof.saving import fingerprint, shape_of
-from certify.proof.statement import checker_problem
+from certify.proof.stability import FOLDERS, checked_verdicts
+from certify.proof.statement import checker_problem, saved_clustering
 from certify.proof.verdict import Verification
 from certify.readers import read_instance
 from certify.readers.names import ColumnName, Positions
 from certify.readers.reading import FIRST_EDITION
 from certify.results.certificate import Certificate, Grounds, Status
-from certify.results.clustering import Clustering
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
 from certify_lp.geometry.metrics import Metric
@@ -86,12 +86,14 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
         *(f"keywords/{name}" for name in ("weights", "candidates", "fixed", *keywords_in(Role.CONDITION))),
     }
     for name in arrays:
-        require(name in allowed or name.startswith("evidence/"), f"the array {shown(name)} is unknown")
+        require(
+            name in allowed or name.startswith(("evidence/", *FOLDERS)), f"the array {shown(name)} is unknown"
+        )
 
 
 def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
     """The recorded problem on this data. The same numbers may come in another form than they first did."""
-    recorded = header["keywords"] | _folder(arrays, "keywords")
+    recorded = header["keywords"] | in_folder(arrays, "keywords")
     if isinstance(recorded.get("weights"), str):
         recorded["weights"] = ColumnName(recorded["weights"])
     if "fixed" in recorded:
@@ -130,7 +132,7 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
     costs = {name: upper_bound(problem, k, *_solution(arrays, name)) for name in claims}
     groups = arrays["groups/clients"], arrays["groups/candidates"]
     with single_threaded_blas():  # The checker's products are small, and on a busy machine threads slow them.
-        lower = derived_lower_bound(problem, k, *groups, header["evidence"], _folder(arrays, "evidence"))
+        lower = derived_lower_bound(problem, k, *groups, header["evidence"], in_folder(arrays, "evidence"))
     upper, best = costs.get("clustering", math.inf), min(costs.values(), default=math.inf)
     require(lower <= best and lower < math.inf, "the evidence contradicts the clustering")
     # Sines and norms differ between machines in their last digits.
@@ -151,7 +153,17 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
     if fault:
         return Verification(False, fault, lower, upper)
     certificate = _certificate(instance, k, header, arrays, costs)
-    return Verification(True, "both bounds follow from the data and the evidence", lower, upper, certificate)
+    try:
+        with single_threaded_blas():
+            verdicts = (
+                checked_verdicts(certificate, header["stability"], arrays) if "stability" in header else ()
+            )
+    except Rejected as refusal:
+        return Verification(False, str(refusal), lower, upper)
+    reason = "both bounds follow from the data and the evidence" + ", and so does the stability" * bool(
+        verdicts
+    )
+    return Verification(True, reason, lower, upper, certificate, verdicts)
 
 
 def _is_optimal(problem: Problem, groups: tuple[Any, Any], lower: float, upper: float) -> bool:
@@ -164,7 +176,7 @@ def _is_optimal(problem: Problem, groups: tuple[Any, Any], lower: float, upper: 
 def _certificate(
     instance: Instance, k: int, header: dict[str, Any], arrays: Arrays, costs: dict[str, float]
 ) -> Certificate:
-    found = {name: _clustering(instance, cost, *_solution(arrays, name)) for name, cost in costs.items()}
+    found = {name: saved_clustering(instance, cost, *_solution(arrays, name)) for name, cost in costs.items()}
     lower, best = float(header["lower_bound"]), min(costs.values(), default=math.inf)
     # Nothing proves the history, so it is kept from claiming more than the final bounds.
     past = arrays["history"]
@@ -178,7 +190,7 @@ def _certificate(
         lower,
         Status(header["status"]),
         "".join(filter(str.isprintable, header["method"][:200])),
-        Grounds(_evidence(header["evidence"], _folder(arrays, "evidence")), *groups),
+        Grounds(_evidence(header["evidence"], in_folder(arrays, "evidence")), *groups),
         history,
         float(header["seconds"]),
         header["audited"],
@@ -187,15 +199,6 @@ def _certificate(
         if "better" in found
         else 0.0,
     )
-
-
-def _clustering(instance: Instance, cost: float, labels: Any, centres: Any) -> Clustering:
-    labels = checked_indices(checked_array(labels, "labels", "i", None) + 1, "labels", len(centres) + 1) - 1
-    if instance.centers is Centers.ANYWHERE:
-        return Clustering(instance, cost, labels, centres.astype(np.float64), None)
-    indices = centres.astype(np.int64)
-    places = None if instance.sites is None else instance.sites[indices]
-    return Clustering(instance, cost, labels, places, indices)
 
 
 def _evidence(kind: str, fields: Arrays) -> Evidence:
@@ -207,8 +210,3 @@ def _evidence(kind: str, fields: Arrays) -> Evidence:
 
 def _solution(arrays: Arrays, name: str) -> tuple[Any, Any]:
     return arrays[f"{name}/labels"], arrays[f"{name}/centres"]
-
-
-def _folder(arrays: Arrays, folder: str) -> Arrays:
-    prefix = folder + "/"
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

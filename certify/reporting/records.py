@@ -8,6 +8,7 @@ from certify.results.certificate import Certificate
 from certify.results.sweep import Sweep, elbow
 from certify.stability.analysis import Analysis
 from certify.stability.common import Subject
+from certify.stability.core.measure import Core
 from certify.stability.distribution.beta import Beta, beta
 
 Record = dict[str, Any]
@@ -63,8 +64,13 @@ def _sweep(sweep: Sweep) -> Record:
         _certificate(row.certificate, beta(row.certificate)) | {"orss": _fields(row.orss, "low high applies")}
         for row in sweep
     ]
+    for record, row in zip(rows, sweep, strict=True):
+        record |= {
+            "verdict": row.verdict,
+            "approximation": row.approximation and row.approximation.as_record(),
+        }
     found = elbow(sweep)
-    summary = {"elbow": found[0].k if found else None, **_fields(sweep, "seconds interrupted")}
+    summary = {"elbow": found[0].k if found else None, **_fields(sweep, "shortlist seconds interrupted")}
     return {**_problem(sweep[0].certificate), "rows": rows, **summary}
 
 
@@ -79,16 +85,27 @@ def _analysis(analysis: Analysis) -> Record:
             _fields(swap, "leaving entering bound change holds") for swap in analysis.pairing.swaps
         ]
     return {
+        "verdict": analysis.verdict,
+        "approximation": [each.as_record() for each in analysis.approximation],
         "delta": analysis.beta.delta,
         "separation": _fields(analysis.separation, "gamma threshold applies statement"),
         "orss": _fields(analysis.orss, "low high applies statement"),
         "resilience": resilience,
-        "cores": [_fields(core, "eps fraction applies finished statement") for core in analysis.cores],
+        "cores": [_core(core) for core in analysis.cores],
         "pairing": pairing,
         "theorems": [_fields(theorem, "name verdict swap_size statement") for theorem in analysis.theorems],
         **_fields(analysis, "interrupted"),
         "analysis_seconds": analysis.seconds,
     }
+
+
+def _core(core: Core) -> Record:
+    is_known = core.applies or core.finished
+    shares = [
+        dict(zip(("firm", "movable", "undecided"), row, strict=True)) for row in core.by_cluster.tolist()
+    ]
+    known = {"fraction": core.fraction if is_known else None, "by_cluster": shares if core.applies else None}
+    return {**_fields(core, "eps applies finished statement"), **known}
 
 
 def _fields(result: object, names: str) -> Any:

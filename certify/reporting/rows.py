@@ -73,10 +73,14 @@ def write_rows(clusterings: Mapping[str, Clustering], path: FilePath) -> None:
 
 def _identifiers(instance: Instance) -> pl.Series:
     names = instance.source.client_names
-    return pl.Series("row", np.arange(instance.n_clients)) if names is None else _names(names).alias("name")
+    return (
+        pl.Series("row", np.arange(instance.n_clients))
+        if names is None
+        else named_column(names).alias("name")
+    )
 
 
-def _names(names: Any) -> pl.Series:
+def named_column(names: Any) -> pl.Series:
     if isinstance(names, pl.Series):
         return names
     are_whole = all(isinstance(name, int | np.integer) and abs(int(name)) < 2**63 for name in names)
@@ -98,7 +102,7 @@ def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
     columns = {"cluster": labels}
     if clustering.center_indices is not None:
         names = clustering.center_names
-        centres = pl.Series(clustering.center_indices) if names is None else _names(names)
+        centres = pl.Series(clustering.center_indices) if names is None else named_column(names)
         columns["center"] = centres.gather(labels.set(labels < 0, None))
     columns["cost"] = pl.Series(client_costs(clustering)).round_sig_figs(13)  # hides the rounding margin
     columns["cost"] = columns["cost"].scatter(clustering.instance.dropped, None)

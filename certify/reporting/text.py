@@ -16,7 +16,7 @@ def summary(result: Readable) -> str:
     """What print() shows; for a certificate also β and the clusters, and for an analysis its certificate."""
     sections = result.sections()
     if isinstance(result, Analysis):
-        sections = result.certificate.sections() + sections
+        sections[-1:-1] = result.certificate.sections()
     if isinstance(result, Certificate) and result.clustering:
         sections += [beta_section(beta(result)), cluster_section(result.clustering, _MOST_CLUSTERS)]
         if result.better:
@@ -25,8 +25,9 @@ def summary(result: Readable) -> str:
 
 
 def beta_section(measured: Beta) -> Section:
-    meaning = "The larger β is, the more clearly even the most doubtful point belongs to its cluster."
-    return Section("Stability", [measured.statement, *[meaning] * measured.applies])
+    meaning = "That is the margin of the most doubtful point, and noise can have a large one too."
+    advice = "For a verdict on stability, run certify stability or analyze()."
+    return Section("The margin β", [measured.statement, *[meaning] * measured.applies, advice])
 
 
 def moved_section(audit: Certificate, most: int) -> Section:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify_lp.runtime.arrays import Ints
+from certify_lp.runtime.arrays import Floats, Ints
 
 _COST_ERROR = 1e-10
 """A reported cost is rounded up, by less than this part of it."""
@@ -40,13 +40,14 @@ def quotient(numerator: Interval, denominator: Interval) -> Interval:
     return Interval(math.nextafter(low, 0), math.nextafter(high, math.inf) if numerator.high else 0.0)
 
 
-def matched_clusters(before: Ints, after: Ints, k: int) -> Ints:
-    """For each cluster of `after` a different one of `before`, such that most rows stay together."""
+def matched_clusters(before: Ints, after: Ints, k: int, weights: Floats | None = None) -> Ints:
+    """For each cluster of `after` a different one of `before`, such that most rows, or most weight, stay together."""
     from scipy.sparse import csr_array, eye_array, hstack
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     rows = np.flatnonzero((before >= 0) & (after >= 0))
-    shared = csr_array((np.ones(len(rows)), (after[rows], before[rows])), shape=(k, k))
+    shares = np.ones(len(rows)) if weights is None else weights[rows] / weights.max() * 2.0**20
+    shared = csr_array((shares, (after[rows], before[rows])), shape=(k, k))
     shared.data += 1
     # A spare column each lets a cluster stay unmatched, which counts as sharing no row.
     choices = csr_array(hstack([shared, eye_array(k)]))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate
 from certify.results.comparison import quotient
 from certify.results.problem_text import listed, problem_section
-from certify.text.numbers import down, percent_down, percent_up, span, up
+from certify.text.numbers import down, percent, percent_down, percent_up, span, up
 from certify.text.sections import Readable, Section
 
 
@@ -36,6 +37,12 @@ class SweepRow:
     k: int
     certificate: Certificate
     orss: Orss
+    approximation: ApproximationStability | None = None
+    """If stability was asked for."""
+
+    @property
+    def verdict(self) -> str | None:
+        return self.approximation.verdict if self.approximation else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,8 +59,24 @@ class Sweep(Readable, Sequence[SweepRow]):
     def ks(self) -> list[int]:
         return [row.k for row in self.rows]
 
+    @property
+    def shortlist(self) -> list[int] | None:
+        """Up to three values of k that are worth a look, ascending. None unless stability was asked for.
+
+        The finest stable clustering is one, and the proved elbow is one unless it is unstable. Other stable
+        ones follow, by how sharply the cost bends there.
+        """
+        if self.rows[0].approximation is None:
+            return None
+        stable, bends = [row.k for row in self if row.verdict == "stable" and row.k > 1], _bends(self)
+        ranked = stable[-1:] + [
+            found[0].k for found in filter(None, [elbow(self)]) if found[0].verdict != "unstable"
+        ]
+        ranked += sorted(stable, key=lambda k: -bends.get(k, 0))
+        return sorted(list(dict.fromkeys(ranked))[:_SHORTLISTED])
+
     def sections(self) -> list[Section]:
-        return [sweep_verdict(self), sweep_table(self), sweep_problem(self)]
+        return [*shortlist_sections(self), sweep_verdict(self), sweep_table(self), sweep_problem(self)]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -63,6 +86,7 @@ class Sweep(Readable, Sequence[SweepRow]):
 
 
 _CLEAR_ELBOW = 2.0
+_SHORTLISTED = 3
 
 
 def elbow(sweep: Sweep) -> tuple[SweepRow, SweepRow] | None:
@@ -79,6 +103,31 @@ def _sharpness(step: tuple[SweepRow, SweepRow]) -> float:
     if not following.orss.low or not row.orss.high:
         return 0.0
     return math.log(row.orss.high) / min(math.log(following.orss.low), -1e-12)
+
+
+def _bends(sweep: Sweep) -> dict[int, float]:
+    return {a.k: _sharpness((a, b)) for a, b in pairwise(sweep) if b.k == a.k + 1 and a.orss.applies}
+
+
+def shortlist_sections(sweep: Sweep) -> list[Section]:
+    if (shortlist := sweep.shortlist) is None:
+        return []
+    verdicts = [row.approximation for row in sweep if row.approximation]
+    rows = [(str(each.certificate.k), each.verdict, *each.ends_in_words) for each in verdicts]
+    meaning = (
+        f"A clustering is stable if none within {percent(verdicts[0].eps)} of the best cost regroups more than "
+        f"{percent(verdicts[0].max_moved)} of it. A small k can be stable just by merging groups that lie close."
+    )
+    title = (
+        f"Worth a look: k = {listed(shortlist)}"
+        if shortlist
+        else "No k above 1 is proved to give a stable clustering"
+    )
+    return [
+        Section(
+            title, [meaning], table=[("k", "verdict", "a rival regroups", "none regroups more than"), *rows]
+        )
+    ]
 
 
 def sweep_verdict(sweep: Sweep) -> Section:

@@ -10,6 +10,7 @@ import numpy as np
 from certify.errors import InputError
 from certify.problem.options import number_between, whole_number
 from certify.problem.validation import check_search_options
+from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.solver.continuous.lloyd import descend
@@ -18,16 +19,18 @@ from certify.solver.discrete.driver import search_discrete
 from certify.solver.discrete.feasibility import serving_everyone
 from certify.solver.discrete.local_search import locally_optimal
 from certify.solver.presolve import presolve
-from certify.stability.common import NO_CLUSTERING, NO_TIME, checked_certificate
-from certify.stability.core.measure import Core, checked_eps, measure_core, nested
+from certify.stability.approximation.verdict import MAX_MOVED, checked_max_moved, study_of, verdict_from
+from certify.stability.common import NO_CLUSTERING, NO_TIME, checked_certificate, checked_eps
+from certify.stability.core.measure import Core, measure_core, nested
 from certify.stability.cost_separation import CostSeparation, measure_cost_separation
-from certify.stability.discrete import Discrete, discrete_instance, made_up_to
+from certify.stability.discrete import Discrete, made_up_to
 from certify.stability.distribution.beta import Beta, measure_beta
 from certify.stability.distribution.structure import LocalOptimum, Structure, measure_structure
 from certify.stability.pairing.swaps import Pairing, build_pairing, pair_free_centres
 from certify.stability.resilience.threshold import Resilience, measure_resilience
 from certify.stability.schedule import Schedule
 from certify.stability.spectral_separation import Separation, measure_separation
+from certify.stability.tables import cluster_table, tolerance_table
 from certify.stability.theorems import Theorem, is_metric, theorem_4_2, theorem_5_2, theorem_6_2
 from certify.text.sections import Readable, Section
 from certify_lp.bracket import Bracket
@@ -41,6 +44,8 @@ _ACCURACY = 0.3
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Readable):
     certificate: Certificate
+    approximation: tuple[ApproximationStability, ...]
+    """The verdict for each ε, ascending."""
     beta: Beta
     structure: Structure
     separation: Separation
@@ -55,15 +60,52 @@ class Analysis(Readable):
     seconds: float
     interrupted: bool
 
-    _brief = ("beta", "separation", "resilience", "core")
+    _brief = ("verdict", "core", "beta", "separation", "resilience")
 
     @property
     def core(self) -> Core:
         """The core whose ε is nearest to 1%."""
         return min(self.cores, key=lambda core: abs(core.eps - 0.01))
 
+    @property
+    def main(self) -> ApproximationStability:
+        """The entry of `approximation` whose ε is nearest to 1%."""
+        return min(self.approximation, key=lambda each: abs(each.eps - 0.01))
+
+    @property
+    def verdict(self) -> str:
+        return self.main.verdict
+
     def sections(self) -> list[Section]:
-        return analysis_sections(self)
+        return [*self.verdict_sections(), self.paper_section()]
+
+    def verdict_sections(self) -> list[Section]:
+        interrupted = ["The analysis was interrupted; what it states holds all the same."] * self.interrupted
+        sections = [Section(self.main.headline, [*self.main.details, *interrupted])]
+        sections.append(
+            Section(
+                "Which points and clusters to trust", [self.core.statement], table=cluster_table(self.core)
+            )
+        )
+        if len(self.cores) > 1:
+            sections.append(
+                Section("At each tolerance", table=tolerance_table(self.approximation, self.cores))
+            )
+        return sections
+
+    def paper_section(self) -> Section:
+        why_not = NO_TIME if self.certificate.clustering else NO_CLUSTERING
+        facts = [
+            ("distribution", self.beta.statement),
+            ("inner rings", self.structure.statement),
+            ("separation", self.separation.statement),
+            ("one fewer", self.orss.statement),
+            ("resilience", self.resilience.statement),
+            ("pairing", self.pairing.statement if self.pairing else f"The pairing is unknown: {why_not}."),
+            *((each.name, each.statement) for each in self.theorems),
+        ]
+        warning = "These are the conditions of Cohen-Addad and Schwiegelshohn. They don't tell structure from noise."
+        return Section("For readers of the paper", [warning], facts)
 
 
 def analyze(
@@ -73,14 +115,16 @@ def analyze(
     delta: float = 0,
     swap_size: int = 1,
     seed: int = 0,
+    max_moved: float = MAX_MOVED,
 ) -> Analysis:
     """All the stability results for a certificate. What time or Ctrl-C leaves undecided is stated as unknown.
 
-    `eps` is one tolerance for the stable core, or several; `delta` is β's; `swap_size` is for the local
-    optimum that is paired with the best solution.
+    `eps` is one tolerance for the verdict and the stable core, or several, and `max_moved` is the verdict's.
+    `delta` is β's, and `swap_size` is for the local optimum that is paired with the best solution.
     """
     certificate, tolerances = checked_certificate(certificate), _checked_tolerances(eps)
     delta, swap_size = number_between("delta", delta, 0, 1), whole_number("swap_size", swap_size, 1)
+    max_moved = checked_max_moved(max_moved)
     check_search_options(time_limit=time_limit, seed=seed)
     deadline, accuracy = Deadline(time_limit), min(_ACCURACY, 0.9 * (1 - delta))
     with deadline.catching_ctrl_c():
@@ -88,19 +132,28 @@ def analyze(
             measure_beta(certificate, delta, deadline),
             measure_separation(certificate, deadline),
         )
-        discrete = discrete_instance(certificate, deadline)
+        study = study_of(certificate, seed, deadline)
+        discrete = study.discrete if study else None
         # Work on a large input can't stop at once, so each stage leaves time for that.
-        schedule = Schedule(deadline, reserve=2 * discrete.seconds if discrete else 0.0)
+        schedule = Schedule(deadline, reserve=2 * deadline.elapsed)
+
+        def decide(eps: float, time: Deadline) -> bool:
+            if study:
+                study.decide(eps, max_moved, time)
+            return time.has_cut_work
+
+        # The ε nearest to 1% leads the report, so it comes first and gets most of the time.
+        ranked = sorted(tolerances, key=lambda each: abs(each - 0.01))
+        cut = {ranked[0]: schedule.run(0.6, partial(decide, ranked[0]))}
+        cores = {ranked[0]: schedule.run(0.4, partial(measure_core, certificate, study, ranked[0]))}
         metric = schedule.run(0.1, partial(is_metric, certificate.instance))
         local = schedule.run(0.2, partial(_local_optimum, certificate, discrete, swap_size, seed))
-        resilience = schedule.run(0.4, partial(measure_resilience, certificate, discrete))
-        orss = schedule.run(0.3, partial(measure_cost_separation, certificate, discrete, seed))
-        cores = [
-            schedule.run(
-                min(0.9, 1.5 / (len(tolerances) - done)), partial(measure_core, certificate, discrete, each)
-            )
-            for done, each in enumerate(tolerances)
-        ]
+        resilience = schedule.run(0.25, partial(measure_resilience, certificate, discrete))
+        orss = schedule.run(0.2, partial(measure_cost_separation, certificate, discrete, seed))
+        for done, each in enumerate(ranked[1:]):
+            share = 1 / (len(ranked) - done)
+            cut[each] = schedule.run(share, partial(decide, each))
+            cores[each] = schedule.run(share, partial(measure_core, certificate, study, each))
         pairing = schedule.run(0.5, lambda time: _pairing(certificate, local.result, swap_size, time))
         structure = schedule.run(
             1, lambda time: measure_structure(beta, local.result, accuracy, metric.result, time)
@@ -113,12 +166,15 @@ def analyze(
     )
     return Analysis(
         certificate=certificate,
+        approximation=tuple(
+            verdict_from(study, certificate, each, max_moved, cut[each].result) for each in tolerances
+        ),
         beta=beta,
         structure=structure.result,
         separation=separation,
         orss=orss.result,
         resilience=resilience.result,
-        cores=nested([core.result for core in cores], certificate.instance.weights),
+        cores=nested([cores[each].result for each in tolerances]),
         pairing=pairing.result,
         theorems=theorems,
         seconds=deadline.elapsed,
@@ -195,27 +251,3 @@ def _pairing(
             result = build_pairing(instance, ours, theirs, swap_size, deadline)
         return replace(result, statement=f"{opening} {result.statement}")
     return None
-
-
-def analysis_sections(analysis: Analysis) -> list[Section]:
-    why_not = NO_TIME if analysis.certificate.clustering else NO_CLUSTERING
-    of_the_clustering = [
-        ("distribution", analysis.beta.statement),
-        ("inner rings", analysis.structure.statement),
-        ("separation", analysis.separation.statement),
-        ("one fewer", analysis.orss.statement),
-    ]
-    of_other_solutions = [
-        ("resilience", analysis.resilience.statement),
-        *(("stable core", core.statement) for core in analysis.cores),
-        (
-            "pairing",
-            analysis.pairing.statement if analysis.pairing else f"The pairing is unknown: {why_not}.",
-        ),
-    ]
-    interrupted = "The analysis was interrupted; what it states holds all the same."
-    return [
-        Section("How well the clusters stand apart", [interrupted] * analysis.interrupted, of_the_clustering),
-        Section("How the other solutions compare", facts=of_other_solutions),
-        Section("What the theorems say", facts=[(each.name, each.statement) for each in analysis.theorems]),
-    ]

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from certify.errors import InputError
 from certify.problem.instance import Instance
+from certify.problem.options import number_between
 from certify.results.certificate import Certificate, is_proved_optimal
 from certify.results.problem_text import candidate_name, listed
 from certify.text.sections import printable
@@ -62,3 +63,7 @@ def with_noun(noun: str, name: str) -> str:
 def named(instance: Instance, centres: Iterable[int]) -> str:
     names = [with_noun("centre", candidate_name(instance, int(centre))) for centre in centres]
     return names[0] if len(names) == 1 else f"{{{listed(names, 5)}}}"
+
+
+def checked_eps(eps: object) -> float:
+    return number_between("eps", eps, 0, 1e6)

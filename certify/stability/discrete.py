@@ -22,8 +22,6 @@ class Discrete:
     cost: float
     """Their cost, as the certificate states it."""
     is_optimal: bool
-    seconds: float
-    """What building it took, which is a measure of the steps that can't be interrupted."""
 
     @property
     def problem(self) -> LocationProblem:
@@ -45,7 +43,7 @@ class Discrete:
 
 def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete | None:
     """None for free centres, without a clustering, or if there is no time."""
-    best, started = certificate.best, deadline.elapsed
+    best = certificate.best
     if best is None or best.center_indices is None or deadline.expired:
         return None
     presolved = presolve(certificate.instance)
@@ -54,7 +52,7 @@ def discrete_instance(certificate: Certificate, deadline: Deadline) -> Discrete 
     costs = presolved.costs
     centres = made_up_to(presolved.merged_centres(best.center_indices), certificate.k, costs.n_candidates)
     solution, is_optimal = solution_at(costs, centres), is_settled(certificate)
-    return Discrete(presolved, certificate.k, solution, best.cost, is_optimal, deadline.elapsed - started)
+    return Discrete(presolved, certificate.k, solution, best.cost, is_optimal)
 
 
 def made_up_to(centres: Ints, k: int, n_candidates: int) -> Ints:

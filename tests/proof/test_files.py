@@ -135,7 +135,7 @@ FORGERIES = {
     "a missing field": (lambda h, a: a.pop("evidence/digits"), "malformed"),
     "a copy that is called better": (copy_as_better, "not cheaper"),
     "beaten by nothing": (lambda h, a: h.update(status="beaten"), "no better one"),
-    "a newer version": (lambda h, a: h.update(version=2), "version 2"),
+    "a newer version": (lambda h, a: h.update(version=3), "version 3"),
 }
 
 

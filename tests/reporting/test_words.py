@@ -26,7 +26,7 @@ def refuse(constant):
 def test_every_result_prints_as_words_and_as_strict_json(case):
     found = result(case)
     assert {"n", "d", "objective", "seconds"} <= json.loads(as_json(found), parse_constant=refuse).keys()
-    assert str(found) in summary(found)
+    assert all(paragraph in summary(found) for paragraph in str(found).split("\n\n"))
     assert len(repr(found)) < 2000
     for text in (summary(found), repr(found), found._repr_html_()):
         assert not {"nan", "None"} & set(text.replace("<", " ").replace(">", " ").split())

@@ -173,7 +173,8 @@ def test_without_a_clustering_or_without_time_all_is_unknown():
 def test_ctrl_c_keeps_what_is_done(monkeypatch):
     monkeypatch.setattr(stages, "is_metric", lambda *_: signal.raise_signal(signal.SIGINT))
     analysis = certify.analyze(certify.solve(blobs(0.1), 3))
-    assert (analysis.interrupted, analysis.beta.applies, analysis.core.finished) == (True, True, False)
+    assert (analysis.interrupted, analysis.beta.applies, analysis.core.finished) == (True, True, True)
+    assert (analysis.verdict, analysis.pairing) == ("stable", None)
     assert "interrupted" in analysis.summary()
 
 
@@ -183,7 +184,7 @@ def test_a_problem_too_large_for_proofs_still_gets_a_witness(monkeypatch):
     monkeypatch.setattr("certify.stability.discrete._MOST_NEAR_PAIRS", 10)
     analysis = certify.analyze(certificate)
     assert analysis.resilience.low == 1 < exact.low <= analysis.resilience.high < 1.5
-    assert "too large" in analysis.core.statement
+    assert "a limit on time or size" in analysis.core.statement
 
 
 @pytest.mark.parametrize("option", [{"eps": []}, {"eps": [0.1, -1]}, {"delta": 2}, {"time_limit": -1}])

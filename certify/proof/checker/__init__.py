@@ -28,8 +28,8 @@ KINDS = {
     "medians": Kind(medians.lower_bound, _EUCLIDEAN | {"k-median"}),
     "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means"}),
     "spectral": Kind(spectral.lower_bound, _EUCLIDEAN | {"k-means"}),
-    "tree": Kind(tree.lower_bound, _ANY_COSTS | {"candidates", "fixed centres"}),
-    "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES),
+    "tree": Kind(tree.lower_bound, _ANY_COSTS | {"candidates", "fixed centres", "surcharges"}),
+    "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES | {"surcharges"}),
 }
 
 
@@ -42,13 +42,17 @@ def derived_lower_bound(
     fields: Mapping[str, NDArray[Any]],
 ) -> float:
     """A number that no clustering with k centres can beat. Raises Rejected if the evidence is malformed."""
+    return evidence_bound(merged(problem, client_groups, candidate_groups), k, kind, fields)
+
+
+def evidence_bound(problem: Problem, k: int, kind: str, fields: Mapping[str, NDArray[Any]]) -> float:
+    """The same, for a problem whose equal rows are merged."""
     require(kind in KINDS, f"the kind of evidence {kind[:40]!r} is unknown")
     uncovered = " and ".join(sorted(problem.features - KINDS[kind].supports))
     require(not uncovered, f"evidence of the kind {kind!r} doesn't hold for {uncovered}")
-    reduced = merged(problem, client_groups, candidate_groups)
     try:
         with np.errstate(all="ignore"):
-            bound = float(KINDS[kind].lower_bound(reduced, k, **fields))
+            bound = float(KINDS[kind].lower_bound(problem, k, **fields))
     except (ArithmeticError, LookupError, MemoryError, RecursionError, TypeError, ValueError) as error:
         raise Rejected(f"the evidence is malformed ({type(error).__name__})") from error
     require(not math.isnan(bound), "the evidence gives no number")

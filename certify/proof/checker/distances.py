@@ -62,6 +62,12 @@ class Distances:
 
     def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
+        return self.surcharged(self._plain_costs(clients, candidates, side), clients, candidates)
+
+    def surcharged(self, costs: Floats, clients: Ints, candidates: Ints) -> Floats:
+        return self.problem.surcharges.added(costs, clients, candidates) if self.problem.surcharges else costs
+
+    def _plain_costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         if self.problem.points is None:
             values = self.problem.entries(clients, candidates)
             differ = values > 0

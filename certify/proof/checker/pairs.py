@@ -90,7 +90,8 @@ class Pairs:
         squares = y @ x.T
         weights = self.problem.weights[clients] * keep
         near = self._cost_of(squares.min(axis=0), weights) < radii[clients]
-        return clients[near], self._cost_of(squares.compress(near, axis=1), weights[near]).T
+        costs = self._cost_of(squares.compress(near, axis=1), weights[near]).T
+        return clients[near], self.distances.surcharged(costs, clients[near, None], block)
 
     def _cost_of(self, squares: Floats, weights: Floats) -> Floats:
         """Works in place."""

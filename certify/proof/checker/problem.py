@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 EPSILON = 2.0**-52
 
@@ -55,6 +56,20 @@ class SparseMatrix(NamedTuple):
     shape: tuple[int, int]
 
 
+class Surcharges(NamedTuple):
+    """Each client pays its amount more at the candidates whose team is its home."""
+
+    amounts: Floats
+    homes: Ints
+    teams: Ints
+
+    def added(self, costs: Floats, clients: Ints, candidates: Ints) -> Floats:
+        """Rounded down. The two index arrays broadcast."""
+        return np.asarray(
+            (costs + self.amounts[clients] * (self.homes[clients] == self.teams[candidates])) * (1 - EPSILON)
+        )
+
+
 @dataclass(frozen=True)
 class Problem:
     """Has `points` and `sites`, or a `matrix` of distances from clients (rows) to candidates."""
@@ -72,6 +87,8 @@ class Problem:
     """False once weights that weren't whole numbers have been added up, whatever the sums look like."""
     conditions: Mapping[str, Any] = field(default_factory=dict)
     """The side conditions that were stated, by keyword."""
+    surcharges: Surcharges | None = None
+    """Only for lower bounds, and only once equal rows are merged."""
 
     @property
     def features(self) -> set[str]:
@@ -81,6 +98,7 @@ class Problem:
             "Euclidean distances" if self.metric == "euclidean" else "other distances",
             "free centres" if self.free else "candidates",
             *["fixed centres"] * bool(len(self.fixed)),
+            *["surcharges"] * bool(self.surcharges),
             *self.conditions,
         }
 

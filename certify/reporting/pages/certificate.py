@@ -32,10 +32,10 @@ _STRONG = blocks.BODY._replace(weight="bold")
 def certificate_report(certificate: Certificate, proof: FilePath | None) -> list[Block]:
     kind = "audit of a clustering" if certificate.audited else "how good is this clustering?"
     measured = beta(certificate)
-    more = "how far the grouping survives changes to the data; a stability analysis measures that"
+    more = ["whether clusterings of nearly the same cost group the points alike"] * (certificate.k > 1)
     answers = [
-        ("How stable", " ".join(beta_section(measured).sentences)),
-        ("Unknown", unknowns([*open_questions(certificate), *[more] * measured.applies])),
+        ("The margin β", " ".join(beta_section(measured).sentences)),
+        ("Unknown", unknowns([*open_questions(certificate), *more])),
     ]
     return [
         *blocks.opening(kind, certificate.instance, verdict_section(certificate, with_doubt=False)),
@@ -75,8 +75,8 @@ def gap_tile(certificate: Certificate) -> tuple[str, str]:
 
 def beta_tile(measured: Beta) -> tuple[str, str]:
     if measured.value is None:
-        return "stability β", "unknown"
-    return "stability β", about(measured.value, 3) if measured.applies else "does not apply"
+        return "margin β", "unknown"
+    return "margin β", about(measured.value, 3) if measured.applies else "does not apply"
 
 
 def figures(certificate: Certificate) -> list[Block]:
@@ -117,7 +117,7 @@ def details(certificate: Certificate, proof: FilePath | None) -> list[Block]:
 
 def _grounds(certificate: Certificate, proof: FilePath | None) -> list[Block]:
     instance, name = certificate.instance, "result.proof" if proof is None else Path(proof).name
-    saving, command = f"certify.save(certificate, {name!r})", f"certify.verify({name!r}, data)"
+    saving, command = f"certify.save(result, {name!r})", f"certify.verify({name!r}, data)"
     if data := file_name(instance):
         saving, command = f"--save {name}", shlex.join(["certify", "verify", name, data])
     checking = "A small, separate checker derives both bounds again from the data and the proof file"

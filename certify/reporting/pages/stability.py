@@ -1,13 +1,11 @@
 """What the report on a stability analysis holds."""
 
-import math
 from functools import partial
 
 from certify.files import FilePath
 from certify.reporting.pages import blocks
 from certify.reporting.pages.certificate import (
     at_a_glance,
-    beta_tile,
     details,
     figures,
     gap_tile,
@@ -16,7 +14,7 @@ from certify.reporting.pages.certificate import (
 )
 from certify.reporting.pages.page import Block
 from certify.reporting.plots.beta import plot_beta
-from certify.reporting.plots.core import plot_core, plot_core_shares
+from certify.reporting.plots.core import plot_cluster_firmness, plot_core
 from certify.reporting.plots.pairing import (
     MOST_ROWS,
     drawn_pairs,
@@ -26,35 +24,37 @@ from certify.reporting.plots.pairing import (
     short_names,
     telling_swaps,
 )
+from certify.reporting.plots.rival import plot_rival, plot_rivalled
 from certify.reporting.plots.thresholds import plot_resilience, plot_separation
 from certify.reporting.plots.view import view_of
 from certify.results.certificate import verdict_section
 from certify.results.comparison import proved_saving
 from certify.solver.postsolve import clustering_at
 from certify.stability.analysis import Analysis
-from certify.stability.common import Subject, Verdict
+from certify.stability.common import Subject
 from certify.stability.pairing.swaps import Pairing, Swap
-from certify.text.numbers import about, interval, percent, percent_down, span, up
+from certify.stability.tables import proved_share
+from certify.text.numbers import about, up
 
 _MOST_SWAPS = 48
 
 
 def analysis_report(analysis: Analysis, proof: FilePath | None) -> list[Block]:
-    certificate = analysis.certificate
-    verdict = verdict_section(certificate, with_doubt=False)
-    answers = [("How stable", _how_stable(analysis))]
+    certificate, (verdict, *tables) = analysis.certificate, analysis.verdict_sections()
+    quality = f"{verdict_section(certificate).title}."
     if (cost := _cheaper_cost(analysis)) is not None:
-        answers.insert(0, ("How good", f"The analysis came across cheaper centres, which cost {up(cost)}."))
-    answers.append(("Unknown", unknowns(_open_questions(analysis))))
+        quality += f" The analysis came across cheaper centres, which cost {up(cost)}."
     return [
         *blocks.opening("stability analysis", certificate.instance, verdict),
         *blocks.tiles(_tiles(analysis)),
-        *at_a_glance(answers),
-        *_figures(analysis),
-        *_statements(analysis),
-        *(_pairing(analysis, analysis.pairing) if analysis.pairing else []),
+        *at_a_glance([("How good", quality), ("Unknown", unknowns(_open_questions(analysis)))]),
+        *_verdict_figures(analysis),
+        *(block for table in tables for block in blocks.section(table)),
         *figures(certificate),
         *details(certificate, proof),
+        *blocks.section(analysis.paper_section()),
+        *_paper_figures(analysis),
+        *(_pairing(analysis, analysis.pairing) if analysis.pairing else []),
     ]
 
 
@@ -66,39 +66,16 @@ def _cheaper_cost(analysis: Analysis) -> float | None:
     return cost if proved_saving(certificate.optimum.high, cost) > 0 else None
 
 
-def _how_stable(analysis: Analysis) -> str:
-    core, alpha, weights = analysis.core, analysis.resilience, analysis.certificate.instance.weights
-    if not core.applies:
-        return core.statement
-    whole = "the points" if (weights == 1).all() else "the weight"
-    near = f"that costs at most {percent(core.eps)} more than the best found, with each point at its nearest centre,"
-    text = f"Every clustering {near} is proved to group {percent_down(core.fraction)} of {whole} as here."
-    if not core.fraction:
-        text = f"No point is proved to stay in its group in every clustering {near.rstrip(',')}."
-    if core.moved.any():
-        text += f" At least {percent_down(weights[core.moved].sum() / weights.sum(), 2)} can move."
-    if alpha.applies and alpha.unique is Verdict.FAILS:
-        return f"{text} Several sets of centres are optimal."
-    if alpha.applies and 1 < alpha.low < math.inf:
-        rise = percent_down(alpha.low - 1, 2)
-        text += f" The optimal centres stay the same if each cost rises by up to {rise}."
-    return text
-
-
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
-    certificate, core, alpha = analysis.certificate, analysis.core, analysis.resilience
-    stays = percent_down(core.fraction) if core.applies else _why_missing(not core.finished)
-    bracket = span(alpha.low, alpha.high, 5) if alpha.high < math.inf else interval(alpha.low, alpha.high)
-    return [
-        gap_tile(certificate),
-        (f"proved core, within {percent(core.eps)}", stays),
-        ("resilience α*", bracket if alpha.applies else _why_missing(alpha.unique is Verdict.UNKNOWN)),
-        beta_tile(analysis.beta),
+    core, (low, high) = analysis.core, analysis.main.ends_in_words
+    firm = proved_share(core.fraction) if core.applies else "does not apply" if core.finished else "unknown"
+    tiles = [
+        ("verdict", analysis.verdict),
+        ("a rival regroups", low),
+        ("none regroups over", high),
+        ("firm", firm),
     ]
-
-
-def _why_missing(is_unknown: bool) -> str:
-    return "unknown" if is_unknown else "does not apply"
+    return [*tiles, gap_tile(analysis.certificate)]
 
 
 def _open_questions(analysis: Analysis) -> list[str]:
@@ -106,47 +83,44 @@ def _open_questions(analysis: Analysis) -> list[str]:
     questions, core = [] if is_settled else open_questions(analysis.certificate), analysis.core
     if _cheaper_cost(analysis) is not None:
         questions = ["whether a still cheaper clustering exists" for _ in questions]
-    if not (core.applies or core.finished):
-        questions.append("which points keep their cluster in every nearly optimal clustering")
-    if core.applies:
-        undecided = int((~core.mask & ~core.moved & (analysis.certificate.instance.weights > 0)).sum())
-        if undecided:
-            questions.append(f"whether {undecided:,} of the points outside the core can really move")
-    if analysis.resilience.unique is Verdict.UNKNOWN:
-        questions.append("whether the optimal centres are unique")
-    undecided_theorems = [each.name for each in analysis.theorems if each.verdict is Verdict.UNKNOWN]
-    if undecided_theorems:
-        questions.append(f"whether {' or '.join(undecided_theorems)} applies")
+    questions += ["whether the clustering is stable"] * (analysis.verdict == "unknown")
+    undecided = int((~core.mask & ~core.moved & (analysis.certificate.instance.weights > 0)).sum())
+    if undecided and (core.applies or not core.finished):
+        questions.append(f"whether {undecided:,} of the points can change cluster")
     return questions + ["whatever the interruption cut short"] * analysis.interrupted
 
 
-def _figures(analysis: Analysis) -> list[Block]:
-    clustering = analysis.certificate.clustering
+def _verdict_figures(analysis: Analysis) -> list[Block]:
+    """The rival if it decides the verdict, and the core unless that says nothing more."""
+    clustering, core, result = analysis.certificate.clustering, analysis.core, []
     if clustering is None:
         return []
-    core, shares, beta, alpha, gamma = (
-        partial(plot, analysis)
-        for plot in (plot_core, plot_core_shares, plot_beta, plot_resilience, plot_separation)
-    )
+    note = view_of(clustering).note
+    if analysis.verdict == "unstable":
+        cells = [(0.5, [partial(plot, analysis)]) for plot in (plot_rivalled, plot_rival)]
+        result += blocks.figure(
+            3.1, cells, f"Diamonds mark the points that the rival groups otherwise. {note}"
+        )
+    if core.applies and (core.mask.any() or not result):
+        caption = (
+            "A firm point is proved to keep its cluster in every clustering of nearly the best cost, with each point "
+            f"at its nearest centre. A movable one changes cluster in at least one of them. {note}"
+        )
+        cells = [(0.64, [partial(plot_core, analysis)]), (0.36, [partial(plot_cluster_firmness, analysis)])]
+        result += blocks.figure(3.3, cells, caption)
+    return result
+
+
+def _paper_figures(analysis: Analysis) -> list[Block]:
+    if analysis.certificate.clustering is None:
+        return []
+    beta, alpha, gamma = (partial(plot, analysis) for plot in (plot_beta, plot_resilience, plot_separation))
     caption = (
-        "The core holds the points that every clustering of nearly the best cost groups as this one does, "
-        "with each point at its nearest centre. "
-        f"{view_of(clustering).note} β says how costly it is for a point to join another cluster; "
-        "a few points on a border can make it small, which the curve shows."
+        "β says how costly it is for a point to join another cluster; a few points on a border can make it small, "
+        "which the curve shows. α* is the factor by which costs can be distorted before other centres become optimal. "
+        "γ compares the distances between clusters with their spread. Most real data falls short of both thresholds."
     )
-    cells = [(0.6, [core]), (0.4, [shares, beta])]
-    thresholds = (
-        "α* is the factor by which costs can be distorted before other centres become optimal. γ compares "
-        "the distances between clusters with their spread. Most real data falls short of both thresholds."
-    )
-    return [
-        *(blocks.figure(3.4, cells, caption) if analysis.core.applies or analysis.beta.applies else []),
-        *blocks.figure(0.85, [(0.5, [alpha]), (0.5, [gamma])], thresholds),
-    ]
-
-
-def _statements(analysis: Analysis) -> list[Block]:
-    return [block for section in analysis.sections() for block in blocks.section(section)]
+    return blocks.figure(1.9, [(0.45, [beta]), (0.55, [alpha, gamma])], caption)
 
 
 def _pairing(analysis: Analysis, pairing: Pairing) -> list[Block]:

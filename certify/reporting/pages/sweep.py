@@ -1,5 +1,6 @@
 """What the report on a sweep holds."""
 
+from dataclasses import replace
 from functools import partial
 
 from certify.reporting.pages import blocks
@@ -9,7 +10,7 @@ from certify.reporting.plots.clusters import plot_clusters
 from certify.reporting.plots.sweep import plot_orss, plot_sweep
 from certify.reporting.plots.view import view_of
 from certify.results.problem_text import listed
-from certify.results.sweep import Sweep, elbow, sweep_problem, sweep_table, sweep_verdict
+from certify.results.sweep import Sweep, elbow, shortlist_sections, sweep_problem, sweep_table, sweep_verdict
 from certify.text.numbers import percent_up
 
 
@@ -23,7 +24,11 @@ def sweep_report(sweep: Sweep) -> list[Block]:
     ]
     quality = f"For no k is any clustering more than {widest} cheaper than the one found."
     questions = [f"whether cheaper clusterings exist for k = {listed(unproved, 8)}"] if unproved else []
-    questions.append("how stable the clustering for each k is; a stability analysis measures that")
+    stability, undecided = shortlist_sections(sweep), [row.k for row in sweep if row.verdict == "unknown"]
+    if undecided or not stability:
+        questions.append(
+            f"how stable the clustering is for {f'k = {listed(undecided, 8)}' if undecided else 'each k'}"
+        )
     answers = [
         ("How good", quality if unproved else "Every clustering is proved optimal."),
         ("Unknown", unknowns(questions)),
@@ -34,10 +39,17 @@ def sweep_report(sweep: Sweep) -> list[Block]:
     )
     cells = [(0.5, [partial(plot, sweep)]) for plot in (plot_sweep, plot_orss)]
     result = [
-        *blocks.opening("how many centres?", sweep[0].certificate.instance, sweep_verdict(sweep)),
+        *blocks.opening(
+            "how many centres?", sweep[0].certificate.instance, (stability or [sweep_verdict(sweep)])[0]
+        ),
         *blocks.tiles(tiles),
         *at_a_glance(answers),
         *blocks.figure(2.8, cells, caption),
+        *(
+            block
+            for each in stability
+            for block in blocks.section(replace(each, title="Stability", sentences=()))
+        ),
         *blocks.section(sweep_problem(sweep)),
         *blocks.section(sweep_table(sweep)),
     ]

@@ -10,6 +10,7 @@ from certify.reporting.plots.view import view_of
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.text.numbers import up
+from certify_lp.runtime.arrays import Ints
 
 
 def plot_given(certificate: Certificate, ax: Axes | None = None) -> Axes:
@@ -17,23 +18,24 @@ def plot_given(certificate: Certificate, ax: Axes | None = None) -> Axes:
     given = expected(certificate, Certificate, "an audit").clustering
     if given is None:
         return blank(prepared(ax, "Yours"), "No clustering was found.")
-    return _draw(prepared(ax, f"Yours: cost {up(given.cost)}"), certificate, given)
+    return draw_beside(
+        prepared(ax, f"Yours: cost {up(given.cost)}"), given, given, np.arange(given.k), certificate.moved
+    )
 
 
 def plot_better(certificate: Certificate, ax: Axes | None = None) -> Axes:
     """The cheaper clustering that an audit found, in the colours of the audited one."""
     better = expected(certificate, Certificate, "an audit").better
-    if better is None:
+    if better is None or certificate.clustering is None:
         return blank(prepared(ax, "Cheaper"), "No cheaper clustering was found.")
-    return _draw(prepared(ax, f"Cheaper: cost {up(better.cost)}"), certificate, better)
+    ax = prepared(ax, f"Cheaper: cost {up(better.cost)}")
+    return draw_beside(ax, certificate.clustering, better, certificate.counterparts, certificate.moved)
 
 
-def _draw(ax: Axes, certificate: Certificate, shown: Clustering) -> Axes:
-    assert certificate.clustering is not None
-    given, view, weights = view_of(certificate.clustering), view_of(shown), shown.instance.weights
-    numbers = np.arange(shown.k) if shown is certificate.clustering else certificate.counterparts
-    colours = cluster_colours(given.centres)[np.append(numbers, -1)[shown.labels]]
-    moved = certificate.moved
+def draw_beside(ax: Axes, given: Clustering, shown: Clustering, numbers: Ints, moved: Ints) -> Axes:
+    """`shown` in the colours of the clusters of `given` that `numbers` names, with the `moved` rows marked."""
+    view, weights = view_of(shown), shown.instance.weights
+    colours = cluster_colours(view_of(given).centres)[np.append(numbers, -1)[shown.labels]]
     draw_axes(ax, view)
     staying = np.setdiff1d(np.arange(len(weights)), moved, assume_unique=True)
     draw_clients(ax, view, staying, colours, weights, alpha=0.45 if len(moved) else 1)

@@ -20,7 +20,8 @@ from certify.stability.core.measure import Core
 from certify.text.numbers import percent, percent_down
 from certify_lp.runtime.arrays import Mask
 
-_KINDS = (("proved to stay", SKY, "o"), ("undecided", "#4a4f57", "s"), ("can move", RED, "D"))
+_KINDS = (("firm", SKY, "o"), ("undecided", "#4a4f57", "s"), ("movable", RED, "D"))
+_MOST_BARS = 300
 
 
 def plot_core(analysis: Analysis, ax: Axes | None = None, eps: float | None = None) -> Axes:
@@ -56,9 +57,23 @@ def plot_core_shares(analysis: Analysis, ax: Axes | None = None) -> Axes:
     for row, core in enumerate(cores):
         shares = np.array([weights[mask].sum() for mask in _classes(core, weights > 0)]) / weights.sum()
         ax.barh(row, shares, 0.62, shares.cumsum() - shares, color=[colour for _, colour, _ in _KINDS])
-        ax.text(1.03, row, percent_down(core.fraction), va="center")
+        ax.text(1.03, row, percent_down(core.fraction) if core.fraction else "", va="center")
     ax.set_yticks(range(len(cores)), [percent(core.eps) for core in cores])
     ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(cores) - 0.4, -0.6), ylabel="cost within")
+    ax.xaxis.set_major_formatter(percentages())
+    return ax
+
+
+def plot_cluster_firmness(analysis: Analysis, ax: Axes | None = None) -> Axes:
+    """For each cluster, the shares of its weight that are firm, undecided and movable."""
+    core, ax = expected(analysis, Analysis, "an analysis").core, prepared(ax, "By cluster")
+    if not core.applies:
+        return blank(ax, core.statement)
+    shares = core.by_cluster[:_MOST_BARS, [0, 2, 1]]
+    for share, left, (_, colour, _) in zip(shares.T, (shares.cumsum(axis=1) - shares).T, _KINDS, strict=True):
+        ax.barh(range(len(shares)), share, 0.7 if len(shares) <= 40 else 1, left, color=colour, linewidth=0)
+    ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(shares) - 0.4, -0.6), ylabel="cluster")
+    ax.set_yticks(range(0, len(shares), 1 + len(shares) // 17))
     ax.xaxis.set_major_formatter(percentages())
     return ax
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from certify_lp.costs.base import Columns, Costs, Finder
-from certify_lp.costs.column_kernels import pack
+from certify_lp.costs.base import Columns, Costs, Finder, packed
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 
 
@@ -37,11 +36,10 @@ class PerturbedCosts(Costs):
         return raised
 
     def _raise(self, columns: Columns, is_raised: Mask, radii: Floats) -> Columns:
-        sizes, client, cost = pack(*columns, radii)
-        end = sizes.cumsum()
-        for first, last in zip((end - sizes)[is_raised], end[is_raised], strict=True):
+        start, end, client, cost = columns = packed(columns, radii)
+        for first, last in zip(start[is_raised], end[is_raised], strict=True):
             np.maximum(cost[first:last], self._floors[client[first:last]], out=cost[first:last])
-        return Columns(end - sizes, end, client, cost)
+        return columns
 
     def of_clients(self, clients: Ints) -> Costs:
         return PerturbedCosts(

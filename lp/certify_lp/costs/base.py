@@ -144,6 +144,12 @@ class Costs(ABC):
         return total * (1 + error) + self.absolute_error * int(np.count_nonzero(client_costs))
 
 
+def packed(columns: Columns, radii: Floats) -> Columns:
+    """A copy of the pairs below `radii`, whose costs may be changed."""
+    sizes, client, cost = column_kernels.pack(*columns, radii)
+    return Columns(sizes.cumsum() - sizes, sizes.cumsum(), client, cost)
+
+
 class _AllPairs(Costs):
     def __init__(self, costs: Costs) -> None:
         for name in Costs.__annotations__:

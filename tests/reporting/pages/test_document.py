@@ -64,7 +64,7 @@ def test_names_appear_as_typed_whatever_the_users_settings(tmp_path):
         ("iris", ["proved optimal", "83.90999", "83.91001", "projected", "row 120", "certify.verify("]),
         ("audit", ["cheaper than yours exists", "83.91001", "that move"]),
         ("sweep", ["elbow is at k = 9", "ORSS"]),
-        ("analysis", ["proved to stay", "Theorem 5.2", "Theorem 6.2", "δ"]),
+        ("analysis", ["Which points and clusters to trust", "Theorem 5.2", "Theorem 6.2", "δ"]),
         ("analysis of free centres", ["any change to the costs moves free centres"]),
         ("analysis of an audit", ["Γ and its pairs", "The test swaps"]),
     ],

@@ -88,7 +88,9 @@ def lower_bound(
         settled, children = _conclude(step, node, constant, savings, k)
         least = min(least, settled)
         stack.extend((node, table) for node in reversed(children))
-    return float(math.ceil(least)) if distances.whole and least < math.inf else least
+    return (
+        float(math.ceil(least)) if distances.whole and not problem.surcharges and least < math.inf else least
+    )
 
 
 def _parsed(steps: NDArray[Any], digits: NDArray[Any], sites: Ints, n: int, n_cuts: int) -> Iterator[Step]:

@@ -1,0 +1,45 @@
+"""The table of a plan's sites and their replacements."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from certify.problem.validation import check_search_options
+from certify.readers.tables.forks import refuse_broken_fork
+from certify.reporting.rows import named_column
+from certify.results.certificate import Certificate
+from certify.stability.common import checked_certificate
+from certify.stability.sites import measure_alternatives
+from certify_lp.runtime.deadline import Deadline
+
+
+def site_alternatives(certificate: Certificate, time_limit: float | None = 60) -> Any:
+    """For each chosen candidate, how much the optimal cost rises if it is forbidden, and what replaces it.
+
+    The rise lies between `loss_low` and `loss_high`. It is infinite for a fixed site, and for one without which
+    some client can't be served. The table is of the same kind as that of `assignments`.
+    """
+    certificate = checked_certificate(certificate)
+    check_search_options(time_limit=time_limit)
+    refuse_broken_fork()
+    deadline, source = Deadline(time_limit), certificate.instance.source
+    with deadline.catching_ctrl_c():
+        sites, lows, highs, replacements = zip(*measure_alternatives(certificate, deadline), strict=True)
+    names = source.candidate_names
+    everyone = (
+        pl.Series(np.arange(certificate.instance.n_candidates)) if names is None else named_column(names)
+    )
+    table = pl.DataFrame(
+        {
+            "site": everyone.gather(list(sites)),
+            "loss_low": pl.Series(lows, dtype=pl.Float64),
+            "loss_high": pl.Series(highs, dtype=pl.Float64),
+            "replacement": everyone.gather(pl.Series(replacements, dtype=pl.Int64)),
+        }
+    )
+    if source.table is not None and source.table.is_pandas:
+        import pandas
+
+        return pandas.DataFrame(table.to_dict(as_series=False))
+    return table
