@@ -1,6 +1,7 @@
 """What all benchmarks share: the data, the stopwatch and the tables."""
 
 import csv
+import gzip
 import multiprocessing
 import os
 import tempfile
@@ -36,6 +37,12 @@ def points_of(name: str) -> np.ndarray:
         return np.random.default_rng(0).random((1_000_000, 2))
     if name == "digits":
         return load_digits().data
+    if name == "embeddings":
+        rows = np.load(data_path("embeddings/glosses.npy")).astype(np.float32)
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    if name == "Fashion-MNIST":  # from Debian's dataset-fashion-mnist
+        with gzip.open("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz") as file:
+            return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
     if name == "glass":
         return np.loadtxt(data_path("uci/glass.data"), delimiter=",", usecols=range(1, 10))
     if name == "glass_scaled":
