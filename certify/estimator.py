@@ -134,7 +134,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
             distances = self._to_centres(new.matrix)
         else:
             mean, deviation = fitted.source.scaling or (0.0, 1.0)
-            centres, new = np.arange(new.n_candidates), replace(new, points=(new.points - mean) / deviation)
+            centres, new = np.arange(new.n_candidates), replace(new, rows=(new.points - mean) / deviation)
             distances = unit_costs(new, centres).dense(centres).T
         distances[new.dropped] = np.nan
         return distances

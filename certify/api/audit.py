@@ -20,6 +20,7 @@ from certify.solver.group_centres import best_centres
 from certify.solver.postsolve import clustering_at
 from certify.solver.presolve import presolve, unit_costs
 from certify.text.numbers import counted
+from certify.text.progress import watched
 from certify_lp.bracket import Progress
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
@@ -63,7 +64,7 @@ def audit(
         if k < yours.k:
             raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
         yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
-    with deadline.catching_ctrl_c():
+    with deadline.catching_ctrl_c(), watched(progress) as progress:
         presolved = presolve(yours.instance)
         return solve_presolved(presolved, yours.k, gap, deadline, seed, progress, start, executor, yours)
 

@@ -9,6 +9,7 @@ from certify.readers import read_instance
 from certify.results.certificate import Certificate
 from certify.solver.driver import solve_presolved
 from certify.solver.presolve import presolve
+from certify.text.progress import watched
 from certify_lp.bracket import Progress
 from certify_lp.runtime.deadline import Deadline
 
@@ -35,5 +36,5 @@ def solve(
     deadline = Deadline(time_limit)
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
-    with deadline.catching_ctrl_c():
+    with deadline.catching_ctrl_c(), watched(progress) as progress:
         return solve_presolved(presolve(instance), k, gap, deadline, seed, progress, start, executor)

@@ -24,6 +24,7 @@ from certify.solver.driver import solve_presolved
 from certify.solver.postsolve import with_clustering
 from certify.solver.presolve import Presolved, presolve
 from certify.stability.approximation.verdict import EPS, MAX_MOVED, measure_approximation
+from certify.text.progress import watched
 from certify_lp.bracket import Progress
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
@@ -70,7 +71,7 @@ def sweep(
     deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
     instance = read_instance(data, **keywords)
     wanted = _checked_ks(instance, ks)
-    with deadline.catching_ctrl_c():
+    with deadline.catching_ctrl_c(), watched(progress) as progress:
         # The user's table stays here, as the workers need only the numbers.
         presolved = presolve(replace(instance, source=Source(client_names=instance.source.client_names)))
         found, hurried = _quick_pass(presolved, wanted, seconds * _QUICK_SHARE, seed, deadline)

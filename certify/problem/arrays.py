@@ -9,7 +9,7 @@ import numpy as np
 from certify.errors import InputError, shown
 from certify.problem.instance import Source
 from certify.text.numbers import counted
-from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.arrays import WIDE, Floats
 
 MOST_VALUES = 400_000_000
 """In one dense array, which then takes 3.2 GB."""
@@ -24,8 +24,8 @@ def check_size(name: str, rows: int, columns: int, advice: str = "") -> None:
         raise InputError(f"{name} needs {size}, and the limit is {MOST_VALUES:,}{advice}")
 
 
-def float_array(values: Any, source: Source) -> Floats:
-    """A float64 copy in C order, with one or two axes."""
+def float_array(values: Any, source: Source, may_be_single: bool = False) -> Floats:
+    """A float64 copy in C order, with one or two axes. If allowed, wide rows that float32 holds exactly get that."""
     name = source.name or "data"
     if isinstance(values, range):  # numpy would first make a Python object of each number
         check_size(name, max(0, -((values.start - values.stop) // values.step)), 1)
@@ -53,6 +53,8 @@ def float_array(values: Any, source: Source) -> Floats:
         return _from_objects(np.asarray(values, object), source)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if may_be_single and array[0].size >= WIDE and np.can_cast(array.dtype, np.float32):
+        return np.array(array, np.float32, order="C")
     floats = np.array(array, np.float64, order="C")
     if array.dtype.kind in "iu" and np.abs(floats).max() >= 2.0**53:
         return _from_objects(array.astype(object), source)
@@ -79,8 +81,9 @@ def first_place(wrong: Any, source: Source) -> str:
 
 def check_range(array: Floats, source: Source, noun: str, low: float, high: float, inf: bool = False) -> None:
     """Refuses NaN and values outside the range, except +inf if that is allowed."""
-    if not array.size or (low <= array.min() and array.max() <= high):
+    if not array.size or (low <= float(array.min()) and float(array.max()) <= high):
         return
+    array = array.astype(np.float64, copy=False)
     wrong = ~((array >= low) & (array <= high))
     if inf:
         wrong &= array != np.inf

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from certify_lp.geometry.metrics import Metric
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, Rows
 
 
 class Objective(StrEnum):
@@ -73,7 +74,8 @@ class Instance:
     metric: Metric
     weights: Floats
     fixed: Ints
-    points: Floats | None = None
+    rows: Rows | None = None
+    """The points as they are kept, which for wide data that came in single precision is float32."""
     candidates: Floats | None = None
     """None where the candidates are the points themselves."""
     matrix: Any = None
@@ -83,6 +85,17 @@ class Instance:
     """Rows with a missing value. Each has the weight 0 and the numbers of `first_kept`, so it changes no cost."""
     conditions: Mapping[str, Any] = field(default_factory=dict)
     """The side conditions that were stated, by keyword."""
+    squares_cosines: bool = False
+    """k-means with the cosine metric had this meaning in proofs of format version 1."""
+
+    @cached_property
+    def points(self) -> Floats | None:
+        return None if self.rows is None else self.rows.astype(np.float64, copy=False)
+
+    @property
+    def is_spherical(self) -> bool:
+        """Whether the centres are directions."""
+        return self.metric is Metric.COSINE and self.centers is Centers.ANYWHERE
 
     @property
     def first_kept(self) -> int:
@@ -90,11 +103,12 @@ class Instance:
 
     @property
     def dropped_candidates(self) -> Ints:
-        return self.dropped if self.points is not None and self.candidates is None else self.dropped[:0]
+        return self.dropped if self.rows is not None and self.candidates is None else self.dropped[:0]
 
     @property
     def power(self) -> int:
-        return 2 if self.objective is Objective.KMEANS else 1
+        is_squared_already = self.metric is Metric.COSINE and not self.squares_cosines  # half a squared chord
+        return 2 if self.objective is Objective.KMEANS and not is_squared_already else 1
 
     @property
     def sites(self) -> Floats | None:
@@ -107,8 +121,10 @@ class Instance:
 
     @property
     def n_candidates(self) -> int:
-        return int(self.matrix.shape[1]) if self.sites is None else len(self.sites)
+        if self.rows is None:
+            return int(self.matrix.shape[1])
+        return len(self.rows if self.candidates is None else self.candidates)
 
     @property
     def dimensions(self) -> int | None:
-        return None if self.points is None else int(self.points.shape[1])
+        return None if self.rows is None else int(self.rows.shape[1])

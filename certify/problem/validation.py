@@ -78,7 +78,7 @@ def _complete(
     if is_sparse(values):
         return values, checked_weights(keywords.get("weights"), values.shape[0]), np.empty(0, np.int64)
     if source.table is None:  # a table's numbers are a fresh array already
-        values = float_array(values, source)
+        values = float_array(values, source, metric is Metric.EUCLIDEAN and not keywords.get("standardize"))
     if is_matrix:
         values = as_meant(values, source, keywords.get("same_points"), keywords.get("symmetric"))
     gaps = incomplete_rows(
@@ -110,7 +110,7 @@ def checked_k(instance: Instance, k: int | None) -> int:
         raise InputError("k, the number of centres, is missing")
     k = whole_number("k", instance.source.k if k is None else k, 1)
     if k > (usable := instance.n_candidates - len(instance.dropped_candidates)):
-        among = "points" if instance.points is not None and instance.candidates is None else "candidates"
+        among = "points" if instance.rows is not None and instance.candidates is None else "candidates"
         raise InputError(f"k is {k}, but there are only {usable} {among}")
     if k < len(instance.fixed):
         raise InputError(f"k is {k}, but fixed has {len(instance.fixed)} centres, which count toward k")
@@ -261,8 +261,8 @@ def check_weights(weights: Floats, source: Source) -> None:
 
 def _kind_of_centres(keywords: ProblemKeywords, objective: Objective, metric: Metric, fixed: bool) -> Centers:
     obstacle = None
-    if metric is not Metric.EUCLIDEAN:
-        obstacle = f"the metric '{metric}': free centres need Euclidean coordinates"
+    if metric is not Metric.EUCLIDEAN and (metric, objective) != (Metric.COSINE, Objective.KMEANS):
+        obstacle = f"the metric '{metric}': free centres need Euclidean coordinates, or k-means with cosine"
     elif keywords.get("candidates") is not None:
         obstacle = "candidates, which list where centres may be"
     elif fixed:

@@ -55,6 +55,8 @@ def save(certificate: Any, path: FilePath) -> None:
         "method": certificate.method,
         "seconds": float(certificate.seconds),
     }
+    if instance.squares_cosines:
+        header["squares_cosines"] = True
     if verdicts:
         header["stability"] = stability_header(verdicts, arrays)
     history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]
@@ -69,7 +71,7 @@ def shape_of(instance: Instance) -> tuple[int, int]:
 
 def fingerprint(instance: Instance) -> str:
     """A digest of the numbers that were read, which another spelling of the same table doesn't change."""
-    table = instance.matrix if instance.points is None else instance.points
+    table = instance.matrix if instance.rows is None else instance.rows
     parts = [table] if isinstance(table, np.ndarray) else [table.indptr, table.indices, table.data]
     digest = hashlib.sha256()
     for part in (np.array(shape_of(instance)), *parts, instance.weights, instance.candidates):

@@ -1,13 +1,14 @@
 """Reads a proof and its data, hands them to the checker, and compares the claims with what it derives."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from certify.errors import InputError, UnreadableFile, shown
 from certify.files import FilePath
-from certify.problem.instance import Instance
+from certify.problem.instance import Instance, Objective
 from certify.problem.keywords import KEYWORDS, Role, keywords_in
 from certify.problem.matrices import is_sparse
 from certify.problem.validation import checked_k
@@ -50,7 +51,7 @@ def verify(path: FilePath, data: Any) -> Verification:
     try:
         header, arrays = read_archive(path)
         _check_header(header, arrays)
-        instance = _restated(header, arrays, data)
+        instance = _with_old_meaning(_restated(header, arrays, data), header)
         return _judged(instance, checked_k(instance, header["k"]), header, arrays)
     except UnreadableFile:
         raise
@@ -125,6 +126,15 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
         else:
             return instance
     raise Rejected(f"the proof is for other data: {causes[0]}")
+
+
+def _with_old_meaning(instance: Instance, header: dict[str, Any]) -> Instance:
+    """In version 1, k-means squared cosine distances. A proof that was loaded and saved again says so."""
+    if (instance.objective, instance.metric) != (Objective.KMEANS, Metric.COSINE):
+        return instance
+    is_squared = header["version"] == 1 or header.get("squares_cosines") is True
+    require(not (is_squared and instance.is_spherical), "squared cosine distances have no free centres")
+    return replace(instance, squares_cosines=is_squared)
 
 
 def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) -> Verification:

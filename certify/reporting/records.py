@@ -51,6 +51,8 @@ def _certificate(certificate: Certificate, measured: Beta) -> Record:
         "beta_high": measured.high if measured.applies else None,
         "beta_describes_optimum": measured.subject is Subject.OPTIMUM,
     }
+    shares = certificate.explained_variance
+    record["explained_variance"] = shares._asdict() if shares else None
     if certificate.audited:
         record["excess"] = certificate.excess._asdict()
         record["relative_excess"] = certificate.relative_excess._asdict()

@@ -12,6 +12,7 @@ from certify.problem.instance import Instance
 from certify.results.clustering import Clustering
 from certify.results.comparison import Interval, difference, matched_clusters, quotient
 from certify.results.problem_text import centres_phrase, problem_section
+from certify.results.variance import explained_variance
 from certify.text.numbers import about, down, percent_down, percent_up, up
 from certify.text.sections import Readable, Section
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
@@ -113,6 +114,13 @@ class Certificate(Readable):
         return quotient(self.excess, self.optimum)
 
     @cached_property
+    def explained_variance(self) -> Interval | None:
+        """For Euclidean k-means, the share that this clustering explains, and the most that any does."""
+        return (
+            explained_variance(self.instance, self.upper_bound, self.lower_bound) if self.clustering else None
+        )
+
+    @cached_property
     def counterparts(self) -> Ints:
         """For each cluster of `better`, that of `clustering` under the matching that moves fewest rows."""
         if self.clustering is None or self.better is None:
@@ -210,6 +218,15 @@ def stop_words(certificate: Certificate) -> str:
     return f"{words}, as {reason}" if reason else words
 
 
+def variance_words(certificate: Certificate) -> str | None:
+    if (shares := certificate.explained_variance) is None:
+        return None
+    own = f"explains {percent_down(shares.low)} of it" if shares.low > 1e-6 else "explains none of it"
+    if shares.high >= 1 or shares.high < 1e-6:
+        return f"this clustering {own}"
+    return f"this clustering {own}, and none more than {percent_up(shares.high, 3)}"
+
+
 def bounds_section(certificate: Certificate) -> Section:
     facts = [("lower bound", f"{down(certificate.lower_bound)} (method: {certificate.method})")]
     if certificate.better is not None:
@@ -217,6 +234,8 @@ def bounds_section(certificate: Certificate) -> Section:
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
         facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
+    if words := variance_words(certificate):
+        facts.append(("variance", words))
     facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]
     return Section("The bounds", facts=facts)
 

@@ -30,7 +30,7 @@ def listed(items: Sequence[Any], most: int = 12) -> str:
 
 
 def client_noun(instance: Instance) -> str:
-    return "point" if instance.points is not None and instance.candidates is None else "client"
+    return "point" if instance.rows is not None and instance.candidates is None else "client"
 
 
 def candidate_name(instance: Instance, index: int) -> str:
@@ -64,23 +64,30 @@ def file_name(instance: Instance) -> str | None:
 
 
 def problem_section(instance: Instance, k: int | str) -> Section:
-    source, squared = instance.source, instance.objective is Objective.KMEANS
+    source, squared = instance.source, instance.power == 2
     weights = np.delete(instance.weights, instance.dropped)
     size = counted(instance.n_clients, "row")
     if source.is_network:
         size = f"{counted(instance.n_clients, 'node')}, {counted(int(np.count_nonzero(weights)), 'client')}"
     if instance.dimensions is not None:
         size += f", {counted(instance.dimensions, 'column')}"
-    if instance.points is None or instance.candidates is not None:
+    if instance.rows is None or instance.candidates is not None:
         size += f"; {counted(instance.n_candidates, 'candidate')}"
     facts = [("data", f"{name}: {size}" if (name := file_name(instance)) else size)]
-    if (source.columns and instance.points is not None) or source.scaling:
+    if (source.columns and instance.rows is not None) or source.scaling:
         scaled = " (standardized)" if source.scaling else ""
         facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
     facts += [("note", note) for note in source.notes]
     weighted = bool((weights != 1).any())
     cost = f"the {'weighted ' * weighted}sum of {'squared ' * squared}{_DISTANCES[instance.metric]}"
-    facts.append(("cost", f"{'k-means' if squared else 'k-median'}: {cost}"))
+    model = (
+        "k-median"
+        if instance.objective is Objective.KMEDIAN
+        else "k-means"
+        if squared
+        else "spherical k-means"
+    )
+    facts.append(("cost", f"{model}: {cost}"))
     if weighted:
         idle = int((weights == 0).sum())
         zeros = f"; 0 for {counted(idle, 'node' if source.is_network else 'row')}" if idle else ""

@@ -15,8 +15,11 @@ from certify.solver.discrete.feasibility import serving_everyone
 from certify.solver.postsolve import audit_target, postsolve
 from certify.solver.presolve import Presolved
 from certify.solver.snapping import snap_continuous_centres
+from certify.solver.spherical import solve_spherical
 from certify.solver.starts import chosen_start
+from certify.solver.wide.driver import solve_wide
 from certify_lp.bracket import Bracket, Progress
+from certify_lp.geometry.wide_set import WideSet
 from certify_lp.problem import Solution
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
@@ -39,13 +42,17 @@ def solve_presolved(
     With `given`, the result is an audit of that clustering.
     """
     is_free = presolved.instance.centers is Centers.ANYWHERE
-    integral = presolved.costs.integral and not is_free
+    integral = not is_free and presolved.costs.integral
     target = None if given is None else partial(audit_target, given.cost, gap, integral)
     bracket: Bracket[Any] = Bracket(gap, deadline, progress, integral, target)
 
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
-        if is_free:
+        if presolved.wide_rows is not None:
+            solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
+        elif presolved.instance.is_spherical:
+            solve_spherical(presolved.point_set(), k, bracket, seed, first, executor)
+        elif is_free:
             solve_continuous(presolved.point_set(), k, bracket, seed, first, executor)
         else:
             _among_candidates(presolved, k, bracket, seed, first, executor)

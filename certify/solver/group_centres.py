@@ -4,11 +4,13 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.problem.instance import Centers, Instance
+from certify.proof.checker.sphere import embedded
 from certify.solver.continuous.lloyd import centres_of
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
+from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -24,6 +26,9 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
     rows = rows[weights[rows] > 0]
     if instance.centers is Centers.ANYWHERE:
         assert instance.points is not None
+        if instance.is_spherical:
+            units = WideSet(embedded(instance.points[rows], "cosine"), weights[rows], is_spherical=True)
+            return units.allowed(centres_of(units, labels[rows], Deadline()))
         return centres_of(
             PointSet(instance.points[rows], weights[rows], instance.power), labels[rows], Deadline()
         )

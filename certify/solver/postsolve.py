@@ -8,13 +8,15 @@ import numpy as np
 
 from certify.problem.instance import Centers, Instance
 from certify.proof.checker.clustering import least_cost, upper_bound
+from certify.proof.checker.sphere import embedded
 from certify.proof.statement import checker_problem
 from certify.results.certificate import Certificate, Grounds, Status
 from certify.results.clustering import Clustering
 from certify.results.comparison import proved_saving
-from certify.solver.presolve import Presolved, unit_costs
+from certify.solver.presolve import Presolved, has_wide_rows, unit_costs
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.geometry.wide_set import WideSet
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 
 def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | None = None) -> Clustering:
@@ -22,18 +24,52 @@ def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | Non
 
     Without `labels`, each client goes to its nearest centre.
     """
+    cost = None
     if labels is None:
-        labels = unit_costs(instance, centres).nearest(np.arange(len(centres))).position
+        labels, cost = _nearest(instance, centres)
     if len(instance.dropped):
         labels = labels.copy()
         labels[instance.dropped] = -1
-    cost = upper_bound(checker_problem(instance), len(centres), labels, centres)
+    cost = cost or upper_bound(checker_problem(instance), len(centres), labels, centres)
     if instance.centers is Centers.ANYWHERE:
         return Clustering(instance, cost, labels, centres.astype(np.float64), None)
     indices = centres.astype(np.int64)
     return Clustering(
         instance, cost, labels, None if instance.sites is None else instance.sites[indices], indices
     )
+
+
+def _nearest(instance: Instance, centres: Ints | Floats) -> tuple[Ints, float | None]:
+    """The labels and, where the checker would take longer than the search did, a cost no lower than its own."""
+    if instance.rows is None or not (instance.is_spherical or has_wide_rows(instance)):
+        return unit_costs(instance, centres).nearest(np.arange(len(centres))).position, None
+    if instance.is_spherical:
+        units = embedded(np.asarray(instance.rows, np.float64), "cosine")
+        return WideSet(units, instance.weights, True).fit(centres.astype(np.float64)).labels, None
+    fit = WideSet(instance.rows, instance.weights).fit(centres.astype(np.float64))
+    is_safe_from_underflow = fit.cost > 1e-200 * max(instance.weights.sum(), 1)
+    return fit.labels, fit.cost * (
+        1 + 8 * (centres.shape[1] + 64) * EPSILON
+    ) if is_safe_from_underflow else None
+
+
+def _without_empty_clusters(clustering: Clustering) -> Clustering:
+    """Free centres that serve no one move to the points that lie farthest from theirs."""
+    instance, weights = clustering.instance, clustering.instance.weights
+    served = np.flatnonzero(weights > 0)
+    while (
+        len(empty := np.setdiff1d(np.arange(clustering.k), clustering.labels[served])) and clustering.cost > 0
+    ):
+        assert instance.rows is not None
+        centres = clustering.solution.astype(np.float64)
+        rows = embedded(instance.rows[served].astype(np.float64), instance.metric)
+        far = np.square(rows - centres[clustering.labels[served]]).sum(axis=1) * weights[served]
+        dearest = np.argsort(-far)[: min(len(empty), np.count_nonzero(far))]
+        centres[empty[: len(dearest)]] = rows[dearest]
+        if not (filled := clustering_at(instance, centres)).cost < clustering.cost:
+            break
+        clustering = filled
+    return clustering
 
 
 def audit_target(given: float, gap: float, integral: bool, best: float) -> float:
@@ -74,9 +110,8 @@ def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | 
         return None
     if presolved.instance.centers is Centers.DATA:
         return clustering_at(presolved.instance, presolved.user_centres(solution.centres, k))
-    return clustering_at(
-        presolved.instance, solution[np.arange(k) % len(solution)]
-    )  # k may exceed the points
+    centres = solution[np.arange(k) % len(solution)]  # k may exceed the points
+    return _without_empty_clusters(clustering_at(presolved.instance, centres))
 
 
 def _audited(

@@ -3,21 +3,24 @@
 Clients of weight 0 are dropped, equal rows are merged, and points are put in spatial order.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.problem.instance import Instance
+from certify.problem.instance import Centers, Instance
 from certify.problem.matrices import is_sparse
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.costs.tables import table_costs
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
+from certify_lp.geometry.wide_set import WideSet, is_wide
 from certify_lp.problem import LocationProblem
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, Rows
 
 
 class Merging(NamedTuple):
@@ -36,7 +39,7 @@ MERGE_CLIENTS, MERGE_CANDIDATES = Merging(), Merging()
 @dataclass(frozen=True, eq=False)
 class Presolved:
     instance: Instance
-    costs: Costs
+    make_costs: Callable[[], Costs]
     weights: Floats
     """Of the merged clients."""
     client_groups: Ints
@@ -45,6 +48,12 @@ class Presolved:
     """For each of the user's candidates, its merged candidate."""
     candidate_rows: Ints
     """For each merged candidate, the first of the user's that it stands for."""
+    wide_rows: Rows | None = None
+    """The merged points in the user's order and precision, if matrix products are to cluster them."""
+
+    @cached_property
+    def costs(self) -> Costs:
+        return self.make_costs()
 
     @property
     def fixed(self) -> Ints:
@@ -54,7 +63,12 @@ class Presolved:
         return LocationProblem(self.costs, min(k, self.costs.n_candidates), self.fixed)
 
     def point_set(self) -> PointSet:
+        """For free centres. Its costs are the problem's."""
+        if self.wide_rows is not None:
+            return WideSet(self.wide_rows.astype(np.float64, copy=False), self.weights)
         assert isinstance(self.costs, PointCosts)
+        if self.instance.is_spherical:
+            return WideSet(self.costs.points, self.weights / 2, is_spherical=True)
         return PointSet(self.costs.points, self.weights, self.costs.power)
 
     def merged_centres(self, indices: Ints) -> Ints:
@@ -75,6 +89,8 @@ class Presolved:
 def presolve(instance: Instance) -> Presolved:
     served = np.flatnonzero(instance.weights > 0)
     everyone = len(served) == instance.n_clients
+    if instance.rows is not None and has_wide_rows(instance):
+        return _presolve_wide(instance, instance.rows, served)
     if instance.points is None:
         rows, columns = instance.matrix if everyone else instance.matrix[served], instance.matrix.T
     else:
@@ -90,18 +106,44 @@ def presolve(instance: Instance) -> Presolved:
     client_groups[served] = groups
     weights, whole = _merged_weights(instance.weights[served], groups), has_whole_weights(instance)
     if points is not None and sites is not None:
-        costs: Costs = PointCosts(points, sites, weights, instance.metric, instance.power, whole)
+        costs: Callable[[], Costs] = partial(
+            PointCosts, points, sites, weights, instance.metric, instance.power, whole
+        )
     else:
         if len(client_rows) < rows.shape[0]:
             rows = rows[client_rows]
         if len(candidate_rows) < rows.shape[1]:
             rows = rows[:, candidate_rows]
-        costs = table_costs(rows, weights, instance.power, whole)
+        costs = partial(table_costs, rows, weights, instance.power, whole)
     # A dropped row holds the coordinates of another, which is then the one to name as the centre.
     candidate_rows = np.where(
         np.isin(candidate_rows, instance.dropped_candidates), instance.first_kept, candidate_rows
     )
     return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows)
+
+
+def has_wide_rows(instance: Instance) -> bool:
+    is_free_kmeans = instance.centers is Centers.ANYWHERE and instance.power == 2 and not instance.conditions
+    return is_free_kmeans and instance.rows is not None and is_wide(instance.rows)
+
+
+def _presolve_wide(instance: Instance, rows: Rows, served: Ints) -> Presolved:
+    """Spatial order gains nothing here, so rows are copied only if some have to go."""
+    leader = _first_equal_rows(rows, instance.fixed)
+    candidate_rows, candidate_groups = np.unique(leader, return_inverse=True)
+    client_rows, groups = np.unique(leader[served], return_inverse=True)
+    client_groups = np.full(len(rows), -1)
+    client_groups[served] = groups
+    weights = _merged_weights(instance.weights[served], groups)
+    kept = rows if len(client_rows) == len(rows) else rows[client_rows]
+    costs = partial(_wide_costs, instance, kept, candidate_rows, weights)
+    return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows, kept)
+
+
+def _wide_costs(instance: Instance, rows: Rows, candidate_rows: Ints, weights: Floats) -> Costs:
+    assert instance.sites is not None
+    points, sites = rows.astype(np.float64, copy=False), instance.sites[candidate_rows]
+    return PointCosts(points, sites, weights, instance.metric, 2, has_whole_weights(instance))
 
 
 def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
@@ -148,12 +190,16 @@ def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
     """For each row an equal one, the first as a rule. Rows in `apart` stand for themselves."""
     leader = np.arange(rows.shape[0])
     # Rows are matched by a hash of some columns, then compared in full. A miss only leaves two unmerged.
-    for sample in (rows[:, :: 1 + rows.shape[1] // 64], rows):
-        hashes = _hashes(sample)
+    suspects, columns = leader.copy(), rows.shape[1]
+    for stride in dict.fromkeys((1 + columns // 16, 1 + columns // 128, 1)):
+        hashes = _hashes(rows[:, ::stride] if len(suspects) == len(rows) else rows[suspects, ::stride])
         if np.diff(np.sort(hashes)).all():
             return leader
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    match = first[group]
+        _, first, group, counts = np.unique(hashes, True, True, True)
+        is_shared = counts[group] > 1
+        match = leader.copy()
+        match[suspects] = suspects[first[group]]
+        suspects = suspects[is_shared]
     twins = np.flatnonzero(match != leader)
     twins = twins[(rows[twins] == rows[match[twins]]).all(axis=1)]
     leader[twins] = match[twins]
@@ -163,7 +209,7 @@ def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
 
 def _hashes(rows: Floats) -> NDArray[np.uint64]:
     """Round numbers differ in a few high bits only, so these are mixed well before the columns are added."""
-    bits = (rows + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+    bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.uint64)  # adding 0 turns -0 into 0
     bits += np.arange(1, bits.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         bits ^= bits >> 31

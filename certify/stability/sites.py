@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ class _Sites:
         kept = np.delete(np.arange(presolved.costs.n_candidates), groups[site])
         fewer = replace(
             presolved,
-            costs=SomeCandidates(presolved.costs, kept),
+            make_costs=partial(SomeCandidates, presolved.costs, kept),
             candidate_groups=np.minimum(groups - (groups > groups[site]), len(kept) - 1),
             candidate_rows=presolved.candidate_rows[kept],
         )

@@ -119,9 +119,11 @@ def theorem_6_2(certificate: Certificate, separation: Separation) -> Theorem:
     instance, gamma, threshold = certificate.instance, separation.gamma, separation.threshold
     name, condition = "Theorem 6.2", f"condition γ > 3√k = {about(threshold)}"
     nothing = "So it promises nothing here."
-    if instance.objective is not Objective.KMEANS or instance.centers is not Centers.ANYWHERE:
+    if instance.power != 2 or instance.centers is not Centers.ANYWHERE:
         return Theorem(
-            "It does not apply: it is about k-means with free centres.", name, Verdict.DOES_NOT_APPLY
+            "It does not apply: it is about Euclidean k-means with free centres.",
+            name,
+            Verdict.DOES_NOT_APPLY,
         )
     if gamma == math.inf:
         return Theorem("It does not apply, because γ doesn't.", name, Verdict.DOES_NOT_APPLY)

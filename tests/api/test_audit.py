@@ -158,7 +158,8 @@ def test_pruning_finds_each_groups_best_candidate(metric, power, monkeypatch):
     points, labels, _ = blobs(900, 3, 3, 1.0)
     points, weights = 3 * points, np.random.default_rng(0).random(900) ** 4
     distances = cdist(points, points, {"manhattan": "cityblock", "cosine": "cosine"}.get(metric, "euclidean"))
-    costs = weights[:, None] * (np.floor(distances) if "floor" in metric else distances) ** power
+    exponent = 1 if metric == "cosine" else power  # spherical k-means squares nothing
+    costs = weights[:, None] * (np.floor(distances) if "floor" in metric else distances) ** exponent
     keywords = {"metric": metric, "objective": ["kmedian", "kmeans"][power - 1], "centers": "data"}
     result = audit(points, labels, weights=weights, gap=1, **keywords)
     assert result.upper_bound == pytest.approx(sum(costs[labels == a].sum(axis=0).min() for a in range(3)))

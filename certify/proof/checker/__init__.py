@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from certify.proof.checker.kinds import boxes, margins, medians, medoids, semidefinite, spectral, tree
 from certify.proof.checker.problem import Problem, Rejected, merged, require
+from certify.proof.checker.spherical import on_the_sphere, spherical_bound
 
 
 class Kind(NamedTuple):
@@ -47,6 +48,9 @@ def derived_lower_bound(
 
 def evidence_bound(problem: Problem, k: int, kind: str, fields: Mapping[str, NDArray[Any]]) -> float:
     """The same, for a problem whose equal rows are merged."""
+    if problem.free and (problem.metric, problem.power) == ("cosine", 1):
+        units = on_the_sphere(problem)
+        return spherical_bound(evidence_bound(units, k, kind, fields), problem.weights, problem.points)
     require(kind in KINDS, f"the kind of evidence {kind[:40]!r} is unknown")
     uncovered = " and ".join(sorted(problem.features - KINDS[kind].supports))
     require(not uncovered, f"evidence of the kind {kind!r} doesn't hold for {uncovered}")

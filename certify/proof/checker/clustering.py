@@ -28,6 +28,7 @@ def _cost(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[Any],
     if problem.free and problem.points is not None and problem.sites is not None:
         sites = checked_array(centres, "centres", "f", None, problem.points.shape[1])
         require(np.abs(sites).max() < 1e110, "a centre is too far out")
+        require(problem.metric != "cosine" or sites.any(axis=1).all(), "a centre has no direction")
         is_open = [(sites == problem.sites[j]).all(axis=1).any() for j in problem.fixed]
         problem = replace(problem, sites=sites)
     else:

@@ -12,6 +12,7 @@ from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, Sparse
 EARTH_RADIUS_KM = 6371.0088
 UNDERFLOW = 1e-150
 """Squaring differences below this may lose them."""
+_WIDE, _VALUES_AT_ONCE = 16, 2**15  # Long rows are quicker to take whole, a cache's worth at a time.
 
 # The rounded metrics, each as a function of the Euclidean distance and, exactly, of its square.
 ROUNDED: dict[str, tuple[Callable[[Floats], Floats], Callable[[Fraction], int]]] = {
@@ -30,7 +31,7 @@ def _root_up(square: Fraction) -> int:
 
 
 def is_whole(array: Floats) -> bool:
-    return bool(np.array_equal(array, np.floor(array)))
+    return all(np.array_equal(part, np.floor(part)) for part in (array[:16], array))  # most fail early
 
 
 class Distances:
@@ -48,7 +49,8 @@ class Distances:
                 sphere.embedded(problem.points, self.metric),
                 sphere.embedded(problem.sites, self.metric),
             )
-            extent = np.ptp(np.concatenate([self.points, self.sites]), axis=0)
+            corners = [end(rows, axis=0) for rows in (self.points, self.sites) for end in (np.min, np.max)]
+            extent = np.ptp(corners, axis=0)
             self.longest = float(np.linalg.norm(extent, 1 if self.metric == "manhattan" else 2))
             self.on_grid = is_whole(self.points) and is_whole(self.sites)
             self.error = (self.points.shape[1] + 8) * EPSILON
@@ -87,6 +89,13 @@ class Distances:
     def gauges(self, clients: Ints, candidates: Ints) -> Floats:
         """Manhattan or squared Euclidean distances, from differences of the embedded coordinates."""
         total = np.zeros(np.broadcast_shapes(clients.shape, candidates.shape))
+        if self.points.shape[1] >= _WIDE and clients.shape == candidates.shape and total.ndim == 1:
+            for head in range(0, len(total), size := 1 + _VALUES_AT_ONCE // self.points.shape[1]):
+                part = slice(head, head + size)
+                steps = self.points[clients[part]] - self.sites[candidates[part]]
+                terms = np.abs(steps) if self.metric == "manhattan" else np.square(steps)
+                total[part] = np.cumsum(terms, axis=1)[:, -1]  # in order, so that all machines agree
+            return total
         for axis in range(self.points.shape[1]):
             step = self.points[:, axis][clients] - self.sites[:, axis][candidates]
             total += np.abs(step, out=step) if self.metric == "manhattan" else np.square(step, out=step)

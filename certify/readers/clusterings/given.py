@@ -176,7 +176,8 @@ def _at_coordinates(instance: Instance, values: Any, keywords: ProblemKeywords) 
     obstacles = {
         "centers='data' was asked for": keywords.get("centers") is not None,
         f"free centres need the metric 'euclidean', not '{instance.metric}'": instance.metric
-        is not Metric.EUCLIDEAN,
+        is not Metric.EUCLIDEAN
+        and (instance.metric, instance.objective) != (Metric.COSINE, "kmeans"),
         "candidates or fixed centres are stated": instance.candidates is not None or len(instance.fixed) > 0,
     }
     for obstacle, stands in obstacles.items():

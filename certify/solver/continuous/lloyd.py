@@ -4,6 +4,7 @@ import numpy as np
 
 from certify.solver.continuous import lloyd_kernels as kernels
 from certify_lp.geometry.point_set import WORK_PER_TASK, Fit, PointSet
+from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -18,7 +19,10 @@ def descend(
     for _ in range(8):
         if deadline.expired:
             break
-        fit = _iterate(cloud, fit, deadline, tolerance * fit.cost, steps)
+        if isinstance(cloud, WideSet):
+            fit = _iterate_wide(cloud, fit, deadline, tolerance * fit.cost, steps)
+        else:
+            fit = _iterate(cloud, fit, deadline, tolerance * fit.cost, steps)
         sizes = np.bincount(fit.labels, minlength=len(fit.centres))
         if sizes.all() or fit.cost == 0:
             break
@@ -49,6 +53,14 @@ def _iterate(cloud: PointSet, fit: Fit, deadline: Deadline, enough: float, steps
         if settled or deadline.expired:
             break
     return cloud.fit(centres, labels)
+
+
+def _iterate_wide(cloud: WideSet, fit: Fit, deadline: Deadline, enough: float, steps: int) -> Fit:
+    for _ in range(steps):
+        before, fit = fit.cost, cloud.fit(cloud.means(fit.centres, fit.labels))
+        if not before - fit.cost > enough or deadline.expired:
+            break
+    return fit
 
 
 def polish(cloud: PointSet, fit: Fit, deadline: Deadline, tolerance: float = 1e-13) -> Fit:

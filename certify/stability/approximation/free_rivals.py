@@ -42,7 +42,7 @@ class FreeRivals:
         self._moved = pool.offer(best, self._best.labels, self._best.cost, is_known=True)
         self._is_trivial = not 1 < len(best) < len(cloud.points) or not self._best.cost > 0
         rows = slice(None, None, 1 + len(cloud.points) // PARAMS.sample)
-        self._sample = PointSet(cloud.points[rows].copy(), cloud.weights[rows].copy(), cloud.power)
+        self._sample = cloud.subset(rows)
         self._sampled_labels = pool.labels[rows]
 
     def jump(self, deadline: Deadline) -> None:
@@ -80,12 +80,12 @@ class FreeRivals:
         for _ in range(1 + PARAMS.last_steps):
             deadline.check()
             fit = self._cloud.fit(centres)
-            self._pool.offer(centres, fit.labels, fit.cost)
+            self._pool.offer(fit.centres, fit.labels, fit.cost)
             centres = _displaced(self._cloud, fit, direction, self._pool.limit)
 
     def mark_movable(self) -> None:
         """A point moves if its centre and the next can close its lead at no more than the cost that is left."""
-        for fit in () if self._is_trivial else (self._best, self._current):
+        for fit in () if self._is_trivial or self._cloud.is_spherical else (self._best, self._current):
             masses = _stiffness(self._cloud, fit)[1]
             left = self._pool.limit - _majorised(self._cloud, fit)[1]
             own, other, to_own, to_other = _standing(self._cloud, _majorised(self._cloud, fit)[0], fit.labels)

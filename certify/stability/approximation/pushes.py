@@ -17,8 +17,8 @@ from certify.proof.checker.problem import Problem
 from certify.proof.checker.stability import Conclusion, Prover
 from certify.proof.checker.stability.budgets import Reference
 from certify.proof.checker.stability.probes import STEPS, Probe, push_budget, pushed
-from certify.solver.continuous.driver import solve_continuous
 from certify.solver.continuous.lloyd import descend
+from certify.solver.euclidean import solve_kmeans
 from certify.solver.presolve import presolve
 from certify_lp.bracket import Bracket
 from certify_lp.geometry.metrics import Metric
@@ -217,7 +217,8 @@ class Pushes:
         )
         presolved = presolve(instance)
         with logged(f"stability probe ({method})", bracket):
-            solve_continuous(presolved.point_set(), k, bracket, self._seed, self._reference.anchors)
+            cloud = presolved.point_set()
+            solve_kmeans(cloud.points, cloud.weights, k, bracket, self._seed, self._reference.anchors)
         evidence, groups = bracket.evidence(), (presolved.client_groups, presolved.candidate_groups)
         return Probe(method, terms, bracket.lower, groups, evidence.kind, vars(evidence))
 

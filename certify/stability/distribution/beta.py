@@ -149,7 +149,7 @@ def _margins(clustering: Clustering, sizes: Floats, deadline: Deadline) -> tuple
 
 def _reordered(instance: Instance, order: Ints) -> Instance:
     assert instance.points is not None
-    return replace(instance, points=instance.points.take(order, axis=0), candidates=instance.sites)
+    return replace(instance, rows=instance.points.take(order, axis=0), candidates=instance.sites)
 
 
 def _shares(clustering: Clustering, margins: Floats) -> Floats:

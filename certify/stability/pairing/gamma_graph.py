@@ -61,7 +61,7 @@ def _nearest(instance: Instance, local: Ints, reference: Ints, deadline: Deadlin
     if instance.sites is not None:
         centres = replace(
             instance,
-            points=instance.sites[reference],
+            rows=instance.sites[reference],
             candidates=instance.sites[local],
             weights=np.ones(len(reference)),
         )

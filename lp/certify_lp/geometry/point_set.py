@@ -24,6 +24,8 @@ class Fit(NamedTuple):
 class PointSet:
     """Points with positive weights. Right in any order, and fast in `spatial_order`."""
 
+    is_spherical = False
+
     def __init__(self, points: Floats, weights: Floats, power: int) -> None:
         self.points, self.weights, self.power = points, weights, power
         # In many dimensions boxes rule out little, and long runs fill the kernel's lanes better.
@@ -34,6 +36,13 @@ class PointSet:
         """The corners of the box around each run of so many points."""
         heads = np.arange(0, len(self.points), run)
         return np.minimum.reduceat(self.points, heads), np.maximum.reduceat(self.points, heads)
+
+    def allowed(self, centres: Floats) -> Floats:
+        """The nearest places at which centres may be."""
+        return centres
+
+    def subset(self, rows: slice) -> "PointSet":
+        return PointSet(self.points[rows].copy(), self.weights[rows].copy(), self.power)
 
     def work(self, k: int) -> int:
         """About the arithmetic that assigning all points to k centres takes."""

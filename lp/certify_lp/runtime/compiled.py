@@ -36,6 +36,10 @@ def inlined(function: Function) -> Function:
     return cast(Function, _compiled(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
 
 
+def _plus(total: float, term: float) -> float:
+    return total + term
+
+
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     return numba.njit(**options)(function)
@@ -97,3 +101,7 @@ def _sources_digest(module: str) -> bytes:
         imported |= {value.__name__ for value in names.values() if isinstance(value, ModuleType)}
         waiting |= {other for other in imported - sources.keys() if other.partition(".")[0] in packages}
     return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).digest()
+
+
+plus = _compiled(_plus, forceinline=True, no_cpython_wrapper=True, _nrt=False, fastmath={"reassoc"})
+"""An addition that may be reordered, so that a long sum is vectorised. Error bounds hold in any order."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify_lp.runtime.arrays import Singles
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import Dual, Group
@@ -72,7 +73,7 @@ class Admm:
             prices, self._slack > 0, self._cuts[active], self._multipliers[active] * self._penalty, step
         )
 
-    def _renew_cuts(self, z: kernels.Singles) -> None:
+    def _renew_cuts(self, z: Singles) -> None:
         """Drop the cuts that are slack, and add some of the most violated for each point."""
         n = len(z)
         found, excess = np.zeros((n, PARAMS.sampled_mates), np.int64), np.zeros((n, PARAMS.sampled_mates))

@@ -1,12 +1,9 @@
 """The loops of the semidefinite solver. Matrices are symmetric, single precision and stored in full."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from certify_lp.runtime.arrays import Floats, Ints, Mask
+from certify_lp.runtime.arrays import Floats, Ints, Mask, Singles
 from certify_lp.runtime.compiled import kernel
-
-Singles = NDArray[np.float32]
 
 
 @kernel

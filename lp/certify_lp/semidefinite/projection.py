@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.arrays import Floats, Singles
 from certify_lp.runtime.threads import parallel_map
-from certify_lp.semidefinite.kernels import Singles
 
 SPARE_VECTORS = 8
 MOST_VECTORS = 448

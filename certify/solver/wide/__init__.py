@@ -1,0 +1,1 @@
+"""k-means with free centres for many points in many dimensions."""
