@@ -60,6 +60,16 @@ class SemidefiniteEvidence(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
+class NeighbourEvidence(SemidefiniteEvidence):
+    """Groups with a neighbour bound, beside those with a semidefinite one."""
+
+    kind: ClassVar[str] = "neighbours"
+    rows: Ints
+    counts: Ints
+    prices: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class BoxEvidence(Evidence):
     """Multipliers, and a tree of boxes that bounds what a centre anywhere would save under them."""
 

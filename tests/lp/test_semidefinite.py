@@ -4,7 +4,7 @@ import pytest
 from certify_lp.runtime import threads
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite.bound import offer_semidefinite
-from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.semidefinite.halving import matched_groups, moments_of
 from tests.eigenvalue_cases import blobs, bracket_at, exact_kmeans, rechecked, tiny_problem
 
 
@@ -77,7 +77,7 @@ def test_it_stops_by_itself_where_the_gap_is_out_of_reach():
 def test_groups_match_the_whole_cluster_by_cluster():
     """Random groups of 50 from a cluster would stray from its mean by 10/50 in squared distance."""
     points, labels, _ = blobs(1600, 10, 4, 3.0)
-    groups = matched_groups(points, np.ones(1600), labels, 3, Deadline())
+    groups = matched_groups(moments_of(points, np.ones(1600), labels), labels, 3, Deadline())
     assert sorted(np.concatenate(groups)) == list(range(1600))
     strays = []
     for rows in groups:

@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker.kinds import boxes, margins, medians, medoids, semidefinite, spectral, tree
+from certify.proof.checker.kinds import (
+    boxes,
+    margins,
+    medians,
+    medoids,
+    neighbours,
+    semidefinite,
+    spectral,
+    tree,
+)
 from certify.proof.checker.problem import Problem, Rejected, merged, require
 from certify.proof.checker.spherical import on_the_sphere, spherical_bound
 
@@ -27,6 +36,7 @@ KINDS = {
     "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
     "margins": Kind(margins.lower_bound, _EUCLIDEAN | {"k-means"}),
     "medians": Kind(medians.lower_bound, _EUCLIDEAN | {"k-median"}),
+    "neighbours": Kind(neighbours.lower_bound, _EUCLIDEAN | {"k-means"}),
     "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means"}),
     "spectral": Kind(spectral.lower_bound, _EUCLIDEAN | {"k-means"}),
     "tree": Kind(tree.lower_bound, _ANY_COSTS | {"candidates", "fixed centres", "surcharges"}),

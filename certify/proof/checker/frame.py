@@ -12,7 +12,7 @@ from certify.proof.checker.problem import EPSILON, Floats, Problem, checked_arra
 def euclidean_points(problem: Problem) -> Floats:
     assert problem.points is not None
     require(len(problem.points), "no client has any weight")
-    require(np.abs(problem.points).max() < 1e150, "a point is too far out")
+    require(max(problem.points.max(), -problem.points.min()) < 1e150, "a point is too far out")
     return problem.points
 
 

@@ -1,9 +1,9 @@
-"""Hartigan's transfers, which weigh a point's move with the shifts of both means."""
+"""The loops of Hartigan's transfers and of the neighbour bound."""
 
 import numpy as np
 
 from certify_lp.geometry.wide_kernels import squared_distance
-from certify_lp.runtime.arrays import Floats, Ints, Rows, Singles
+from certify_lp.runtime.arrays import Floats, Indices, Ints, Rows, Singles
 from certify_lp.runtime.compiled import kernel
 
 
@@ -56,3 +56,23 @@ def transfer(
         masses[target], labels[i] = joined, target
         sizes[target] += 1
     return saved
+
+
+@kernel
+def tally_neighbours(
+    starts: Ints, others: Indices, costs: Singles, shares: Floats, levels: Floats, shifts: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each point: what it saves below its level, the weight down there, and how often others count on it."""
+    n = len(levels)
+    savings, masses, demand = np.zeros(n), np.zeros(n), np.zeros(n)
+    for j in range(n):
+        saving = mass = 0.0
+        for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            i = np.uint32(others[at])
+            room = levels[j] - costs[at] - shifts[i]
+            saving, mass = saving + shares[i] * max(room, 0.0), mass + shares[i] * (room > 0)
+        savings[j], masses[j], part = saving, mass, shares[j] / max(mass, 1e-100)
+        for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            i = np.uint32(others[at])
+            demand[i] += part * (levels[j] - costs[at] - shifts[i] > 0)
+    return savings, masses, demand

@@ -47,6 +47,18 @@ class Partition:
     def costs(self, rows: Ints) -> Floats:
         return self.cloud.weights[rows] * self.cloud.squares(rows, self.means, self.labels[rows])
 
+    def moments(self) -> Singles:
+        """Each point's weighted offset from its mean, scaled to about 1."""
+        cloud = self.cloud
+        moments, means = cloud.singles(cloud.everyone)[0], cloud.targets(self.means).doubled / 2
+        shares = (cloud.weights / cloud.weights.max()).astype(np.float32)
+        with np.errstate(all="ignore"):  # They only steer the choice of groups.
+            for part in (
+                slice(head, head + PARAMS.least_batch) for head in range(0, len(shares), PARAMS.least_batch)
+            ):
+                moments[part] = (moments[part] - means[self.labels[part]]) * shares[part, None]
+        return moments
+
     def sweep(self, rows: Ints, deadline: Deadline | None) -> float:
         """One pass over these rows, which are in random order. Returns what their moves saved."""
         saved, head = 0.0, 0

@@ -21,8 +21,6 @@ class WideSearchParams(NamedTuple):
     sample_patience: int = 3  # Relocations in a row that may fail on the sample.
     clear_gain: float = 4e-3  # A sample's smaller gains are mostly luck.
     rough: float = 2e-4  # A descent to this tolerance shows whether a trial may win.
-    fine: float = 1e-6
-    least_gain: float = 5e-5  # A trial that gains less counts as a failure.
     breadth: int = 10  # The first relocations move this fraction of the centres.
 
 
@@ -38,6 +36,7 @@ class WideSearch:
         self.cloud, self.k, self.bracket = cloud, k, bracket
         self._rng = np.random.default_rng(seed)
         self._rows = self._rng.permutation(len(cloud.points))
+        self._last_gain = 1.0
         self.cost, self.trials, self._breadth = np.inf, 0, 1 + k // PARAMS.breadth
 
     def begin(self, start: NDArray[Any] | None = None) -> None:
@@ -58,16 +57,18 @@ class WideSearch:
         self.cost, self._breadth = np.inf, 1 + k // PARAMS.breadth
         self._keep(self.best, rows)
 
-    def descend(self, tolerance: float, deadline: Deadline) -> None:
+    def descend(self, tolerance: float, deadline: Deadline, rounds: int = 1000) -> None:
         """Offers each round, as the first ones take long and gain much."""
-        before = np.inf
-        while self.cost < before * (1 - tolerance) and not (deadline.expired or self.bracket.closed):
+        for _ in range(rounds):
+            if self._last_gain <= tolerance or deadline.expired or self.bracket.closed:
+                return
             before = self.cost
             self.best.descend(self._rows, tolerance * self.cost, deadline, rounds=1)
             self._keep(self.best, self._rows)
+            self._last_gain = 1 - self.cost / before if before else 0.0
 
-    def improve(self, patience: int, deadline: Deadline, least_gain: float = PARAMS.least_gain) -> None:
-        """Relocate centres until `patience` trials in a row gain next to nothing."""
+    def improve(self, patience: int, deadline: Deadline, least_gain: float) -> None:
+        """Relocate centres until `patience` trials in a row gain less than this share."""
         self._relocate(self._rows, patience, least_gain, deadline)
 
     def _search_sample(self, sample: Ints, deadline: Deadline) -> None:
@@ -116,6 +117,7 @@ class WideSearch:
         costs = partition.costs(rows)
         if (cost := float(costs.sum())) >= self.cost and partition is not self.best:
             return
+        self._last_gain = self._last_gain if partition is self.best else 1.0
         self.best, self.cost, self._row_costs = partition, cost, costs
         self._cluster_costs = np.bincount(partition.labels[rows], costs, self.k)
         if len(rows) == len(self._rows):

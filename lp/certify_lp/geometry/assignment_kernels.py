@@ -116,3 +116,12 @@ def assign(
 def measure(points: Floats, centres: Floats, labels: Ints, distance: Floats) -> None:
     for i in range(len(points)):
         distance[i] = np.sqrt(squared_distance(points, i, centres, labels[i]))
+
+
+@kernel
+def sums_by_label(points: Floats, weights: Floats, labels: Ints, k: int) -> Floats:
+    sums = np.zeros((k, points.shape[1]))
+    for i in range(len(points)):
+        for axis in range(points.shape[1]):
+            sums[labels[i], axis] += weights[i] * points[i, axis]
+    return sums

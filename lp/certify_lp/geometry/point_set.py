@@ -91,5 +91,5 @@ class PointSet:
 
 def cluster_means(points: Floats, weights: Floats, labels: Ints) -> Floats:
     """For labels that use each of 0, 1, 2 and so on."""
-    sums = np.stack([np.bincount(labels, weights * column) for column in points.T], axis=1)
+    sums = kernels.sums_by_label(np.ascontiguousarray(points), weights, labels, labels.max() + 1)
     return np.asarray(sums / np.bincount(labels, weights)[:, None])

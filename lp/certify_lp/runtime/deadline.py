@@ -62,6 +62,10 @@ class Deadline:
         """A deadline for a stage that may use this fraction of the remaining time."""
         return Deadline(max(self.remaining * fraction, at_least) if self._is_shared_out else None, self)
 
+    def less(self, seconds: float) -> "Deadline":
+        """The same deadline, but for the time that has to be left after it."""
+        return Deadline(max(self.remaining - seconds, 0), self)
+
     def undivided(self) -> "Deadline":
         """The remaining time, all of which any stage may use, as in a run without a limit."""
         rest = Deadline(None, self)

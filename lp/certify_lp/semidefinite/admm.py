@@ -5,12 +5,12 @@ dual solution. Iterations run in single precision; only `Group.dual` has to be r
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from certify_lp.runtime.arrays import Singles
+from certify_lp.runtime.arrays import Floats, Singles
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.semidefinite import kernels
 from certify_lp.semidefinite.group import Dual, Group
@@ -18,8 +18,6 @@ from certify_lp.semidefinite.projection import SPARE_VECTORS, Projection
 
 
 class AdmmParams(NamedTuple):
-    penalty: float = 1.5  # Times the cost of an average cluster, which balances the two residuals.
-    plain_steps: int = 20  # Without cuts, the bound has little more to gain after these.
     steps_per_round: int = 30  # Working out a bound costs about as much, so it isn't done more often.
     search_steps: tuple[int, ...] = (
         0,
@@ -30,18 +28,26 @@ class AdmmParams(NamedTuple):
     sweeps: int = 4  # Over the cuts in each step; they start warm.
     sampled_mates: int = 64  # Of each point, among which cuts are sought, in time that is square in these.
     new_cuts_per_point: int = 16  # More would make the sweeps outweigh the projection.
-    most_rounds: int = 60  # By then the gains have long tailed off.
 
 
 PARAMS = AdmmParams()
 
 
+class Effort(NamedTuple):
+    plain_steps: int
+    cut_rounds: int
+    penalty: float = 1.5  # Times the cost of an average cluster, which balances the two residuals.
+
+
+PLAIN = Effort(20, 0)  # Without cuts, the bound has little more to gain after these steps,
+THOROUGH = Effort(20, 59)  # and with them the gains have long tailed off by then.
+
+
 class Admm:
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group, penalty: float, prices: Floats) -> None:
         self._group, n = group, group.size
-        self._penalty = PARAMS.penalty / group.k
+        self._penalty = penalty / group.k
         self._random = np.random.default_rng(0)
-        prices = group.starting_prices()
         self._prices = (prices / self._penalty).astype(np.float32)
         self._slack = ((group.pair_costs - prices) / self._penalty).astype(np.float32)
         clusters = np.eye(group.labels.max() + 1)[group.labels] * group.u[:, None]
@@ -87,23 +93,29 @@ class Admm:
         self._multipliers = np.concatenate([self._multipliers[active], np.zeros(len(new))])[first]
 
 
-def improving_duals(group: Group, with_cuts: bool, gap: float, deadline: Deadline) -> Iterator[Dual]:
+def improving_duals(
+    group: Group,
+    effort: Effort,
+    gap: float,
+    deadline: Deadline,
+    start: Callable[[Group], Floats] = Group.margin_prices,
+) -> Iterator[Dual]:
     """Ever better bounds, until one is within `gap` of the group's cost or they hardly rise any more."""
     if group.is_hopeless:
         return
-    admm = Admm(group)
+    admm = Admm(group, effort.penalty, start(group))
     gaps = [1.0]
     reserve = 1e-10 * group.size**3  # seconds for working out a bound, until that has been measured
-    for round_ in range(PARAMS.most_rounds if with_cuts else 1):
-        for step in range(PARAMS.steps_per_round if round_ else PARAMS.plain_steps):
+    for round_ in range(1 + effort.cut_rounds):
+        for step in range(PARAMS.steps_per_round if round_ else effort.plain_steps):
             if not deadline.allows(reserve):
                 break
             admm.step(round_ > 0 and step in PARAMS.search_steps)
         if not deadline.allows(reserve / 2):
             return
-        start = time.perf_counter()
+        began = time.perf_counter()
         dual = admm.dual(gaps[-1] if round_ else 0.02)
-        reserve = time.perf_counter() - start
+        reserve = time.perf_counter() - began
         gaps.append(min(gaps[-1], 1 - dual.bound / group.cost))
         if gaps[-1] < gaps[-2]:
             yield dual

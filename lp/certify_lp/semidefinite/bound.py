@@ -4,24 +4,22 @@ A large group is the union of smaller ones, and replaces them once it proves mor
 So the bound is valid, and covers all points, wherever the work stops.
 """
 
-import math
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from certify_lp.bracket import Bracket
-from certify_lp.evidence import SemidefiniteEvidence
 from certify_lp.runtime import threads
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.blas import single_threaded_blas
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.executors import TravellingDeadline, spread
-from certify_lp.semidefinite.admm import improving_duals
+from certify_lp.semidefinite.admm import PLAIN, THOROUGH, improving_duals
+from certify_lp.semidefinite.cover import Cover, Part
 from certify_lp.semidefinite.group import Dual, Group
-from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.semidefinite.halving import matched_groups, moments_of
 from certify_lp.stages import logged
 
 METHOD = "semidefinite relaxation"
@@ -49,12 +47,7 @@ class _Task(NamedTuple):
         if self.deadline.expired:
             return iter(())
         group = Group(self.points, self.weights, self.k, self.labels)
-        return improving_duals(group, self.with_cuts, self.gap, self.deadline)
-
-
-class _Part(NamedTuple):
-    rows: Ints
-    dual: Dual
+        return improving_duals(group, THOROUGH if self.with_cuts else PLAIN, self.gap, self.deadline)
 
 
 def offer_semidefinite(
@@ -70,7 +63,9 @@ def offer_semidefinite(
     depth = _first_depth(len(points), k)
     with single_threaded_blas(), logged(METHOD, bracket) as stage:
         stage.reason = "larger groups would gain too little"
-        cover = _Cover(matched_groups(points, weights, labels, depth, bracket.deadline), bracket)
+        cover = Cover(
+            matched_groups(moments_of(points, weights, labels), labels, depth, bracket.deadline), bracket
+        )
         deadline = TravellingDeadline(parent=bracket.deadline)
         try:
             for groups, with_cuts in _passes(len(points), depth, bracket):
@@ -81,7 +76,7 @@ def offer_semidefinite(
                     _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline) for i in members
                 ]
                 for position, dual in _results(tasks, executor, deadline):
-                    cover.offer(position, groups, _Part(members[position], dual))
+                    cover.offer(position, groups, Part(members[position], dual), METHOD)
                     stage.work["groups solved"] += 1
                     if bracket.closed:
                         return
@@ -127,39 +122,3 @@ def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[
 def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
     with single_threaded_blas():
         return list(deque(task.duals(), maxlen=1)), task.deadline.has_cut_work
-
-
-class _Cover:
-    """The best disjoint groups so far, each filed under the first of the smallest groups that it contains."""
-
-    def __init__(self, leaves: list[Ints], bracket: Bracket[Any]) -> None:
-        self._leaves, self._bracket = leaves, bracket
-        self._parts: list[_Part | None] = [None] * len(leaves)
-        self._bounds = np.zeros(len(leaves))
-
-    def members(self, groups: int) -> list[Ints]:
-        span = len(self._leaves) // groups
-        return [np.concatenate(self._leaves[at : at + span]) for at in range(0, len(self._leaves), span)]
-
-    def offer(self, position: int, groups: int, part: _Part) -> None:
-        span = len(self._leaves) // groups
-        covered = slice(position * span, (position + 1) * span)
-        if part.dual.bound <= self._bounds[covered].sum():
-            return
-        self._parts[covered] = [part, *[None] * (span - 1)]
-        self._bounds[covered] = 0
-        self._bounds[covered.start] = part.dual.bound
-        self._bracket.offer_lower(math.fsum(self._bounds), partial(_evidence, self._parts.copy()), METHOD)
-
-
-def _evidence(parts: list[_Part | None]) -> SemidefiniteEvidence:
-    members, duals = zip(*filter(None, parts), strict=True)
-    return SemidefiniteEvidence(
-        members=np.concatenate(members),
-        sizes=np.array([len(rows) for rows in members]),
-        units=np.array([dual.unit for dual in duals]),
-        caps=np.concatenate([dual.caps for dual in duals]),
-        cut_counts=np.array([len(dual.cuts) for dual in duals]),
-        cuts=np.concatenate([dual.cuts for dual in duals]),
-        multipliers=np.concatenate([dual.multipliers for dual in duals]),
-    )

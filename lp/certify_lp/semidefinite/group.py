@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from certify_lp.geometry.point_set import cluster_means
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 
+_NEIGHBOUR_CLUSTERS = 4  # The first bound hardly differs from two to eight.
+
 
 class Dual(NamedTuple):
     """A group's part of the evidence, and what it proves."""
@@ -59,7 +61,7 @@ class Group:
         # Well above what the checker allows for rounding, and so above LAPACK's error too.
         self._rounding = 8 * (k + 1) * EPSILON * ((self.size + 32) ** 2 + 2**12 * (points.shape[1] + 16))
 
-    def starting_prices(self) -> Floats:
+    def margin_prices(self) -> Floats:
         """The dual solution of the margin bound, which is optimal if the clusters lie well apart."""
         towards = self.residuals @ self.centres.T
         gram = self.centres @ self.centres.T
@@ -69,6 +71,19 @@ class Group:
         np.put_along_axis(margins, self.labels[:, None], 0, axis=1)
         facing = (margins * self.u[:, None])[:, self.labels]
         return np.asarray(np.maximum(self.pair_costs - 2 * facing * facing.T, 0))
+
+    def neighbour_prices(self) -> Floats:
+        """Costs cut off at a few clusters' worth of neighbours, which suits clusters that overlap."""
+        outer, rank = np.outer(self.u, self.u), min(_NEIGHBOUR_CLUSTERS * self.size // self.k, self.size // 2)
+        reach = np.partition(self.pair_costs / outer, rank, axis=1)[:, rank] / 2
+        return np.asarray(np.minimum(self.pair_costs, np.add.outer(reach, reach) * outer))
+
+    def prices_of(self, dual: Dual) -> Floats:
+        """Those of an earlier dual solution without cuts, for the same points."""
+        caps = np.zeros_like(self.pair_costs)
+        caps[np.tri(self.size, k=-1, dtype=bool)] = dual.caps * (dual.unit / self.length) ** 2
+        caps += caps.T
+        return np.asarray(np.where(caps != 0, np.minimum(caps, self.pair_costs), self.pair_costs))
 
     def cut_terms(self, cuts: Ints, multipliers: Floats) -> Floats:
         """The symmetric matrix that adds up the cuts' left-hand sides."""

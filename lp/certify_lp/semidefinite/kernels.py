@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from certify_lp.runtime.arrays import Floats, Ints, Mask, Singles
-from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.arrays import Floats, Ints, Mask, Rows, Singles
+from certify_lp.runtime.compiled import inlined, kernel, plus
 
 
 @kernel
@@ -70,21 +70,26 @@ def find_cuts(z: Singles, scale: Floats, order: Ints, cuts: Ints, excess: Floats
 
 
 @kernel
-def balance_halves(moments: Floats, labels: Ints, rows: Ints, totals: Floats, left: Mask) -> None:
+def balance_halves(moments: Rows, labels: Ints, rows: Ints, totals: Rows, left: Mask) -> None:
     """Part each two consecutive rows so that every cluster's moments add up alike on both sides."""
-    for sweep in range(3):
+    for sweep in range(2):
         for at in range(0, len(rows) - 1, 2):
             i, j = rows[at], rows[at + 1]
-            before = 0 if sweep == 0 else 1 if left[at] else -1
-            lean = 0.0
+            if sweep:
+                _shift(moments, labels, i if left[at] else j, j if left[at] else i, totals, np.float32(-1))
+            lean, first, second = np.float32(0), labels[i], labels[j]
             for axis in range(moments.shape[1]):
-                totals[labels[i], axis] -= before * moments[i, axis]
-                totals[labels[j], axis] += before * moments[j, axis]
-                lean += (
-                    totals[labels[i], axis] * moments[i, axis] - totals[labels[j], axis] * moments[j, axis]
+                lean = plus(
+                    lean, totals[first, axis] * moments[i, axis] - totals[second, axis] * moments[j, axis]
                 )
             left[at], left[at + 1] = lean <= 0, lean > 0
-            sign = 1 if left[at] else -1
-            for axis in range(moments.shape[1]):
-                totals[labels[i], axis] += sign * moments[i, axis]
-                totals[labels[j], axis] -= sign * moments[j, axis]
+            _shift(moments, labels, i if left[at] else j, j if left[at] else i, totals, np.float32(1))
+
+
+@inlined
+def _shift(moments: Rows, labels: Ints, left: int, right: int, totals: Rows, sign: np.float32) -> None:
+    first, second = labels[left], labels[right]
+    for axis in range(moments.shape[1]):
+        totals[first, axis] += sign * moments[left, axis]
+    for axis in range(moments.shape[1]):
+        totals[second, axis] -= sign * moments[right, axis]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from certify.proof.checker.eigenvalues import NEGLIGIBLE, enclosed_eigenvalues, norm, scaled_back
 from certify.proof.checker.frame import euclidean_points
+from certify.proof.checker.parallel import in_parallel
 from certify.proof.checker.problem import (
     EPSILON,
     Floats,
@@ -54,10 +55,12 @@ def lower_bound(
         return np.split(array, np.cumsum(lengths))[:-1]
 
     parts = split(members, sizes), split(caps, pairs), split(cuts, cut_counts), split(multipliers, cut_counts)
-    bounds = [
-        _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
-        for unit, rows, *dual in zip(units, *parts, strict=True)
-    ]
+
+    def group_bound(group: tuple[Any, ...]) -> float:
+        unit, rows, *dual = group
+        return _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
+
+    bounds = in_parallel(group_bound, list(zip(units, *parts, strict=True)))
     return math.fsum(bound * (1 - 2 * EPSILON) for bound in bounds)
 
 

@@ -1,0 +1,225 @@
+"""Raises the bound for wide data in passes over groups of the points, each pass with more effort than the last.
+
+A group's result replaces those of its parts as soon as it is better, so the bound rises steadily.
+"""
+
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from certify.solver.wide.neighbours import neighbour_dual
+from certify.solver.wide.partition import Partition
+from certify_lp.bracket import Bracket
+from certify_lp.runtime import threads
+from certify_lp.runtime.arrays import Floats, Ints, Rows
+from certify_lp.runtime.blas import single_threaded_blas
+from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.runtime.executors import TravellingDeadline, spread
+from certify_lp.semidefinite.admm import Effort, improving_duals
+from certify_lp.semidefinite.bound import LARGEST_GROUP, METHOD, MOST_PAIRS
+from certify_lp.semidefinite.cover import Cover, Part
+from certify_lp.semidefinite.group import Dual, Group
+from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.stages import logged
+
+NEIGHBOURS = "nearest neighbours"
+
+
+class WideBoundParams(NamedTuple):
+    semidefinite_k: int = 128  # With more centres, groups that ADMM can hold lose more than it gains.
+    first_group: int = 400  # Groups have at least so many points,
+    points_per_centre: int = 24  # and so many for each centre under the semidefinite bound,
+    least_per_centre: int = 2  # or under the neighbour bound.
+    neighbour_pairs: float = 2e7  # That one group may keep, at 8 bytes each.
+    neighbour_group: int = 2**15
+    first: Effort = Effort(12, 0, 0.3)  # These steps gain nine tenths of what plain ones can.
+    longer: Effort = Effort(40, 0, 0.3)
+    with_cuts: Effort = Effort(10, 4, 1.0)
+    pass_seconds: float = 1.2e-7  # For each pair of a group, in the first semidefinite pass on two cores.
+    least_gain: float = 0.03  # Of the gap; a trial that gains less isn't worth a pass.
+    least_seconds: float = 4e-7  # For each pair of a group; with less, it is better to leave some groups out.
+
+
+PARAMS = WideBoundParams()
+
+
+class _Pass(NamedTuple):
+    groups: int
+    effort: Effort
+
+
+class _Task(NamedTuple):
+    points: Rows
+    rows: Ints | slice
+    """Of `points`, which are copied for the group only if they have to travel."""
+    weights: Floats
+    labels: Ints
+    k: int
+    effort: Effort
+    earlier: Dual | None
+    gap: float
+    share: float
+    """Of the time that is left when it starts."""
+    deadline: Deadline
+
+
+class WideBounds:
+    def __init__(self, partition: Partition, bracket: Bracket[Any], executor: Any) -> None:
+        """Raises OutOfTime."""
+        self._cloud, self._labels, self._bracket = partition.cloud, partition.labels.copy(), bracket
+        self._n, self._k = len(self._labels), len(partition.means)
+        self._executor = threads if executor is None and threads.thread_count() > 1 else executor
+        self.is_semidefinite = self._k <= PARAMS.semidefinite_k
+        per_centre = PARAMS.points_per_centre if self.is_semidefinite else PARAMS.least_per_centre
+        least = max(PARAMS.first_group, per_centre * self._k)
+        depth = (
+            max(
+                1, self._n // (min(least, LARGEST_GROUP // 2) if self.is_semidefinite else least)
+            ).bit_length()
+            - 1
+        )
+        moments = partition.moments() if self.is_semidefinite else np.zeros((self._n, 1), np.float32)
+        self._groups = 2**depth
+        self._cover = Cover(matched_groups(moments, self._labels, depth, bracket.deadline), bracket)
+        self._potentials = np.zeros(self._n)
+
+    def first_group(self) -> None:
+        self._neighbours(self._groups, at_most=1)
+
+    def first_neighbours(self) -> None:
+        """Unless that would take the time which just suffices for the better bound."""
+        deadline, needed = self._bracket.deadline, PARAMS.pass_seconds * self._n**2 / self._groups
+        if not self.is_semidefinite or deadline.allows(1.5 * needed) or not deadline.allows(0.8 * needed):
+            self._neighbours(self._groups)
+
+    def more_neighbours(self) -> None:
+        """Groups four times as large, and the largest twice, as each pass improves the potentials."""
+        largest = min(PARAMS.neighbour_group, (PARAMS.neighbour_pairs * self._k / 3) ** 0.5)
+        counts = [self._groups >> shift for shift in range(self._groups.bit_length())]
+        counts = [self._groups, *(count for count in counts[1:] if self._n / count <= largest)]
+        for groups in [*counts[:0:-2][::-1], counts[-1]]:
+            self._neighbours(groups)
+
+    def first_semidefinite(self) -> None:
+        self._semidefinite(_Pass(self._groups, PARAMS.first))
+
+    def more_semidefinite(self) -> None:
+        """Try each further pass on one group, and run the one that gains most."""
+        done = {_Pass(self._groups, PARAMS.first)}
+        while not self._bracket.done:
+            size = self._n / self._groups
+            can_double = self._groups > 1 and 2 * size <= LARGEST_GROUP and self._n * size <= MOST_PAIRS
+            options = [
+                _Pass(self._groups // (1 + can_double), PARAMS.longer),
+                _Pass(self._groups, PARAMS.with_cuts),
+            ]
+            if not (options := [option for option in options if option not in done]):
+                return
+            trials = [(option, -at % option.groups) for at, option in enumerate(options)]
+            before = [self._cover.bound(position, option.groups) for option, position in trials]
+            self._solve(trials, [min(1, 2 / option.groups) for option in options])
+            gains = [
+                (self._cover.bound(position, option.groups) - old) * option.groups
+                for (option, position), old in zip(trials, before, strict=True)
+            ]
+            if max(gains) < PARAMS.least_gain * (self._bracket.upper - self._bracket.lower):
+                return
+            chosen, position = trials[int(np.argmax(gains))]
+            done.add(chosen)
+            self._groups = chosen.groups
+            self._semidefinite(chosen, position)
+
+    def _neighbours(self, groups: int, at_most: int | None = None) -> None:
+        cloud, deadline, members = self._cloud, self._bracket.deadline, self._cover.members(groups)[:at_most]
+
+        def solved(rows: Ints) -> Part | None:
+            rows = np.random.default_rng(0).permutation(rows)
+            with suppress(OutOfTime):
+                deadline.check()
+                points, potentials = cloud.points[rows].astype(np.float64), self._potentials[rows]
+                return Part(rows, neighbour_dual(points, cloud.weights[rows], self._k, potentials, deadline))
+            return None
+
+        with single_threaded_blas(), logged(NEIGHBOURS, self._bracket) as stage:
+            # A large group keeps all threads busy by itself.
+            width = 1 if self._n / groups > 2 * LARGEST_GROUP else 2 * threads.thread_count()
+            for head in range(0, len(members), width):
+                if self._bracket.done:
+                    return
+                for position, part in enumerate(
+                    threads.parallel_map(solved, members[head : head + width]), head
+                ):
+                    if part:
+                        self._potentials[part.rows] = part.dual.next_potentials
+                        self._cover.offer(position, groups, part, NEIGHBOURS)
+                        stage.work["groups solved"] += 1
+
+    def _semidefinite(self, plan: _Pass, but: int = -1) -> None:
+        jobs = [(plan, position) for position in range(plan.groups) if position != but]
+        width = threads.thread_count()
+        self._solve(jobs, [1 / -(-(len(jobs) - done // width * width) // width) for done in range(len(jobs))])
+
+    def _solve(self, jobs: list[tuple[_Pass, int]], shares: list[float]) -> None:
+        bracket, cloud = self._bracket, self._cloud
+        members = {plan.groups: self._cover.members(plan.groups) for plan in {plan for plan, _ in jobs}}
+        deadline, gap = TravellingDeadline(parent=bracket.deadline), (1 - bracket.target / bracket.upper) / 4
+
+        def task(at: int) -> _Task:
+            plan, position = jobs[at]
+            rows, part = members[plan.groups][position], self._cover.part(position, plan.groups)
+            is_warm = (
+                part
+                and isinstance(part.dual, Dual)
+                and len(part.rows) == len(rows)
+                and not len(part.dual.cuts)
+            )
+            earlier = part.dual if part and is_warm else None
+            points = (
+                (cloud.points, rows)
+                if self._executor in (None, threads)
+                else (cloud.points[rows], slice(None))
+            )
+            return _Task(
+                *points,
+                cloud.weights[rows],
+                self._labels[rows],
+                self._k,
+                plan.effort,
+                earlier,
+                gap,
+                shares[at],
+                deadline,
+            )
+
+        with single_threaded_blas(), logged(METHOD, bracket) as stage:
+            try:
+                results = spread(_best_dual, [task(at) for at in range(len(jobs))], self._executor, deadline)
+                for (plan, position), (duals, was_cut) in zip(jobs, results, strict=False):
+                    if was_cut:
+                        deadline.note_cut()
+                    for dual in duals:
+                        self._cover.offer(
+                            position, plan.groups, Part(members[plan.groups][position], dual), METHOD
+                        )
+                        stage.work["groups solved"] += 1
+                    if bracket.closed:
+                        return
+            finally:
+                deadline.end()
+
+
+def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
+    deadline, size = (
+        task.deadline.share(task.share, PARAMS.least_seconds * len(task.labels) ** 2),
+        len(task.labels),
+    )
+    if not deadline.allows(PARAMS.least_seconds * size**2 / 3):
+        return [], True
+    with single_threaded_blas():
+        group = Group(task.points[task.rows].astype(np.float64), task.weights, task.k, task.labels)
+        start = partial(Group.prices_of, dual=task.earlier) if task.earlier else Group.neighbour_prices
+        duals = improving_duals(group, task.effort, task.gap, deadline, start)
+        return list(deque(duals, maxlen=1)), deadline.has_cut_work
