@@ -19,6 +19,7 @@ from certify.problem.arrays import (
 from certify.problem.instance import Centers, Instance, Objective, Source
 from certify.problem.keywords import ProblemKeywords, Role, keywords_in
 from certify.problem.matrices import ROUNDING_ERROR, as_meant, check_reachable, checked_matrix, is_sparse
+from certify.problem.network import Network
 from certify.problem.options import check_keywords, choice, number_between, whole_number
 from certify.text.numbers import counted
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
@@ -45,14 +46,18 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
             raise InputError("candidates can't be given with a matrix: its columns are the candidates")
         if keywords.get("standardize"):
             raise InputError("standardize needs coordinates, not distances")
-        matrix = checked_matrix(values, source, keywords.get("same_points"))
+        matrix = (
+            values
+            if isinstance(values, Network)
+            else checked_matrix(values, source, keywords.get("same_points"))
+        )
         m = matrix.shape[1]
         if keywords.get("same_points") is not None:
             source = replace(source, recipe={"same_points": bool(keywords["same_points"])} | source.recipe)
     else:
         points, candidates, source = _coordinates(values, source, metric, dropped, keywords)
         m = len(points if candidates is None else candidates)
-    if matrix is not None:
+    if matrix is not None and not isinstance(matrix, Network):
         check_reachable(matrix, weights, source)
     fixed = checked_indices("fixed", keywords.get("fixed"), m, source.candidate_names)
     centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
@@ -75,7 +80,7 @@ def _complete(
         raise InputError(
             "symmetric applies only to a dense matrix, with metric='precomputed', or a list of pairs"
         )
-    if is_sparse(values):
+    if is_sparse(values) or isinstance(values, Network):
         return values, checked_weights(keywords.get("weights"), values.shape[0]), np.empty(0, np.int64)
     if source.table is None:  # a table's numbers are a fresh array already
         values = float_array(values, source, metric is Metric.EUCLIDEAN and not keywords.get("standardize"))

@@ -33,6 +33,8 @@ def points_of(name: str) -> np.ndarray:
         return make_blobs(1_000_000, 2, centers=10, random_state=3)[0]
     if name == "16-d mixture":
         return make_blobs(100_000, 16, centers=20, cluster_std=3, random_state=3)[0]
+    if name == "32-d mixture":
+        return make_blobs(20_000, 32, centers=50, cluster_std=4, random_state=3)[0]
     if name == "uniform":
         return np.random.default_rng(0).random((1_000_000, 2))
     if name == "digits":

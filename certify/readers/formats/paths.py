@@ -2,14 +2,26 @@
 
 import numpy as np
 
-from certify.problem.arrays import check_size
+from certify.problem.arrays import LARGEST_VALUE, check_size
+from certify.problem.network import Network
 from certify_lp.runtime.arrays import Floats, Ints
+
+_MANY_NODES = 1500  # With fewer, all shortest paths take a fraction of a second.
 
 
 def shortest_paths(
-    n: int, tails: Ints, heads: Ints, lengths: Floats, directed: bool, targets: Ints | None = None
-) -> Floats:
-    """Nodes by targets, inf where there is no way. Of parallel edges the shortest counts."""
+    n: int,
+    tails: Ints,
+    heads: Ints,
+    lengths: Floats,
+    directed: bool,
+    targets: Ints | None = None,
+    may_wait: bool = False,
+) -> Floats | Network:
+    """Nodes by targets, inf where there is no way. Of parallel edges the shortest counts.
+
+    If the matrix `may_wait`, a large network in which every node reaches every other is returned in its place.
+    """
     m = n if targets is None else len(targets)
     check_size(f"a graph of {n:,} nodes", n, m, "; name fewer nodes as candidates")
     if not directed:
@@ -19,7 +31,9 @@ def shortest_paths(
             distances = _in_small_integers(n, tails, heads, lengths, dtype)
             if distances is not None:
                 return distances if targets is None else distances[:, targets]
-    return _dijkstra(n, tails, heads, lengths, targets)
+    network = _network(n, tails, heads, lengths, targets)
+    is_plain = may_wait and targets is None and n > _MANY_NODES and lengths.sum() < LARGEST_VALUE
+    return network if is_plain and _is_connected(network) else network.matrix()
 
 
 def _in_small_integers(
@@ -40,11 +54,16 @@ def _in_small_integers(
     return distances.astype(np.float64) if distances.max() < far else None
 
 
-def _dijkstra(n: int, tails: Ints, heads: Ints, lengths: Floats, targets: Ints | None) -> Floats:
-    from scipy.sparse import csgraph, csr_array
+def _network(n: int, tails: Ints, heads: Ints, lengths: Floats, targets: Ints | None) -> Network:
+    from scipy.sparse import csr_array
 
     order = np.argsort(lengths, kind="stable")
     kept = order[np.unique((tails * n + heads)[order], return_index=True)[1]]
     ends = heads[kept].astype(np.int32), tails[kept].astype(np.int32)
-    backward = csr_array((lengths[kept], ends), (n, n))
-    return np.asarray(csgraph.dijkstra(backward, indices=targets).T)
+    return Network(csr_array((lengths[kept], ends), (n, n)), targets)
+
+
+def _is_connected(network: Network) -> bool:
+    from scipy.sparse.csgraph import connected_components
+
+    return bool(connected_components(network.backward, connection="strong")[0] == 1)

@@ -3,6 +3,7 @@
 A group's result replaces those of its parts as soon as it is better, so the bound rises steadily.
 """
 
+import math
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -11,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from certify.solver.wide.neighbours import neighbour_dual
-from certify.solver.wide.partition import Partition
-from certify_lp.bracket import Bracket
+from certify.solver.wide.search import WideSearch
 from certify_lp.runtime import threads
 from certify_lp.runtime.arrays import Floats, Ints, Rows
 from certify_lp.runtime.blas import single_threaded_blas
@@ -35,10 +35,11 @@ class WideBoundParams(NamedTuple):
     least_per_centre: int = 2  # or under the neighbour bound.
     neighbour_pairs: float = 2e7  # That one group may keep, at 8 bytes each.
     neighbour_group: int = 2**15
-    first: Effort = Effort(12, 0, 0.3)  # These steps gain nine tenths of what plain ones can.
-    longer: Effort = Effort(40, 0, 0.3)
-    with_cuts: Effort = Effort(10, 4, 1.0)
-    pass_seconds: float = 1.2e-7  # For each pair of a group, in the first semidefinite pass on two cores.
+    # Twelve steps gain nine tenths of what plain ones can. The second start suits small clusters that overlap.
+    firsts: tuple[Effort, ...] = (Effort(12, 0), Effort(12, 0, 0.3, Group.neighbour_prices))
+    plain_steps: int = 40  # In later passes.
+    cut_rounds: tuple[int, ...] = (2, 8)
+    cut_group: int = 1024  # Cuts in larger groups are too slow to gain.
     least_gain: float = 0.03  # Of the gap; a trial that gains less isn't worth a pass.
     least_seconds: float = 4e-7  # For each pair of a group; with less, it is better to leave some groups out.
 
@@ -67,10 +68,11 @@ class _Task(NamedTuple):
 
 
 class WideBounds:
-    def __init__(self, partition: Partition, bracket: Bracket[Any], executor: Any) -> None:
+    def __init__(self, search: WideSearch, executor: Any) -> None:
         """Raises OutOfTime."""
-        self._cloud, self._labels, self._bracket = partition.cloud, partition.labels.copy(), bracket
-        self._n, self._k = len(self._labels), len(partition.means)
+        partition, bracket = search.best, search.bracket
+        self._search, self._cloud, self._bracket = search, search.cloud, bracket
+        self._n, self._k = len(partition.labels), search.k
         self._executor = threads if executor is None and threads.thread_count() > 1 else executor
         self.is_semidefinite = self._k <= PARAMS.semidefinite_k
         per_centre = PARAMS.points_per_centre if self.is_semidefinite else PARAMS.least_per_centre
@@ -83,17 +85,15 @@ class WideBounds:
         )
         moments = partition.moments() if self.is_semidefinite else np.zeros((self._n, 1), np.float32)
         self._groups = 2**depth
-        self._cover = Cover(matched_groups(moments, self._labels, depth, bracket.deadline), bracket)
+        self._cover = Cover(matched_groups(moments, partition.labels, depth, bracket.deadline), bracket)
         self._potentials = np.zeros(self._n)
+        self._done: list[_Pass] = []
 
     def first_group(self) -> None:
         self._neighbours(self._groups, at_most=1)
 
     def first_neighbours(self) -> None:
-        """Unless that would take the time which just suffices for the better bound."""
-        deadline, needed = self._bracket.deadline, PARAMS.pass_seconds * self._n**2 / self._groups
-        if not self.is_semidefinite or deadline.allows(1.5 * needed) or not deadline.allows(0.8 * needed):
-            self._neighbours(self._groups)
+        self._neighbours(self._groups)
 
     def more_neighbours(self) -> None:
         """Groups four times as large, and the largest twice, as each pass improves the potentials."""
@@ -104,33 +104,39 @@ class WideBounds:
             self._neighbours(groups)
 
     def first_semidefinite(self) -> None:
-        self._semidefinite(_Pass(self._groups, PARAMS.first))
+        self._run_best([_Pass(self._groups, effort) for effort in PARAMS.firsts], -np.inf)
 
     def more_semidefinite(self) -> None:
-        """Try each further pass on one group, and run the one that gains most."""
-        done = {_Pass(self._groups, PARAMS.first)}
         while not self._bracket.done:
-            size = self._n / self._groups
-            can_double = self._groups > 1 and 2 * size <= LARGEST_GROUP and self._n * size <= MOST_PAIRS
-            options = [
-                _Pass(self._groups // (1 + can_double), PARAMS.longer),
-                _Pass(self._groups, PARAMS.with_cuts),
+            groups, size, style = self._groups, self._n / self._groups, self._done[0].effort
+            can_double = groups > 1 and 2 * size <= LARGEST_GROUP and self._n * size <= MOST_PAIRS
+            doubled = groups // 2 if can_double else groups
+            plain = [_Pass(doubled, style._replace(plain_steps=PARAMS.plain_steps))]
+            with_cuts = [
+                _Pass(doubled if 2 * size <= PARAMS.cut_group else groups, style._replace(cut_rounds=rounds))
+                for rounds in PARAMS.cut_rounds
             ]
-            if not (options := [option for option in options if option not in done]):
+            options = [[each for each in kind if each not in self._done][:1] for kind in (plain, with_cuts)]
+            least = PARAMS.least_gain * (self._bracket.upper - self._bracket.lower)
+            if not self._run_best([*options[0], *options[1]], least):
                 return
-            trials = [(option, -at % option.groups) for at, option in enumerate(options)]
-            before = [self._cover.bound(position, option.groups) for option, position in trials]
-            self._solve(trials, [min(1, 2 / option.groups) for option in options])
-            gains = [
-                (self._cover.bound(position, option.groups) - old) * option.groups
-                for (option, position), old in zip(trials, before, strict=True)
-            ]
-            if max(gains) < PARAMS.least_gain * (self._bracket.upper - self._bracket.lower):
-                return
-            chosen, position = trials[int(np.argmax(gains))]
-            done.add(chosen)
-            self._groups = chosen.groups
-            self._semidefinite(chosen, position)
+
+    def _run_best(self, options: list[_Pass], least_gain: float) -> bool:
+        """Try each pass on its first group, and complete the one that gains most, if that is enough."""
+        before = [self._cover.bound(0, option.groups) for option in options]
+        after = self._solve(
+            [(option, 0) for option in options], [min(1, 2 / option.groups) for option in options]
+        )
+        gains = [(new - old) * option.groups for option, old, new in zip(options, before, after, strict=True)]
+        if not options or max(gains) < least_gain:
+            return False
+        chosen, width = options[int(np.argmax(gains))], threads.thread_count()
+        self._groups, jobs = chosen.groups, [(chosen, position) for position in range(1, chosen.groups)]
+        self._done.append(chosen)
+        self._solve(
+            jobs, [1 / math.ceil((len(jobs) - done // width * width) / width) for done in range(len(jobs))]
+        )
+        return True
 
     def _neighbours(self, groups: int, at_most: int | None = None) -> None:
         cloud, deadline, members = self._cloud, self._bracket.deadline, self._cover.members(groups)[:at_most]
@@ -157,13 +163,9 @@ class WideBounds:
                         self._cover.offer(position, groups, part, NEIGHBOURS)
                         stage.work["groups solved"] += 1
 
-    def _semidefinite(self, plan: _Pass, but: int = -1) -> None:
-        jobs = [(plan, position) for position in range(plan.groups) if position != but]
-        width = threads.thread_count()
-        self._solve(jobs, [1 / -(-(len(jobs) - done // width * width) // width) for done in range(len(jobs))])
-
-    def _solve(self, jobs: list[tuple[_Pass, int]], shares: list[float]) -> None:
-        bracket, cloud = self._bracket, self._cloud
+    def _solve(self, jobs: list[tuple[_Pass, int]], shares: list[float]) -> list[float]:
+        """Returns each group's bound, or 0 if it got none."""
+        bracket, cloud, bounds = self._bracket, self._cloud, [0.0] * len(jobs)
         members = {plan.groups: self._cover.members(plan.groups) for plan in {plan for plan, _ in jobs}}
         deadline, gap = TravellingDeadline(parent=bracket.deadline), (1 - bracket.target / bracket.upper) / 4
 
@@ -177,7 +179,7 @@ class WideBounds:
                 and not len(part.dual.cuts)
             )
             earlier = part.dual if part and is_warm else None
-            points = (
+            points: tuple[Rows, Ints | slice] = (
                 (cloud.points, rows)
                 if self._executor in (None, threads)
                 else (cloud.points[rows], slice(None))
@@ -185,7 +187,7 @@ class WideBounds:
             return _Task(
                 *points,
                 cloud.weights[rows],
-                self._labels[rows],
+                self._search.best.labels[rows],
                 self._k,
                 plan.effort,
                 earlier,
@@ -197,18 +199,21 @@ class WideBounds:
         with single_threaded_blas(), logged(METHOD, bracket) as stage:
             try:
                 results = spread(_best_dual, [task(at) for at in range(len(jobs))], self._executor, deadline)
-                for (plan, position), (duals, was_cut) in zip(jobs, results, strict=False):
+                for at, (duals, was_cut) in enumerate(results):
+                    plan, position = jobs[at]
                     if was_cut:
                         deadline.note_cut()
                     for dual in duals:
+                        bounds[at] = dual.bound
                         self._cover.offer(
                             position, plan.groups, Part(members[plan.groups][position], dual), METHOD
                         )
                         stage.work["groups solved"] += 1
                     if bracket.closed:
-                        return
+                        break
             finally:
                 deadline.end()
+        return bounds
 
 
 def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
@@ -220,6 +225,6 @@ def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
         return [], True
     with single_threaded_blas():
         group = Group(task.points[task.rows].astype(np.float64), task.weights, task.k, task.labels)
-        start = partial(Group.prices_of, dual=task.earlier) if task.earlier else Group.neighbour_prices
-        duals = improving_duals(group, task.effort, task.gap, deadline, start)
+        start = partial(Group.prices_of, dual=task.earlier) if task.earlier else task.effort.start
+        duals = improving_duals(group, task.effort._replace(start=start), task.gap, deadline)
         return list(deque(duals, maxlen=1)), deadline.has_cut_work

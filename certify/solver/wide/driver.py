@@ -1,7 +1,9 @@
 """Wide data: a sensible clustering first, the cheap bounds next, and then ever better ones of both."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +26,7 @@ class WideParams(NamedTuple):
     last_tolerance: float = 1e-7
     patience: int = 3  # Relocations that may fail in a row before the costly bounds start,
     clear_gain: float = 1e-3  # where only this counts as a success;
-    later_patience: int = 25  # and after the first of those bounds.
+    later_patience: int = 25  # and after those bounds.
     search_share: float = 0.1  # Of the time, for each stage of the search.
     few_values: int = 2**21  # The closed forms are instant up to here,
     many_rows: int = 100_000  # and far quicker than a pass over groups from here on.
@@ -51,7 +53,7 @@ def solve_wide(
         bracket.offer_upper(0.0, cloud.points.astype(np.float64))
         return
     bracket = bracket.afresh(bracket.deadline.less(cloud.points.size * (k + 60) / PARAMS.labelling_rate))
-    search, deadline = WideSearch(cloud, k, bracket, seed), bracket.deadline
+    search, deadline = WideSearch(cloud, k, bracket, np.random.default_rng(seed)), bracket.deadline
     with logged("first clustering", bracket):
         search.begin(start)
         search.descend(
@@ -62,20 +64,34 @@ def solve_wide(
     if k == 1 or bracket.done or not search.cost > 1e-280:
         return
     with suppress(OutOfTime):
-        if _suit_closed_forms(search):
-            _relocate(search, PARAMS.patience, deadline.share(3 * PARAMS.search_share), PARAMS.clear_gain)
-            _offer_closed_forms(search)
-        bounds = WideBounds(search.best, bracket, executor)
-        bounds.first_group()
-        search.descend(PARAMS.first_tolerance, deadline)
-        bounds.first_neighbours()
-        _relocate(search, PARAMS.patience, deadline.share(PARAMS.search_share), PARAMS.clear_gain)
-        bounds.first_semidefinite() if bounds.is_semidefinite else bounds.more_neighbours()
-        share = PARAMS.search_share if bounds.is_semidefinite else 1
-        _relocate(search, PARAMS.later_patience, deadline.share(share), PARAMS.tolerance)
-        if bounds.is_semidefinite:
-            bounds.more_semidefinite()
-    search.descend(PARAMS.last_tolerance, deadline)
+        for stage in _stages(search, executor):
+            stage()
+            if bracket.done:
+                return
+
+
+def _stages(search: WideSearch, executor: Executor | None) -> Iterator[Callable[[], None]]:
+    deadline = search.bracket.deadline
+
+    def relocations(patience: int, share: float, least_gain: float) -> Callable[[], None]:
+        return partial(_relocate, search, patience, deadline.share(share), least_gain)
+
+    if _suit_closed_forms(search):
+        yield relocations(PARAMS.patience, 3 * PARAMS.search_share, PARAMS.clear_gain)
+        yield partial(_offer_closed_forms, search)
+    bounds = WideBounds(search, executor)
+    yield bounds.first_group
+    yield partial(search.descend, PARAMS.first_tolerance, deadline)
+    yield bounds.first_neighbours
+    yield relocations(PARAMS.patience, PARAMS.search_share, PARAMS.clear_gain)
+    if bounds.is_semidefinite:
+        yield bounds.first_semidefinite
+        yield relocations(PARAMS.later_patience, PARAMS.search_share, PARAMS.tolerance)
+        yield bounds.more_semidefinite
+    else:
+        yield bounds.more_neighbours
+    yield relocations(PARAMS.later_patience, 1, PARAMS.tolerance)
+    yield partial(search.descend, PARAMS.last_tolerance, deadline)
 
 
 def _relocate(search: WideSearch, patience: int, deadline: Deadline, least_gain: float) -> None:

@@ -18,9 +18,11 @@ class WideSearchParams(NamedTuple):
     seeding_growth: int = 4  # Each round adds this fraction of the seeds so far.
     sample_rows: int = 3000  # Enough to tell good arrangements of few centres from bad ones,
     rows_per_centre: int = 60  # if each has this many.
-    sample_patience: int = 3  # Relocations in a row that may fail on the sample.
-    clear_gain: float = 4e-3  # A sample's smaller gains are mostly luck.
+    first_patience: int = 3  # Relocations in a row that may fail on the first sample,
+    later_patience: int = 12  # and on later ones, which are twice as large.
+    clear_gain: float = 3e-3  # A sample's smaller gains are mostly luck.
     rough: float = 2e-4  # A descent to this tolerance shows whether a trial may win.
+    most_restarted: int = 30  # With more centres, a fresh start never beats a relocation.
     breadth: int = 10  # The first relocations move this fraction of the centres.
 
 
@@ -32,30 +34,26 @@ class WideSearch:
 
     best: Partition
 
-    def __init__(self, cloud: WideSet, k: int, bracket: Bracket[Floats], seed: int) -> None:
-        self.cloud, self.k, self.bracket = cloud, k, bracket
-        self._rng = np.random.default_rng(seed)
-        self._rows = self._rng.permutation(len(cloud.points))
-        self._last_gain = 1.0
-        self.cost, self.trials, self._breadth = np.inf, 0, 1 + k // PARAMS.breadth
+    def __init__(self, cloud: WideSet, k: int, bracket: Bracket[Floats], rng: np.random.Generator) -> None:
+        self.cloud, self.k, self.bracket, self._rng = cloud, k, bracket, rng
+        self._rows = rng.permutation(len(cloud.points))
+        self.cost, self.trials, self._breadth, self._last_gain = np.inf, 0, 1 + k // PARAMS.breadth, 1.0
+        self._sample_size = max(PARAMS.sample_rows, PARAMS.rows_per_centre * k)
+        self._has_samples = 4 * self._sample_size <= len(self._rows) and k > 1
 
     def begin(self, start: NDArray[Any] | None = None) -> None:
         """Give every point a cluster, whatever the deadline. `start` may have any number of rows."""
-        cloud, k, rows, deadline = self.cloud, self.k, self._rows, self.bracket.deadline
+        cloud, k, deadline = self.cloud, self.k, self.bracket.deadline
         if start is not None:
             fit = cloud.fit(np.array(start, np.float64)[:k])
-            self.best = Partition(cloud, cloud.means(fit.centres, fit.labels), cloud.everyone, fit.labels)
-            self.best.found(self._drawn(cloud.weights * fit.first**2, k - len(fit.centres)))
-            self._keep(self.best, rows)
-            return
-        seeds = self._seeds(deadline)
-        self.best = Partition(cloud, cloud.points[seeds].astype(np.float64), seeds, np.arange(k))
-        sample = np.union1d(seeds, rows[: max(PARAMS.sample_rows, PARAMS.rows_per_centre * k)])
-        if 4 * len(sample) <= len(rows) and k > 1:
-            self._search_sample(self._rng.permutation(sample), deadline.share(0.5))
-        self.best.sweep(rows[self.best.labels[rows] < 0], None)
-        self.cost, self._breadth = np.inf, 1 + k // PARAMS.breadth
-        self._keep(self.best, rows)
+            first = Partition(cloud, cloud.means(fit.centres, fit.labels), cloud.everyone, fit.labels)
+            first.found(self._drawn(cloud.weights * fit.first**2, k - len(fit.centres)))
+        elif self._has_samples:
+            first = self._from_sample(self._sample_size, PARAMS.first_patience, deadline.share(0.5))
+        else:
+            seeds = self._seeds(deadline)
+            first = self._completed(cloud.points[seeds].astype(np.float64), seeds, np.arange(k))
+        self._keep(first)
 
     def descend(self, tolerance: float, deadline: Deadline, rounds: int = 1000) -> None:
         """Offers each round, as the first ones take long and gain much."""
@@ -64,63 +62,75 @@ class WideSearch:
                 return
             before = self.cost
             self.best.descend(self._rows, tolerance * self.cost, deadline, rounds=1)
-            self._keep(self.best, self._rows)
+            self._keep(self.best)
             self._last_gain = 1 - self.cost / before if before else 0.0
 
     def improve(self, patience: int, deadline: Deadline, least_gain: float) -> None:
         """Relocate centres until `patience` trials in a row gain less than this share."""
-        self._relocate(self._rows, patience, least_gain, deadline)
-
-    def _search_sample(self, sample: Ints, deadline: Deadline) -> None:
-        self.best.sweep(sample[self.best.labels[sample] < 0], None)
-        self.best.descend(sample, 5 * PARAMS.rough * self.best.costs(sample).sum(), deadline)
-        self._keep(self.best, sample)
-        self._relocate(sample, PARAMS.sample_patience, PARAMS.clear_gain, deadline)
-
-    def _relocate(self, rows: Ints, patience: int, least_gain: float, deadline: Deadline) -> None:
-        failures = 0
+        failures, rows, rough = 0, self._rows, max(PARAMS.rough, least_gain / 4)
         while failures < patience and self.cost > 0 and not (deadline.expired or self.bracket.closed):
-            before, trial = self.cost, self._breathed(rows, deadline)
-            self.trials += 1
-            trial.descend(rows, max(PARAMS.rough, least_gain / 2) * self.cost, deadline)
-            if len(rows) == len(self._rows) and trial.costs(rows).sum() < self.cost * (1 + 2 * PARAMS.rough):
-                trial.descend(rows, PARAMS.rough / 20 * self.cost, deadline)
-            self._keep(trial, rows)
+            before, trial = self.cost, self._trial(deadline)
+            trial.descend(rows, rough * self.cost, deadline)
+            if least_gain < PARAMS.clear_gain and trial.costs(rows).sum() < self.cost * (1 + 2 * rough):
+                trial.descend(rows, least_gain / 2 * self.cost, deadline)
+            self._keep(trial)
             failures = 0 if self.cost < before * (1 - least_gain) else failures + 1
             if failures:
                 self._breadth = max(self._breadth * 2 // 3, int(self._rng.integers(1, 3)))
 
-    def _breathed(self, rows: Ints, deadline: Deadline) -> Partition:
+    def _trial(self, deadline: Deadline) -> Partition:
+        """Few centres have few and very different optima, which only bold moves connect."""
+        self.trials += 1
+        if self._has_samples and self.trials % 2 and self.k <= PARAMS.most_restarted:
+            return self._from_sample(2 * self._sample_size, PARAMS.later_patience, deadline)
+        trial = self.best.copy()
+        if self._breadth <= 2 and self.trials % 4 in (1, 2):
+            trial.dissolve(self._rng.integers(self.k, size=1), self._rows)
+            trial.found(self._drawn(self._point_costs, 1))
+            return trial
+        return self._breathed(trial, deadline)
+
+    def _from_sample(self, size: int, patience: int, deadline: Deadline) -> Partition:
+        rows = self._rng.choice(len(self._rows), size, replace=False)
+        sample = WideSet(self.cloud.points[rows], self.cloud.weights[rows])
+        search = WideSearch(sample, self.k, Bracket(0, deadline), self._rng)
+        search.begin()
+        search.descend(5 * PARAMS.rough, deadline)
+        search.improve(patience, deadline, PARAMS.clear_gain)
+        return self._completed(search.best.means, rows, search.best.labels)
+
+    def _completed(self, means: Floats, rows: Ints, labels: Ints) -> Partition:
+        partition = Partition(self.cloud, means, rows, labels)
+        partition.sweep(self._rows[partition.labels[self._rows] < 0], None)
+        return partition
+
+    def _breathed(self, trial: Partition, deadline: Deadline) -> Partition:
         """Split costly clusters, let all settle a little, and dissolve as many of those that are missed least."""
-        trial, rng = self.best.copy(), self._rng
-        labels, count = trial.labels[rows], min(self._breadth, self.k)
-        split = np.argsort(-self._cluster_costs * rng.uniform(0.3 if count > 2 else 0, 1, self.k))[:count]
-        members, order = np.full(self.k, rows[0]), np.argsort(self._row_costs * rng.random(len(rows)))
-        members[labels[order]] = rows[order]  # the last to be written is a costly one
+        rng, k, count = self._rng, self.k, min(self._breadth, self.k)
+        cluster_costs = np.bincount(trial.labels, self._point_costs, k)
+        split = np.argsort(-cluster_costs * rng.uniform(0.3 if count > 2 else 0, 1, k))[:count]
+        members, order = np.zeros(k, np.int64), np.argsort(self._point_costs * rng.random(len(self._rows)))
+        members[trial.labels[order]] = order  # the last to be written is a costly one
         trial.found(members[split])
-        trial.descend(rows, 0, deadline, rounds=1)
-        losses = rng.uniform(1, 1.5, len(trial.means)) * np.bincount(
-            trial.labels[rows], self.cloud.weights[rows] * trial.margins[rows], len(trial.means)
+        trial.descend(self._rows, 0, deadline, rounds=1)
+        losses = rng.uniform(1, 1.5, k + count) * np.bincount(
+            trial.labels, self.cloud.weights * trial.margins, k + count
         )
         scaled, gone = (trial.means - self.cloud.origin) * self.cloud.scale, []
+        norms = np.square(scaled).sum(axis=1)
         for _ in range(count):
             gone.append(int(losses.argmin()))
-            apart = (
-                np.einsum("ij,ij->i", scaled, scaled - 2 * scaled[gone[-1]]) if count > 1 else losses.copy()
-            )
+            apart = norms - 2 * np.einsum("ij,j->i", scaled, scaled[gone[-1]])
             apart[gone] = np.inf
             losses[apart.argmin()], losses[gone] = np.finfo(float).max, np.inf  # Its neighbour covers for it.
-        trial.dissolve(np.array(gone), rows)
+        trial.dissolve(np.array(gone), self._rows)
         return trial
 
-    def _keep(self, partition: Partition, rows: Ints) -> None:
-        costs = partition.costs(rows)
-        if (cost := float(costs.sum())) >= self.cost and partition is not self.best:
-            return
-        self._last_gain = self._last_gain if partition is self.best else 1.0
-        self.best, self.cost, self._row_costs = partition, cost, costs
-        self._cluster_costs = np.bincount(partition.labels[rows], costs, self.k)
-        if len(rows) == len(self._rows):
+    def _keep(self, partition: Partition) -> None:
+        costs, is_new = partition.costs(self.cloud.everyone), partition is not vars(self).get("best")
+        if (cost := float(costs.sum())) < self.cost or not is_new:
+            self.best, self.cost, self._point_costs = partition, cost, costs
+            self._last_gain = 1.0 if is_new else self._last_gain
             fit = Fit(partition.means.copy(), partition.labels, costs, costs, cost)
             self.bracket.offer_upper(self.cloud.rounded_up(fit), fit.centres)
 

@@ -37,6 +37,7 @@ class Effort(NamedTuple):
     plain_steps: int
     cut_rounds: int
     penalty: float = 1.5  # Times the cost of an average cluster, which balances the two residuals.
+    start: Callable[[Group], Floats] = Group.margin_prices
 
 
 PLAIN = Effort(20, 0)  # Without cuts, the bound has little more to gain after these steps,
@@ -93,17 +94,11 @@ class Admm:
         self._multipliers = np.concatenate([self._multipliers[active], np.zeros(len(new))])[first]
 
 
-def improving_duals(
-    group: Group,
-    effort: Effort,
-    gap: float,
-    deadline: Deadline,
-    start: Callable[[Group], Floats] = Group.margin_prices,
-) -> Iterator[Dual]:
+def improving_duals(group: Group, effort: Effort, gap: float, deadline: Deadline) -> Iterator[Dual]:
     """Ever better bounds, until one is within `gap` of the group's cost or they hardly rise any more."""
     if group.is_hopeless:
         return
-    admm = Admm(group, effort.penalty, start(group))
+    admm = Admm(group, effort.penalty, effort.start(group))
     gaps = [1.0]
     reserve = 1e-10 * group.size**3  # seconds for working out a bound, until that has been measured
     for round_ in range(1 + effort.cut_rounds):

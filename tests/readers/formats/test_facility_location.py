@@ -132,7 +132,8 @@ def test_against_enumeration(kind, tmp_path):
         rng = np.random.default_rng(seed)
         data, keywords, distances, weights, fixed = kind(rng, tmp_path)
         k, objective = 2 + seed % 3, ("kmedian", "kmeans")[seed % 2]
-        best = float(optimum(exact_costs(distances, objective, "precomputed", weights), k, fixed))
+        summed = "kmedian" if kind is directions else objective  # spherical k-means squares nothing
+        best = float(optimum(exact_costs(distances, summed, "precomputed", weights), k, fixed))
         result = certify.solve(data, k, gap=0, objective=objective, centers="data", **keywords)
         assert result.status == "optimal"
         assert result.upper_bound == pytest.approx(best, rel=1e-9, abs=1e-12)
