@@ -48,10 +48,10 @@ def solve_presolved(
 
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
-        if presolved.wide_rows is not None:
-            solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
-        elif presolved.instance.is_spherical:
+        if presolved.instance.is_spherical:
             solve_spherical(presolved.point_set(), k, bracket, seed, first, executor)
+        elif presolved.wide_rows is not None:
+            solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
         elif is_free:
             solve_continuous(presolved.point_set(), k, bracket, seed, first, executor)
         else:

@@ -14,6 +14,7 @@ from certify.results.certificate import Certificate, Grounds, Status
 from certify.results.clustering import Clustering
 from certify.results.comparison import proved_saving
 from certify.solver.presolve import Presolved, has_wide_rows, unit_costs
+from certify.solver.unit_rows import unit_rows
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
 from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
@@ -43,14 +44,14 @@ def _nearest(instance: Instance, centres: Ints | Floats) -> tuple[Ints, float | 
     """The labels and, where the checker would take longer than the search did, a cost no lower than its own."""
     if instance.rows is None or not (instance.is_spherical or has_wide_rows(instance)):
         return unit_costs(instance, centres).nearest(np.arange(len(centres))).position, None
+    weights, error = instance.weights, 8 * (centres.shape[1] + 64) * EPSILON
     if instance.is_spherical:
-        units = embedded(np.asarray(instance.rows, np.float64), "cosine")
-        return WideSet(units, instance.weights, True).fit(centres.astype(np.float64)).labels, None
-    fit = WideSet(instance.rows, instance.weights).fit(centres.astype(np.float64))
-    is_safe_from_underflow = fit.cost > 1e-200 * max(instance.weights.sum(), 1)
-    return fit.labels, fit.cost * (
-        1 + 8 * (centres.shape[1] + 64) * EPSILON
-    ) if is_safe_from_underflow else None
+        fit = WideSet(unit_rows(instance.rows), weights / 2, True).fit(centres.astype(np.float64))
+        # Scaling moves both ends of each chord, which only long chords can bear.
+        cost = (math.sqrt(fit.cost) + 2 * error * math.sqrt(weights.sum())) ** 2 * (1 + error)
+        return fit.labels, cost if cost < fit.cost * (1 + 1e-10) and cost > 1e-200 else None
+    fit = WideSet(instance.rows, weights).fit(centres.astype(np.float64))
+    return fit.labels, fit.cost * (1 + error) if fit.cost > 1e-200 * max(weights.sum(), 1) else None
 
 
 def _without_empty_clusters(clustering: Clustering) -> Clustering:

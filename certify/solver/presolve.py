@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from certify.problem.instance import Centers, Instance
 from certify.problem.matrices import is_sparse
+from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.costs.tables import table_costs
@@ -64,6 +65,8 @@ class Presolved:
 
     def point_set(self) -> PointSet:
         """For free centres. Its costs are the problem's."""
+        if self.wide_rows is not None and self.instance.is_spherical:
+            return WideSet(unit_rows(self.wide_rows), self.weights / 2, is_spherical=True)
         if self.wide_rows is not None:
             return WideSet(self.wide_rows.astype(np.float64, copy=False), self.weights)
         assert isinstance(self.costs, PointCosts)
@@ -123,7 +126,8 @@ def presolve(instance: Instance) -> Presolved:
 
 
 def has_wide_rows(instance: Instance) -> bool:
-    is_free_kmeans = instance.centers is Centers.ANYWHERE and instance.power == 2 and not instance.conditions
+    is_squared = instance.power == 2 or instance.is_spherical
+    is_free_kmeans = instance.centers is Centers.ANYWHERE and is_squared and not instance.conditions
     return is_free_kmeans and instance.rows is not None and is_wide(instance.rows)
 
 
@@ -142,8 +146,11 @@ def _presolve_wide(instance: Instance, rows: Rows, served: Ints) -> Presolved:
 
 def _wide_costs(instance: Instance, rows: Rows, candidate_rows: Ints, weights: Floats) -> Costs:
     assert instance.sites is not None
-    points, sites = rows.astype(np.float64, copy=False), instance.sites[candidate_rows]
-    return PointCosts(points, sites, weights, instance.metric, 2, has_whole_weights(instance))
+    points, sites = (
+        embed(each, instance.metric)
+        for each in (rows.astype(np.float64, copy=False), instance.sites[candidate_rows])
+    )
+    return PointCosts(points, sites, weights, instance.metric, instance.power, has_whole_weights(instance))
 
 
 def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:

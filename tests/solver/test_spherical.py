@@ -66,3 +66,13 @@ def test_a_proof_of_version_1_keeps_its_squared_distances(tmp_path):
     assert loaded.upper_bound == pytest.approx((cdist(IRIS, loaded.centers, "cosine").min(axis=1) ** 2).sum())
     assert "squared cosine distances" in str(loaded)
     assert_proof_holds(loaded, IRIS, tmp_path / "proof")
+
+
+@pytest.mark.parametrize("shift", [0, 1e4])
+def test_wide_rows_of_any_length(shift, tmp_path):
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(2100, 128)) + shift) * rng.uniform(0.1, 9, (2100, 1))
+    result = certify.solve(points, 6, time_limit=0.5, **SPHERICAL)
+    assert result.upper_bound == pytest.approx(cdist(points, result.centers, "cosine").min(axis=1).sum())
+    assert_proof_holds(result, points, tmp_path / "proof")
+    assert certify.beta(result).applies

@@ -49,7 +49,8 @@ class WideSearch:
             first = Partition(cloud, cloud.means(fit.centres, fit.labels), cloud.everyone, fit.labels)
             first.found(self._drawn(cloud.weights * fit.first**2, k - len(fit.centres)))
         elif self._has_samples:
-            first = self._from_sample(self._sample_size, PARAMS.first_patience, deadline.share(0.5))
+            patience = PARAMS.first_patience if k <= PARAMS.most_restarted else 0
+            first = self._from_sample(self._sample_size, patience, deadline.share(0.5))
         else:
             seeds = self._seeds(deadline)
             first = self._completed(cloud.points[seeds].astype(np.float64), seeds, np.arange(k))
@@ -95,7 +96,7 @@ class WideSearch:
         sample = WideSet(self.cloud.points[rows], self.cloud.weights[rows])
         search = WideSearch(sample, self.k, Bracket(0, deadline), self._rng)
         search.begin()
-        search.descend(5 * PARAMS.rough, deadline)
+        search.descend(PARAMS.clear_gain if patience else 5 * PARAMS.clear_gain, deadline)
         search.improve(patience, deadline, PARAMS.clear_gain)
         return self._completed(search.best.means, rows, search.best.labels)
 
