@@ -60,6 +60,8 @@ class PushParams(NamedTuple):
         1.0  # What a verdict can spare may be given away up to this, if the bound is slow.
     )
     time_share: float = 0.5  # For one probe, so that a gentler one can follow.
+    few_dimensions: int = 10  # With more, a strong push leaves the bound loose,
+    first_looseness: float = 0.3  # by about this share of the cost times the square of its strength.
     fewer_gap: float = 0.02  # Dropping a centre that matters costs far more.
 
 
@@ -89,7 +91,8 @@ class Pushes:
         self._trials: dict[Profile, Trial] = {}
         self._done: dict[Profile, Probe] = {}
         self._fewer: list[Probe] | None = None
-        self._looseness = 0.0
+        is_wide = problem.points.shape[1] > PARAMS.few_dimensions
+        self._looseness = PARAMS.first_looseness * self.cost * is_wide
         """The last bound's distance from the best cost, over the square of the strength."""
 
     def most_promising(
@@ -137,7 +140,7 @@ class Pushes:
             ),
         )
         probe = self._bounded(problem, self._k, bracket, "push", {"strengths": strengths})
-        self._looseness = (bracket.upper - bracket.lower) / trial.strength**2
+        self._looseness = max(self._looseness / 2, (bracket.upper - bracket.lower) / trial.strength**2)
         own = float(
             problem.weights
             @ np.square(problem.points - self._reference.anchors[self._reference.homes]).sum(axis=1)
