@@ -79,7 +79,7 @@ class Job:
                 if self.save and attempt(self._save, verdicts.get(part) or one, part)
             ]
             if self.output:
-                attempt(_write_rows, certificates, self.output)
+                attempt(_write_rows, certificates, self.output, result)
             attempt(lambda: click.echo(records.as_json(result) if self.as_json else text.summary(result)))
             if self.report:
                 attempt(_write_report, result, self.report, self.save if "" in saved else None)
@@ -114,7 +114,7 @@ class Job:
             raise InputError(f"{path} is named for two outputs; give each a file of its own")
 
 
-def _write_rows(certificates: Mapping[str, Certificate], path: str) -> None:
+def _write_rows(certificates: Mapping[str, Certificate], path: str, result: Any) -> None:
     from certify.reporting.rows import write_rows
 
     found = {part: one.clustering for part, one in certificates.items() if one.clustering}
@@ -122,7 +122,7 @@ def _write_rows(certificates: Mapping[str, Certificate], path: str) -> None:
     if not found:
         click.echo(f"certify: there is no clustering to write to {path}", err=True)
         return
-    write_rows(found, path)
+    write_rows(found, path, result)
     _announce(path)
 
 

@@ -16,22 +16,27 @@ from certify.readers.tables.numbers import PATTERNS
 from certify.reporting.clusters import client_costs
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
+from certify.stability.analysis import Analysis
 
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
 
 
-def assignments(result: Certificate | Clustering) -> Any:
-    """Each client's cluster, centre and weighted cost, beside its identifier.
+def assignments(result: Certificate | Clustering | Analysis) -> Any:
+    """Each client's cluster, centre and weighted cost, beside its identifier. An analysis adds its firmness.
 
     For a pandas DataFrame this is one with the same index, and for all other data a polars DataFrame.
     """
+    firmness = _firmness(result)
+    result = result.certificate if isinstance(result, Analysis) else result
     if not isinstance(result, Certificate | Clustering):
-        raise InputError(f"assignments takes a certificate or a clustering, not {type(result).__name__}")
+        raise InputError(
+            f"assignments takes a certificate, an analysis or a clustering, not {type(result).__name__}"
+        )
     clustering = result.clustering if isinstance(result, Certificate) else result
     if clustering is None:
         raise InputError("the certificate has no clustering: time ran out before one was found")
     refuse_broken_fork()
-    source, added = clustering.instance.source, _added(clustering, "")
+    source, added = clustering.instance.source, _added(clustering, "") + firmness
     if source.table is not None and source.table.is_pandas:
         import pandas
 
@@ -45,12 +50,13 @@ def check_rows_path(path: FilePath) -> None:
         raise InputError(f"{path}: rows are written as .csv, .tsv, .txt or .parquet")
 
 
-def write_rows(clusterings: Mapping[str, Clustering], path: FilePath) -> None:
-    """Each clustering adds its columns, whose titles end in its key."""
+def write_rows(clusterings: Mapping[str, Clustering], path: FilePath, result: object = None) -> None:
+    """Each clustering adds its columns, whose titles end in its key. A `result` that is an analysis adds one."""
     check_rows_path(path)
     instance = next(iter(clusterings.values())).instance
     columns = _own_columns(instance)
     columns += [column for ending, found in clusterings.items() for column in _added(found, ending)]
+    columns += _firmness(result)
     suffix, table = Path(path).suffix.lower(), instance.source.table
     content = BytesIO()  # polars reports a full disk in its own ways, and in older releases not at all
     if suffix == ".parquet":
@@ -107,6 +113,10 @@ def _added(clustering: Clustering, ending: str) -> list[pl.Series]:
     columns["cost"] = pl.Series(client_costs(clustering)).round_sig_figs(13)  # hides the rounding margin
     columns["cost"] = columns["cost"].scatter(clustering.instance.dropped, None)
     return [column.alias(title + ending) for title, column in columns.items()]
+
+
+def _firmness(result: Any) -> list[pl.Series]:
+    return [pl.Series("firmness", result.core.firmness)] if isinstance(result, Analysis) else []
 
 
 def _frame(columns: list[pl.Series]) -> pl.DataFrame:

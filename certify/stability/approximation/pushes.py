@@ -140,7 +140,7 @@ class Pushes:
             ),
         )
         probe = self._bounded(problem, self._k, bracket, "push", {"strengths": strengths})
-        self._looseness = max(self._looseness / 2, (bracket.upper - bracket.lower) / trial.strength**2)
+        self._looseness = (bracket.upper - bracket.lower) / trial.strength**2
         own = float(
             problem.weights
             @ np.square(problem.points - self._reference.anchors[self._reference.homes]).sum(axis=1)

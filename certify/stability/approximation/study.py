@@ -35,6 +35,7 @@ class StudyParams(NamedTuple):
     first_rounds: int = 3  # Of some jumps and a climb; most unstable data shows itself in these.
     last_rounds: int = 12  # If neither side has decided.
     jumps: int = 5  # In a round; together they take about as long as a climb.
+    quick_points: int = 50_000  # For so few, a conclusion is drawn even when time is up.
     most_probes: int = 4  # For one question; later ones rarely gain.
     least_gain: float = 0.004  # Of the weight; a probe that promises less isn't worth its place in a proof.
     many_pairs: float = (
@@ -62,6 +63,7 @@ class Study:
         self._prover = Prover(self._problem, k, self._labels, self._reference)
         self._probes: list[Probe] = []
         self._searches: dict[float, tuple[RivalPool, FreeRivals | DiscreteRivals]] = {}
+        self._conclusions: dict[float, tuple[int, Conclusion]] = {}
         self._claims: dict[float, tuple[float, Rival | None]] = {}
 
     def threshold(self, eps: float) -> float:
@@ -76,17 +78,31 @@ class Study:
         return self._presolved.costs.n_clients * self._presolved.costs.n_candidates >= PARAMS.many_pairs
 
     def conclusion(self, eps: float) -> Conclusion:
-        return self._prover.conclusion(self.threshold(eps), self._probes)
+        if self._conclusions.get(eps, (-1,))[0] != len(self._probes):
+            self._conclusions[eps] = (
+                len(self._probes),
+                self._prover.conclusion(self.threshold(eps), self._probes),
+            )
+        return self._conclusions[eps][1]
+
+    def known(self, eps: float) -> Conclusion:
+        """The conclusion, unless there was no time to look at this ε at all."""
+        is_seen = eps in self._conclusions or self._probes or len(self._labels) <= PARAMS.quick_points
+        return self.conclusion(eps) if is_seen else Conclusion(1.0, np.zeros(len(self._labels), bool))
 
     def decide(self, eps: float, max_moved: float, deadline: Deadline) -> None:
         """Seek a rival, then a proof, and then a rival again, until one of them settles the verdict."""
+        if deadline.expired and self.certificate.k > 1:
+            return
         self._seek_rivals(eps, max_moved, PARAMS.first_rounds, deadline.share(PARAMS.first_share))
-        if self._pool(eps).most_moved <= max_moved:
+        if self._pool(eps).most_moved <= max_moved and (not deadline.expired or self.certificate.k == 1):
             self._prove(eps, max_moved, deadline.share(0.9))
-        if self._pool(eps).most_moved <= max_moved < self.conclusion(eps).high:
+        if not deadline.expired and self._pool(eps).most_moved <= max_moved < self.conclusion(eps).high:
             self._seek_rivals(eps, max_moved, PARAMS.last_rounds, deadline)
 
     def prove_core(self, eps: float, deadline: Deadline) -> None:
+        if deadline.expired:
+            return
         if eps not in self._searches:
             self._seek_rivals(eps, 1, PARAMS.first_rounds, deadline.share(PARAMS.first_share))
         self._search(eps)[1].mark_movable()
@@ -100,15 +116,14 @@ class Study:
                 self._push(eps, lambda found: float(found.firm.mean()), lambda _: False, deadline)
 
     def movable(self, eps: float) -> Mask:
-        return np.asarray(
-            np.any([self._pool(each).movable for each in {eps, *self._searches} if each <= eps], axis=0)
-        )
+        found = [self._pool(each).movable for each in self._searches if each <= eps]
+        return np.asarray(np.any([np.zeros(len(self._labels), bool), *found], axis=0))
 
     def result(self, eps: float, max_moved: float) -> ApproximationStability:
-        rivals = filter(None, (self._claim(each) for each in {eps, *self._searches} if each <= eps))
+        rivals = filter(None, (self._claim(each) for each in self._searches if each <= eps))
         rival = max(rivals, key=lambda each: each.low, default=None)
         return ApproximationStability(
-            self.certificate, eps, max_moved, self.conclusion(eps).high, rival, self.proof
+            self.certificate, eps, max_moved, self.known(eps).high, rival, self.proof
         )
 
     @property

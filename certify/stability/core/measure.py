@@ -87,7 +87,7 @@ def measure_core(certificate: Certificate, study: Study | None, eps: float, dead
         )
     if not finished:
         study.prove_core(eps, deadline)
-        firm = max(firm, study.conclusion(eps).firm, key=np.count_nonzero)
+        firm = max(firm, study.known(eps).firm, key=np.count_nonzero)
         finished = not deadline.has_cut_work and (study.can_push or not discrete)
     moved = (moved | study.movable(eps)) & ~firm
     return _worded(replace(core, mask=firm, moved=moved, applies=True, finished=finished))
