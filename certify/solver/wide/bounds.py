@@ -76,13 +76,9 @@ class WideBounds:
         self._executor = threads if executor is None and threads.thread_count() > 1 else executor
         self.is_semidefinite = self._k <= PARAMS.semidefinite_k
         per_centre = PARAMS.points_per_centre if self.is_semidefinite else PARAMS.least_per_centre
-        least = max(PARAMS.first_group, per_centre * self._k)
-        depth = (
-            max(
-                1, self._n // (min(least, LARGEST_GROUP // 2) if self.is_semidefinite else least)
-            ).bit_length()
-            - 1
-        )
+        most = LARGEST_GROUP // 2 if self.is_semidefinite else PARAMS.neighbour_group
+        least = min(max(PARAMS.first_group, per_centre * self._k), most)
+        depth = max(1, self._n // least).bit_length() - 1
         moments = partition.moments() if self.is_semidefinite else np.zeros((self._n, 1), np.float32)
         self._groups = 2**depth
         self._cover = Cover(matched_groups(moments, partition.labels, depth, bracket.deadline), bracket)
@@ -122,16 +118,17 @@ class WideBounds:
                 return
 
     def _run_best(self, options: list[_Pass], least_gain: float) -> bool:
-        """Try each pass on its first group, and complete the one that gains most, if that is enough."""
-        before = [self._cover.bound(0, option.groups) for option in options]
-        after = self._solve(
-            [(option, 0) for option in options], [min(1, 2 / option.groups) for option in options]
-        )
+        """Try each pass on one group, and complete the one that gains most, if that is enough."""
+        # Trials of different sizes keep to different ends, so that neither's group swallows the other's.
+        trials = [(option, 0 if option.effort.cut_rounds == 0 else option.groups - 1) for option in options]
+        before = [self._cover.bound(position, option.groups) for option, position in trials]
+        after = self._solve(trials, [min(1, 2 / option.groups) for option in options])
         gains = [(new - old) * option.groups for option, old, new in zip(options, before, after, strict=True)]
         if not options or max(gains) < least_gain:
             return False
-        chosen, width = options[int(np.argmax(gains))], threads.thread_count()
-        self._groups, jobs = chosen.groups, [(chosen, position) for position in range(1, chosen.groups)]
+        (chosen, tried), width = trials[int(np.argmax(gains))], threads.thread_count()
+        jobs = [(chosen, position) for position in range(chosen.groups) if position != tried]
+        self._groups = chosen.groups
         self._done.append(chosen)
         self._solve(
             jobs, [1 / math.ceil((len(jobs) - done // width * width) / width) for done in range(len(jobs))]
