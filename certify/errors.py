@@ -11,6 +11,10 @@ class UnreadableFile(InputError):
     """A file can't be opened, as opposed to holding something wrong."""
 
 
+class NoSolution(InputError):
+    """It is proved that no centres can serve all the clients who must be served."""
+
+
 def shown(value: object) -> str:
     """A user's value, short and on one line."""
     text = " ".join(repr(value.item() if getattr(value, "ndim", None) == 0 else value).split())  # type: ignore[attr-defined]

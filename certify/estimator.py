@@ -19,9 +19,11 @@ from certify.problem.options import whole_number
 from certify.problem.validation import checked_weights, stated_metric
 from certify.readers import read_instance
 from certify.readers.names import is_frame
+from certify.solver.conditions import limit_of, terms_of, unit_charges
 from certify.solver.presolve import unit_costs
+from certify_lp.costs.points import LIMIT_TOLERANCE
 from certify_lp.geometry.metrics import Metric
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, Mask
 
 _KEYWORDS = [name for name in KEYWORDS if name not in ("objective", "weights")]
 
@@ -37,7 +39,7 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | None = 8,
         objective: str = "kmeans",
         *,
         gap: float = 1e-4,
@@ -54,7 +56,8 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
             setattr(self, name, keywords.get(name))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        k = whole_number("n_clusters", self.n_clusters, 1)
+        is_unlimited = self.n_clusters is None and getattr(self, "opening_costs", None) is not None
+        k = None if is_unlimited else whole_number("n_clusters", self.n_clusters, 1)
         keywords = {name: getattr(self, name) for name in ("objective", *_KEYWORDS)}
         instance = read_instance(self._validated(X, reset=True), weights=sample_weight, **keywords)
         seed = self.random_state
@@ -68,27 +71,39 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         self.inertia_ = certificate.upper_bound
         self.cluster_centers_ = certificate.centers
         self.center_indices_ = certificate.center_indices
-        self._n_features_out = k
+        self._n_features_out = certificate.clustering.k
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: Any) -> Ints:
-        """The nearest centre of each row; -1 if none can serve it, or if it is dropped."""
+        """The nearest centre of each row; -1 if none can serve it, if its penalty is less, or if it is dropped.
+
+        Outliers, capacities and sizes speak of the fitted rows together, and play no part here.
+        """
         distances = self._distances(X)
-        return np.where(distances.min(axis=1) < np.inf, distances.argmin(axis=1), -1)
+        is_served = self._charges(distances)[1]
+        return np.where(is_served, distances.argmin(axis=1), -1)
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre."""
         return self._distances(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of serving these rows, so that higher is better."""
-        nearest = self._distances(X).min(axis=1)
-        weights = checked_weights(sample_weight, len(nearest))
-        counts = (weights > 0) & ~np.isnan(nearest)
-        return -float(weights[counts] @ nearest[counts] ** self.certificate_.instance.power)
+        """Minus the cost of serving these rows, each from its nearest centre, so that higher is better."""
+        paid, instance = self._charges(self._distances(X))[0], self.certificate_.instance
+        weights = checked_weights(sample_weight, len(paid))
+        counts = (weights > 0) & ~np.isnan(paid)
+        terms = terms_of(instance, np.arange(instance.n_candidates), len(paid))
+        centres = np.asarray(self.center_indices_ if terms.has_opening else [], np.int64)
+        return -float(terms.charges(weights[counts] * paid[counts], centres).sum())
+
+    def _charges(self, distances: Floats) -> tuple[Floats, Mask]:
+        instance, nearest = self.certificate_.instance, distances.min(axis=1)
+        limit = limit_of(instance) * (1 if instance.rows is None else 1 + LIMIT_TOLERANCE)
+        paid, is_served = unit_charges(instance, np.where(nearest > limit, np.inf, nearest) ** instance.power)
+        return np.where(np.isnan(nearest), np.nan, paid), is_served
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -111,6 +126,8 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         """NaN for a row that is dropped."""
         check_is_fitted(self)
         values, fitted = self._validated(X, reset=False), self.certificate_.instance
+        if not self._n_features_out:
+            raise InputError("the fitted model opens no centre, as leaving out every row costs least")
         is_table = is_frame(values) or isinstance(values, str | os.PathLike)
         if fitted.metric is Metric.PRECOMPUTED and not is_table:
             return self._to_centres(values if is_sparse(values) else float_array(values, Source()))

@@ -1,24 +1,28 @@
 """How far from the best possible a clustering is that the user already has."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from certify.errors import InputError, shown
+from certify.problem.conditions import has_loads, may_leave_out, unit_penalty
 from certify.problem.instance import Instance
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import check_search_options, checked_k
+from certify.proof.checker.problem import Rejected
 from certify.readers.clusterings.given import Given, read_given
 from certify.readers.clusterings.numbering import is_noise, numbered
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.solver.driver import solve_presolved
 from certify.solver.group_centres import best_centres
-from certify.solver.postsolve import clustering_at
-from certify.solver.presolve import presolve, unit_costs
+from certify.solver.postsolve import clustering_at, nearest_labels
+from certify.solver.presolve import presolve
 from certify.text.numbers import counted
 from certify.text.progress import watched
 from certify_lp.bracket import Progress
@@ -48,7 +52,8 @@ def audit(
 
     `clustering` is labels (also as a column or a file), centres, indices of candidates, or a fitted model.
     Where its shape doesn't tell, `given` is "labels", "centers" or "indices". Rows labelled -1 need a rule in
-    `noise`: "ignore" them, join them to the "nearest" centre, or count them as a "cluster".
+    `noise`: "ignore" them, join them to the "nearest" centre, or count them as a "cluster". Without a rule,
+    they are left out if a side condition allows that.
     `k` allows the rivals more centres than yours uses.
 
     It stops when yours is proved within `gap`. If another is cheaper by more than that, the status is "beaten",
@@ -58,15 +63,26 @@ def audit(
     check_search_options(gap, time_limit, seed, progress, executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
     deadline = Deadline(time_limit)
-    yours = _costed(read_given(data, clustering, given, **keywords), noise)
-    start = yours.solution
-    if k is not None and (k := checked_k(yours.instance, k)) != yours.k:
-        if k < yours.k:
-            raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
-        yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
+    with _as_input_error():
+        yours = _costed(read_given(data, clustering, given, **keywords), noise)
+    start, is_maximum = yours.solution, "opening_costs" in yours.instance.conditions
+    k = yours.k if k is None and not is_maximum else checked_k(yours.instance, k)
+    if k < yours.k:
+        raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
+    if k > yours.k and not is_maximum:
+        with _as_input_error():
+            yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
         presolved = presolve(yours.instance)
-        return solve_presolved(presolved, yours.k, gap, deadline, seed, progress, start, executor, yours)
+        return solve_presolved(presolved, k, gap, deadline, seed, progress, start, executor, yours)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except Rejected as fault:
+        raise InputError(f"the clustering is no solution of this problem: {fault}") from None
 
 
 def _at_best_centres(instance: Instance, given_labels: Any, noise: str | None) -> Clustering:
@@ -85,6 +101,13 @@ def _costed(given: Given, noise: str | None) -> Clustering:
     if centres is None:
         return _at_best_centres(instance, given.labels, noise)
     checked_k(instance, len(centres))
+    if given.labels is None and has_loads(instance):
+        if given.remembered is None or len(given.remembered) != instance.n_clients:
+            raise InputError(
+                "with capacities or sizes, centres don't say who is served where: audit the labels instead, "
+                "or solve with these centres as fixed"
+            )
+        given = replace(given, labels=given.remembered)
     if len(missing := np.setdiff1d(instance.fixed, centres)):
         raise InputError(f"the clustering lacks the fixed centre {missing[0]}")
     labels = _nearest(instance, centres) if given.labels is None else np.asarray(given.labels, np.int64)
@@ -99,10 +122,17 @@ def _costed(given: Given, noise: str | None) -> Clustering:
 
 
 def _nearest(instance: Instance, centres: Ints | Floats) -> Ints:
-    labels = unit_costs(instance, centres).nearest(np.arange(len(centres))).position
-    if len(unserved := np.flatnonzero((labels < 0) & (instance.weights > 0))):
+    labels = nearest_labels(instance, centres)
+    if len(unserved := _too_many_left_out(instance, labels)):
         raise InputError(f"none of the clustering's centres can serve {instance.source.place(unserved[0])}")
     return labels
+
+
+def _too_many_left_out(instance: Instance, labels: Ints) -> Ints:
+    """The rows without a cluster, unless the problem allows so many."""
+    rows = np.flatnonzero((labels < 0) & (instance.weights > 0))
+    is_allowed = unit_penalty(instance) is not None or len(rows) <= instance.conditions.get("outliers", 0)
+    return rows[:0] if is_allowed else rows
 
 
 def _without_noise(
@@ -115,6 +145,13 @@ def _without_noise(
     if not instance.weights[labels >= 0].any():
         raise InputError("every row is labelled as noise, so there is no clustering to audit")
     if count == 0:
+        return instance, labels
+    if rule is None and may_leave_out(instance):
+        if len(_too_many_left_out(instance, labels)):
+            allowed = instance.conditions["outliers"]
+            raise InputError(
+                f"the clustering leaves out {counted(count, 'row')}, but outliers is {allowed:,}"
+            )
         return instance, labels
     if rule is None:
         raise InputError(

@@ -7,11 +7,16 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.files import FilePath, check_writable, writing
+from certify.problem.conditions import unit_penalty
+from certify.problem.instance import Objective
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import checked_k
 from certify.readers import read_discrete
+from certify.solver.conditions import loads_of, terms_of
 from certify.solver.presolve import unit_costs
+from certify_lp.costs.coverage import CoverageCosts
 from certify_lp.lagrangian.pulp_model import build_model, write_model
+from certify_lp.problem import LocationProblem
 
 MOST_PAIRS = 2_500_000
 """PuLP takes more than a kilobyte for each."""
@@ -26,7 +31,8 @@ def export(
 ) -> Any:
     """The LP relaxation, or the integer programme, as a `pulp.LpProblem`; also as an .lp or .mps file.
 
-    `y_j` opens candidate j, and `x_i_j` is the share of client i that it serves, by the user's indices.
+    `y_j` opens candidate j, and `x_i_j` is the share of client i that it serves, by the user's indices. With a
+    penalty, `u_i` is the share that is left out, and with outliers `o_i` says whether the client is one.
     """
     if path is not None:
         check_writable(path)
@@ -41,8 +47,13 @@ def export(
         raise InputError(
             f"the model would have {pairs:,} client-candidate pairs; the limit is {MOST_PAIRS:,}"
         )
-    costs = unit_costs(instance, np.arange(instance.n_candidates))
-    model = build_model(costs, instance.weights, k, instance.fixed, integer)
+    candidates = np.arange(instance.n_candidates)
+    costs, terms = unit_costs(instance, candidates), terms_of(instance, candidates, instance.n_clients)
+    if instance.objective is Objective.COVERAGE:
+        costs = CoverageCosts(costs)
+    loads = loads_of(instance, np.arange(instance.n_clients), candidates)
+    problem = LocationProblem(costs, k, instance.fixed, terms=terms, loads=loads)
+    model = build_model(problem, instance.weights, integer, unit_penalty(instance))
     if path is not None:
         with writing(path) as scratch:
             write_model(model, scratch)

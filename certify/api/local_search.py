@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
+from certify.problem.conditions import refuse_conditions
 from certify.problem.instance import Instance
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import number_between, whole_number
@@ -36,6 +37,7 @@ def local_search(
     swap_size, eps = whole_number("swap_size", swap_size, 1), number_between("eps", eps, 0, 1)
     rng = np.random.default_rng(whole_number("seed", seed, 0))
     instance = read_discrete(data, "local_search", **keywords)
+    refuse_conditions(instance, "local_search", "; solve with gap=1 also returns after its first search")
     k = checked_k(instance, k)
     presolved = presolve(instance)
     given = None if start is None else presolved.merged_centres(_checked_start(start, instance, k))

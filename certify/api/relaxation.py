@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
+from certify.problem.conditions import has_loads
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_k
@@ -33,6 +34,10 @@ def relaxation(
     """
     is_full = choice("method", method, Method) is Method.FULL
     instance = read_discrete(data, "relaxation", **keywords)
+    if has_loads(instance):
+        raise InputError(
+            "relaxation doesn't take capacities or sizes: solve proves a stronger bound, and export writes their LP"
+        )
     k = checked_k(instance, k)
     if is_full and instance.n_clients * instance.n_candidates > _MOST_PAIRS_IN_FULL:
         raise InputError(f'method="full" takes at most {_MOST_PAIRS_IN_FULL:,} pairs; use method="auto"')

@@ -12,8 +12,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from certify.errors import InputError, shown
+from certify.errors import InputError, NoSolution, shown
 from certify.problem.arrays import MOST_VALUES
+from certify.problem.conditions import cost_never_rises, refuse_conditions
 from certify.problem.instance import Instance, Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import check_search_options, checked_k
@@ -21,7 +22,7 @@ from certify.readers import read_instance
 from certify.results.certificate import Certificate, Status
 from certify.results.sweep import Sweep, SweepRow, orss_interval
 from certify.solver.driver import solve_presolved
-from certify.solver.postsolve import with_clustering
+from certify.solver.postsolve import with_clustering, without_solution
 from certify.solver.presolve import Presolved, presolve
 from certify.stability.approximation.verdict import EPS, MAX_MOVED, measure_approximation
 from certify.text.progress import watched
@@ -64,6 +65,7 @@ def sweep(
 
     `time_limit` is for each k. `executor` spreads the values of k over processes or machines. With
     `stability`, each row also gets a verdict, for which the time limit holds again, and the sweep a shortlist.
+    A k with which some client can't be served has the status "infeasible", unless that is so for every k.
     """
     check_search_options(gap, time_limit, seed, progress, executor)
     if not isinstance(stability, bool | np.bool_):
@@ -71,6 +73,8 @@ def sweep(
     deadline, seconds = Deadline(), math.inf if time_limit is None else time_limit
     instance = read_instance(data, **keywords)
     wanted = _checked_ks(instance, ks)
+    if stability:
+        refuse_conditions(instance, "stability")
     with deadline.catching_ctrl_c(), watched(progress) as progress:
         # The user's table stays here, as the workers need only the numbers.
         presolved = presolve(replace(instance, source=Source(client_names=instance.source.client_names)))
@@ -90,11 +94,12 @@ def sweep(
                 live,
             )
             for k, quick in found.items()
+            if quick.status is not Status.INFEASIBLE
         ]
-        finished: dict[int, Certificate] = {}
+        finished = {k: quick for k, quick in found.items() if quick.status is Status.INFEASIBLE}
         for results in spread(_solve, tasks, executor, waiting):
             finished |= {result.k: result for result in results}
-            if progress and not live:
+            if progress and not live and results[-1].history:
                 progress(results[-1].history[-1])
         left = Status.INTERRUPTED if deadline.interrupted else Status.TIME_LIMIT
         unfinished = {k: replace(quick, status=left) for k, quick in found.items()}
@@ -139,7 +144,12 @@ def _quick_pass(
     """A first clustering for each k, and the values of k at which the clock had a say in it."""
     found, start, hurried = {}, None, set()
     for k in ks:
-        found[k] = solve_presolved(presolved, k, 1.0, Deadline(seconds, deadline), seed, start=start)
+        try:
+            found[k] = solve_presolved(presolved, k, 1.0, Deadline(seconds, deadline), seed, start=start)
+        except NoSolution:
+            if k == ks[-1] and all(each.status is Status.INFEASIBLE for each in found.values()):
+                raise
+            found[k] = without_solution(presolved, k)
         if deadline.has_cut_work:
             hurried.add(k)
         start = _centres(found[k])
@@ -158,10 +168,11 @@ def _solve(task: _Task) -> list[Certificate]:
             results.append(
                 solve_presolved(presolved, task.k - 1, task.gap, share, task.seed, start=task.start)
             )
-    return [
-        *results,
-        solve_presolved(presolved, task.k, task.gap, deadline, task.seed, task.progress, task.start),
-    ]
+    try:
+        own = solve_presolved(presolved, task.k, task.gap, deadline, task.seed, task.progress, task.start)
+    except NoSolution:
+        own = without_solution(presolved, task.k)
+    return [*results, own]
 
 
 def _never_rising(
@@ -169,7 +180,7 @@ def _never_rising(
 ) -> dict[int, Certificate]:
     """Where fewer centres came out cheaper, add to those instead."""
     previous = None
-    for k in sorted(found):
+    for k in sorted(found) if cost_never_rises(presolved.instance) else ():
         if previous is not None and previous.upper_bound < found[k].upper_bound:
             grown = solve_presolved(presolved, k, 1.0, Deadline(0), seed, start=_centres(previous))
             if grown.clustering is not None and grown.upper_bound < found[k].upper_bound:

@@ -12,9 +12,10 @@ from certify.cli.options import stated
 from certify.cli.terminal import showing_progress
 from certify.errors import InputError
 from certify.files import check_writable, holding_signals, is_same_file
+from certify.problem.keywords import FROM_FILES
 from certify.problem.validation import check_search_options
 from certify.reporting import records, text
-from certify.results.certificate import Certificate
+from certify.results.certificate import Certificate, Status
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ class Job:
             saved = [
                 part
                 for part, one in certificates.items()
-                if self.save and attempt(self._save, verdicts.get(part) or one, part)
+                if self.save
+                and one.status is not Status.INFEASIBLE
+                and attempt(self._save, verdicts.get(part) or one, part)
             ]
             if self.output:
                 attempt(_write_rows, certificates, self.output, result)
@@ -109,7 +112,7 @@ class Job:
             report_format(self.report)
 
     def _check_path(self, path: str, labels: str | None, *other_outputs: str | None) -> None:
-        check_writable(path, self.file, labels, *map(self.problem.get, ("weights", "candidates", "fixed")))
+        check_writable(path, self.file, labels, *map(self.problem.get, FROM_FILES))
         if any(other is not None and is_same_file(path, other) for other in other_outputs):
             raise InputError(f"{path} is named for two outputs; give each a file of its own")
 

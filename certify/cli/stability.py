@@ -33,6 +33,8 @@ def command(
     from certify.api.audit import audit
     from certify.api.solve import solve
     from certify.cli.job import Job
+    from certify.errors import InputError
+    from certify.problem.keywords import Role, keywords_in
     from certify.problem.options import number_between
     from certify.stability.analysis import analyze
     from certify.stability.approximation.verdict import checked_max_moved
@@ -47,6 +49,8 @@ def command(
         asked["eps"] = checked_eps(eps)
     if noise is not None and labels is None:
         raise click.UsageError("--noise says what the label -1 means, so it needs --labels")
+    if stated := [name for name in keywords_in(Role.CONDITION) if name in job.problem]:
+        raise InputError(f"stability is not defined under side conditions, here {' and '.join(stated)}")
     with job.running(labels) as search:
         if labels is None:
             certificate = solve(job.file, k, **search, **job.problem)

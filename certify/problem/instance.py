@@ -16,6 +16,7 @@ from certify_lp.runtime.arrays import Floats, Ints, Rows
 class Objective(StrEnum):
     KMEDIAN = "kmedian"
     KMEANS = "kmeans"
+    COVERAGE = "coverage"
 
 
 class Centers(StrEnum):

@@ -24,12 +24,13 @@ class Keyword(NamedTuple):
 
 
 _layout, _problem = partial(Keyword, Role.LAYOUT), partial(Keyword, Role.PROBLEM)
+_condition = partial(Keyword, Role.CONDITION)
 Text = str | None
 Switch = bool | None
 
 
 class ProblemKeywords(TypedDict, total=False):
-    objective: Annotated[str, _problem(str, "NAME", "kmedian (the default) or kmeans.")]
+    objective: Annotated[str, _problem(str, "NAME", "kmedian (the default), kmeans or coverage.")]
     centers: Annotated[Text, _problem(str, "KIND", "data, or anywhere (the default for Euclidean k-means).")]
     metric: Annotated[Text, _problem(str, "NAME", "euclidean, manhattan, cosine, haversine or precomputed.")]
     columns: Annotated[Any, _layout(list, "LIST", "The columns to cluster, as x,y or by number, as 2-5.")]
@@ -43,7 +44,23 @@ class ProblemKeywords(TypedDict, total=False):
     fixed: Annotated[
         Any, _problem(None, "LIST_OR_FILE", "Open candidates: names, indices from 0, or places.")
     ]
-    format: Annotated[Text, _layout(str, "NAME", "points, matrix, edges, arcs, od, orlib or tsplib.")]
+    outliers: Annotated[
+        Any, _condition(int, "COUNT", "Rows that may be left out for free; below 1, a share.")
+    ]
+    max_distance: Annotated[Any, _condition(float, "DISTANCE", "A centre can't serve a client farther away.")]
+    penalty: Annotated[Any, _condition(float, "COST", "The cost of leaving out a unit of weight.")]
+    opening_costs: Annotated[
+        Any, _condition(float, "COST_OR_FILE", "Added for each open centre; k is then a maximum.")
+    ]
+    capacities: Annotated[Any, _condition(float, "AMOUNT_OR_FILE", "The demand that each centre can serve.")]
+    demands: Annotated[
+        Any, _condition(float, "COLUMN_OR_FILE", "Each client's demand; by default its weight.")
+    ]
+    size_min: Annotated[Any, _condition(int, "ROWS", "The fewest rows in each cluster.")]
+    size_max: Annotated[Any, _condition(int, "ROWS", "The most rows in each cluster.")]
+    format: Annotated[
+        Text, _layout(str, "NAME", "points, matrix, edges, arcs, od, orlib, uflp, cpmp or tsplib.")
+    ]
     sheet: Annotated[Text, _layout(str, "NAME", "The sheet of a workbook.")]
     header: Annotated[Switch, _layout(bool, "--no-header", "Whether the first row holds titles.")]
     decimal: Annotated[Text, _layout(str, "MARK", "The decimal mark, if in doubt.")]
@@ -59,6 +76,10 @@ class ProblemKeywords(TypedDict, total=False):
 KEYWORDS: dict[str, Keyword] = {
     name: hint.__metadata__[0] for name, hint in ProblemKeywords.__annotations__.items()
 }
+AMOUNTS = ("opening_costs", "capacities", "demands")
+"""These may name a column, which is then no coordinate."""
+FROM_FILES = ("weights", "candidates", "fixed", *AMOUNTS)
+"""These may name a file of their own."""
 
 
 def keywords_in(role: Role) -> list[str]:

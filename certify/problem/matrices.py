@@ -78,10 +78,10 @@ def as_meant(matrix: Floats, source: Source, same_points: bool | None, symmetric
     return matrix
 
 
-def check_reachable(matrix: Any, weights: Floats, source: Source) -> None:
+def check_reachable(matrix: Any, weights: Floats, source: Source, outliers: int = 0) -> None:
     alone = np.diff(matrix.indptr) == 0 if is_sparse(matrix) else matrix.min(axis=1) == np.inf
     rows = np.flatnonzero(alone & (weights > 0)).tolist()
-    if rows:
+    if len(rows) > outliers:
         names = source.client_names
         listed = ", ".join(f"row {row}" if names is None else shown(names[row]) for row in rows[:10])
         more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""

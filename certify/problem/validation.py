@@ -16,8 +16,9 @@ from certify.problem.arrays import (
     float_array,
     incomplete_rows,
 )
+from certify.problem.conditions import OF_SITES, checked_conditions, unit_penalty
 from certify.problem.instance import Centers, Instance, Objective, Source
-from certify.problem.keywords import ProblemKeywords, Role, keywords_in
+from certify.problem.keywords import ProblemKeywords
 from certify.problem.matrices import ROUNDING_ERROR, as_meant, check_reachable, checked_matrix, is_sparse
 from certify.problem.network import Network
 from certify.problem.options import check_keywords, choice, number_between, whole_number
@@ -57,15 +58,15 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
     else:
         points, candidates, source = _coordinates(values, source, metric, dropped, keywords)
         m = len(points if candidates is None else candidates)
-    if matrix is not None and not isinstance(matrix, Network):
-        check_reachable(matrix, weights, source)
     fixed = checked_indices("fixed", keywords.get("fixed"), m, source.candidate_names)
     centers = _kind_of_centres(keywords, objective, metric, len(fixed) > 0)
-    stated = {name: keywords.get(name) for name in keywords_in(Role.CONDITION)}
-    conditions = {name: value for name, value in stated.items() if value is not None}
     instance = Instance(
-        objective, centers, metric, weights, fixed, points, candidates, matrix, source, dropped, conditions
+        objective, centers, metric, weights, fixed, points, candidates, matrix, source, dropped
     )
+    if conditions := checked_conditions(instance, keywords):
+        instance = replace(instance, conditions=conditions)
+    if matrix is not None and not isinstance(matrix, Network) and unit_penalty(instance) is None:
+        check_reachable(matrix, weights, source, conditions.get("outliers", 0))
     if len(lost := np.intersect1d(fixed, instance.dropped_candidates)):
         raise InputError(f"fixed: {source.place(lost[0])} has a missing value, so it is dropped")
     return instance
@@ -110,11 +111,14 @@ def stated_metric(keywords: ProblemKeywords) -> Metric | None:
 
 
 def checked_k(instance: Instance, k: int | None) -> int:
-    """The number of centres: the one given, or else the one that the file states."""
+    """The number of centres: the one given, or else the one that the file states. Opening costs need neither."""
+    usable = instance.n_candidates - len(instance.dropped_candidates)
     if k is None and instance.source.k is None:
+        if "opening_costs" in instance.conditions:
+            return usable
         raise InputError("k, the number of centres, is missing")
     k = whole_number("k", instance.source.k if k is None else k, 1)
-    if k > (usable := instance.n_candidates - len(instance.dropped_candidates)):
+    if k > usable:
         among = "points" if instance.rows is not None and instance.candidates is None else "candidates"
         raise InputError(f"k is {k}, but there are only {usable} {among}")
     if k < len(instance.fixed):
@@ -272,6 +276,8 @@ def _kind_of_centres(keywords: ProblemKeywords, objective: Objective, metric: Me
         obstacle = "candidates, which list where centres may be"
     elif fixed:
         obstacle = "fixed, which needs centers='data'"
+    elif of_sites := [name for name in OF_SITES if keywords.get(name) is not None]:
+        obstacle = f"{of_sites[0]}, which needs centers='data'"
     if keywords.get("centers") is None:
         return Centers.ANYWHERE if objective is Objective.KMEANS and not obstacle else Centers.DATA
     centers = choice("centers", keywords["centers"], Centers)

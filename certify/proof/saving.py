@@ -12,7 +12,7 @@ from certify.problem.instance import Instance
 from certify.proof.archive import Arrays, narrowed, write_archive
 from certify.proof.stability import stability_header
 from certify.results.approximation import ApproximationStability
-from certify.results.certificate import Certificate
+from certify.results.certificate import Certificate, Status
 
 
 def save(certificate: Any, path: FilePath) -> None:
@@ -29,6 +29,10 @@ def save(certificate: Any, path: FilePath) -> None:
     if not isinstance(certificate, Certificate):
         raise InputError(
             f"save takes a certificate or an analysis and then a path, not {shown(type(certificate).__name__)}"
+        )
+    if certificate.status is Status.INFEASIBLE:
+        raise InputError(
+            f"with k = {certificate.k} there is no solution, and a proof file holds only bounds on a cost"
         )
     instance, grounds = certificate.instance, certificate.grounds
     keywords, arrays = _keywords(instance)
@@ -78,6 +82,12 @@ def fingerprint(instance: Instance) -> str:
         flat = np.ravel([] if part is None else part)
         for start in range(0, len(flat), 2**16):
             digest.update(np.add(flat[start : start + 2**16], 0.0).astype("<f8", copy=False).data)  # -0 is 0
+    if (
+        instance.conditions
+    ):  # Bounds may happen to hold under other conditions, but the proof is not about those.
+        digest.update(instance.objective.encode())
+    for name, value in sorted(instance.conditions.items()):
+        digest.update(name.encode() + np.add(np.ravel(value), 0.0).astype("<f8").tobytes())
     return digest.hexdigest()
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from certify.problem.instance import Centers, Instance
+from certify.problem.instance import Centers, Instance, Objective
 from certify.proof.checker.problem import (
     Problem,
     SparseMatrix,
@@ -29,7 +29,10 @@ def checker_problem(instance: Instance) -> Problem:
         instance.points,
         instance.sites,
         matrix,
-        conditions=instance.conditions,
+        conditions={
+            **instance.conditions,
+            **({"coverage": True} if instance.objective is Objective.COVERAGE else {}),
+        },
     )
 
 

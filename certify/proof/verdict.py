@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate, verdict_section
 from certify.results.problem_text import problem_section
@@ -61,6 +63,9 @@ class Verification(Readable):
                 "weighted": bool((instance.weights != 1).any()),
                 "candidates": instance.n_candidates,
                 "fixed": instance.fixed.tolist(),
+                "conditions": {
+                    name: np.asarray(value).tolist() for name, value in instance.conditions.items()
+                },
                 "status": self.certificate.status,
                 "stability": [each.as_record() for each in self.stability],
             }

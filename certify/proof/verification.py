@@ -78,7 +78,10 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
     require(sorted(costs) in ([], ["clustering"], ["better", "clustering"]), "the costs are malformed")
     for number in (header["lower_bound"], header["seconds"], *costs.values()):
         require(isinstance(number, float | int) and 0 <= number < 1e308, "a number of the header is invalid")
-    require(header["status"] in list(Status), "the status is unknown")
+    require(
+        header["status"] in [each for each in Status if each is not Status.INFEASIBLE],
+        "the status is unknown",
+    )
     needed = [*_REQUIRED_ARRAYS, *(f"{name}/{part}" for name in costs for part in ("labels", "centres"))]
     for name in needed:
         require(name in arrays, f"the array {name} is missing")
@@ -122,7 +125,9 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
         if shape != header["shape"]:
             causes.append(f"it speaks of a table of shape {shown(header['shape'])}, not {shape}")
         elif fingerprint(instance) != header["fingerprint"]:
-            causes.append("the numbers or their order differ")
+            causes.append(
+                "the numbers or their order differ" + ", or the side conditions" * bool(instance.conditions)
+            )
         else:
             return instance
     raise Rejected(f"the proof is for other data: {causes[0]}")

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from certify.errors import InputError, shown
 from certify.problem.instance import Centers, Instance, Source
-from certify.problem.keywords import ProblemKeywords
+from certify.problem.keywords import FROM_FILES, ProblemKeywords
 from certify.problem.options import check_keywords, choice
 from certify.problem.validation import build_instance, stated_metric
+from certify.readers.formats.cpmp import looks_like_cpmp, read_cpmp
 from certify.readers.formats.networkx_graph import load_graph, read_graph
 from certify.readers.formats.orlib import looks_like_orlib, read_orlib
 from certify.readers.formats.tsplib import looks_like_tsplib, read_tsplib
+from certify.readers.formats.uflp import looks_like_uflp, read_uflp
 from certify.readers.names import column_of, is_frame, is_path, names_a_column
 from certify.readers.reading import Reading, distances_only, refuse_unused
 from certify.readers.side_data import looked_up
@@ -25,7 +27,8 @@ from certify_lp.geometry.metrics import Metric
 if TYPE_CHECKING:
     from certify.readers.tables.table import Table
 
-FORMATS = ("points", "matrix", "edges", "arcs", "od", "orlib", "tsplib")
+_TEXT_READERS = {"orlib": read_orlib, "tsplib": read_tsplib, "uflp": read_uflp, "cpmp": read_cpmp}
+FORMATS = ("points", "matrix", "edges", "arcs", "od", *_TEXT_READERS)
 _OF_FILES = ("sheet", "header", "decimal")
 _OF_TABLES = ("columns", "ignore", "id", "name")
 _ANSWERS = ("missing", "symmetric", "ignore_case", "totals", "encoding")
@@ -45,7 +48,7 @@ def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
             keywords["weights"] = column_of(data, keywords["weights"])
         reading = _read_object(data, None, keywords)
     source, stated = looked_up(reading, keywords)
-    given: Any = (data, keywords.get("weights"), keywords.get("candidates"), keywords.get("fixed"))
+    given: Any = (data, *map(keywords.get, FROM_FILES))
     files = tuple(os.path.abspath(path) for path in given if is_path(path))
     answers = {name: value for name in (*_OF_FILES, *_ANSWERS) if (value := keywords.get(name)) is not None}
     return build_instance(
@@ -82,15 +85,19 @@ def _read_file(file: SourceFile, keywords: ProblemKeywords) -> Reading:
             form = "tsplib"
         elif looks_like_orlib(file.head) and keywords.get("columns") is None:
             form = "orlib"
-    if form in ("orlib", "tsplib"):
+        elif keywords.get("columns") is None and looks_like_uflp(file.head, lambda: file.text):
+            form = "uflp"
+        elif keywords.get("columns") is None and looks_like_cpmp(file.head):
+            form = "cpmp"
+    if form in _TEXT_READERS:
         refuse_unused(f"the {form} file {file.name}", keywords, *_OF_FILES, *_OF_TABLES)
-        return (read_orlib if form == "orlib" else read_tsplib)(file.text, file.name, keywords)
+        return _TEXT_READERS[form](file.text, file.name, keywords)
     is_matrix = stated_metric(keywords) is Metric.PRECOMPUTED and keywords.get("format") in (None, "matrix")
     return _read_table(read_table(file, keywords, is_matrix), keywords)
 
 
 def _read_object(data: Any, name: str | None, keywords: ProblemKeywords) -> Reading:
-    if keywords.get("format") in ("orlib", "tsplib"):
+    if keywords.get("format") in _TEXT_READERS:
         raise InputError(f"the format {keywords['format']} applies only to text files")
     if hasattr(data, "is_directed"):
         refuse_unused("a graph", keywords, "ignore", "format", "id", "name")

@@ -9,6 +9,7 @@ import numpy as np
 
 from certify.errors import InputError, UnreadableFile, shown
 from certify.problem.arrays import float_array
+from certify.problem.conditions import is_number
 from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import stated_metric
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from certify.readers.tables.table import Table
 
 _WEIGHT_TITLES = ("weight", "weights", "demand", "population")
+_SINGULARS = {"opening_costs": "opening_cost", "capacities": "capacity", "demands": "demand"}
 
 
 def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, ProblemKeywords]:
@@ -55,6 +57,10 @@ def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, Prob
     if stated.get("weights") is not None:
         stated["weights"], notes = _weights(stated["weights"], source, has_points, stated)
         source = source.noting(*notes)
+    amounts: Any = stated
+    for name, rows in (("opening_costs", sites), ("capacities", sites), ("demands", source)):
+        if amounts.get(name) is not None:
+            amounts[name] = _by_row(name, amounts[name], rows, stated)
     if (fixed := stated.get("fixed")) is not None and not isinstance(fixed, Positions):
         stated["fixed"] = _fixed_by_name(fixed, _namings(sites), source, stated)
         if stated["fixed"] is None:
@@ -145,6 +151,32 @@ def _weights(
     joined = np.full(len(is_listed), 0.0 if source.is_network else np.nan)
     joined[is_listed] = values[rows]
     return joined, notes
+
+
+def _by_row(what: str, value: Any, rows: Source, keywords: ProblemKeywords) -> Any:
+    """A number as it is, and else one for each of these rows, from their own table, a file or a mapping."""
+    if is_number(value):
+        return value
+    names = rows.client_names if rows.client_ids is None else rows.client_ids
+    if isinstance(value, str) and rows.table is not None and (at := rows.table.find(value)) is not None:
+        return rows.table.numbers([at])
+    if isinstance(value, str | os.PathLike):
+        if not os.path.exists(value):
+            raise UnreadableFile(f"{what}: {shown(os.fspath(value))} is no number, column or file")
+        table = side_table(value, what, keywords)
+        column, keys, names = client_column(table, rows, (what, _SINGULARS[what]))
+        values = table.numbers([column])
+    elif isinstance(value, Mapping) or _is_keyed(value, rows):
+        keys, values = list(value.keys()), float_array([each for _, each in value.items()], Source(what))
+        names = range(len(keys)) if names is None else names
+    else:
+        return value
+    if keys is None or keys == list(names):
+        return values
+    spelled = set(map(normalized, keys))
+    if lacking := [name for name in names if normalized(name) not in spelled]:
+        raise InputError(f"{what} has no entry for {shown(lacking[0])}")
+    return values[positions(what, list(names), keys)]
 
 
 def _is_keyed(weights: Any, source: Source) -> bool:

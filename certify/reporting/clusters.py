@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from certify.proof.checker.conditions import left_out_costs
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
 from certify.results.clustering import Clustering, centre_name, cluster_name
@@ -14,9 +15,12 @@ from certify_lp.runtime.arrays import Floats
 
 
 def client_costs(clustering: Clustering) -> Floats:
-    """Each client's weighted cost at its centre."""
+    """Each client's weighted cost at its centre, or its penalty if it is left out and no outlier."""
     instance = clustering.instance
-    problem, served = checker_problem(instance), np.flatnonzero(instance.weights > 0)
+    problem, served = (
+        checker_problem(instance),
+        np.flatnonzero((instance.weights > 0) & (clustering.labels >= 0)),
+    )
     chosen = clustering.labels[served]
     if clustering.center_indices is None:
         problem = replace(problem, sites=clustering.centers)
@@ -24,6 +28,8 @@ def client_costs(clustering: Clustering) -> Floats:
         chosen = clustering.center_indices[chosen]
     costs = np.zeros(instance.n_clients)
     costs[served] = Distances(problem).costs(served, chosen, side=+1)
+    if len(left_out := clustering.left_out):
+        costs[left_out] = left_out_costs(replace(problem, weights=instance.weights[left_out]), +1)
     return costs
 
 

@@ -37,6 +37,7 @@ def _problem(certificate: Certificate) -> Record:
         **_fields(instance, "objective centers metric"),
         **_fields(instance.source, "columns notes"),
         "standardized": instance.source.scaling is not None,
+        **({"conditions": dict(instance.conditions)} if instance.conditions else {}),
     }
 
 
@@ -53,6 +54,8 @@ def _certificate(certificate: Certificate, measured: Beta) -> Record:
     }
     shares = certificate.explained_variance
     record["explained_variance"] = shares._asdict() if shares else None
+    if certificate.instance.conditions and certificate.clustering:
+        record["left_out"] = certificate.clustering.left_out
     if certificate.audited:
         record["excess"] = certificate.excess._asdict()
         record["relative_excess"] = certificate.relative_excess._asdict()

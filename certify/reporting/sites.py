@@ -20,19 +20,20 @@ def site_alternatives(certificate: Certificate, time_limit: float | None = 60) -
     The rise lies between `loss_low` and `loss_high`. It is infinite for a fixed site, and for one without which
     some client can't be served. The table is of the same kind as that of `assignments`.
     """
-    certificate = checked_certificate(certificate)
+    certificate = checked_certificate(certificate, takes_conditions=True)
     check_search_options(time_limit=time_limit)
     refuse_broken_fork()
     deadline, source = Deadline(time_limit), certificate.instance.source
     with deadline.catching_ctrl_c():
-        sites, lows, highs, replacements = zip(*measure_alternatives(certificate, deadline), strict=True)
+        rows = measure_alternatives(certificate, deadline)
+    sites, lows, highs, replacements = zip(*rows, strict=True) if rows else ((),) * 4
     names = source.candidate_names
     everyone = (
         pl.Series(np.arange(certificate.instance.n_candidates)) if names is None else named_column(names)
     )
     table = pl.DataFrame(
         {
-            "site": everyone.gather(list(sites)),
+            "site": everyone.gather(pl.Series(sites, dtype=pl.Int64)),
             "loss_low": pl.Series(lows, dtype=pl.Float64),
             "loss_high": pl.Series(highs, dtype=pl.Float64),
             "replacement": everyone.gather(pl.Series(replacements, dtype=pl.Int64)),

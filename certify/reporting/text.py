@@ -1,5 +1,7 @@
 """The summary that a command prints."""
 
+import numpy as np
+
 from certify.reporting.clusters import cluster_section
 from certify.results.certificate import Certificate
 from certify.results.clustering import cluster_name
@@ -18,7 +20,9 @@ def summary(result: Readable) -> str:
     if isinstance(result, Analysis):
         sections[-1:-1] = result.certificate.sections()
     if isinstance(result, Certificate) and result.clustering:
-        sections += [beta_section(beta(result)), cluster_section(result.clustering, _MOST_CLUSTERS)]
+        if not result.instance.conditions:
+            sections.append(beta_section(beta(result)))
+        sections.append(cluster_section(result.clustering, _MOST_CLUSTERS))
         if result.better:
             sections.append(moved_section(result, _MOST_MOVED))
     return as_text(sections)
@@ -26,6 +30,8 @@ def summary(result: Readable) -> str:
 
 def beta_section(measured: Beta) -> Section:
     meaning = "That is the margin of the most doubtful point, and noise can have a large one too."
+    if measured.certificate.instance.conditions:
+        return Section("The margin β", [measured.statement])
     advice = "For a verdict on stability, run certify stability or analyze()."
     return Section("The margin β", [measured.statement, *[meaning] * measured.applies, advice])
 
@@ -37,7 +43,7 @@ def moved_section(audit: Certificate, most: int) -> Section:
     if not len(moved):
         return Section("The cheaper clustering", [f"It groups the {noun}s as yours does, at better centres."])
     title = f"The cheaper clustering moves {counted(len(moved), noun)}"
-    before, after = audit.clustering.labels, audit.counterparts[audit.better.labels]
+    before, after = audit.clustering.labels, np.append(audit.counterparts, -1)[audit.better.labels]
     rows = [
         (client_name(instance, row), *(cluster_name(audit.clustering, side[row]) for side in (before, after)))
         for row in moved[:most].tolist()

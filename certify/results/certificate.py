@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from certify.problem.instance import Instance
-from certify.results.clustering import Clustering
+from certify.results.clustering import Clustering, condition_facts
 from certify.results.comparison import Interval, difference, matched_clusters, quotient
 from certify.results.problem_text import centres_phrase, problem_section
 from certify.results.variance import explained_variance
@@ -27,6 +27,7 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"
     STALLED = "stalled"
     BEATEN = "beaten"
+    INFEASIBLE = "infeasible"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Certificate(Readable):
     instance: Instance
     k: int
     clustering: Clustering | None
-    """None if time ran out before any centres were found that serve everyone."""
+    """None if time ran out before any centres were found that serve everyone, or if there are none."""
     lower_bound: float
     status: Status
     method: str
@@ -133,7 +134,8 @@ class Certificate(Readable):
         if self.clustering is None or self.better is None:
             return np.empty(0, np.int64)
         before, after = self.clustering.labels, self.better.labels
-        return np.flatnonzero((before >= 0) & (after >= 0) & (self.counterparts[after] != before))
+        is_moved = np.append(self.counterparts, -1)[after] != before
+        return np.flatnonzero(is_moved & (((before >= 0) & (after >= 0)) | (self.instance.weights > 0)))
 
 
 _STOPS = {
@@ -142,12 +144,15 @@ _STOPS = {
     "time_limit": "the time limit cut the work short; more time may narrow the gap",
     "interrupted": "it was interrupted; the bounds hold all the same",
     "stalled": "the methods can get no further; more time won't help",
+    "infeasible": "there is no solution",
 }
 
 
 def verdict_section(certificate: Certificate, with_doubt: bool = True) -> Section:
     """Its title is the whole answer in one line."""
     kind = f"clustering with {centres_phrase(certificate.instance, certificate.k)}"
+    if certificate.status == "infeasible":
+        return Section("No solution exists", [f"No {kind} meets the conditions."])
     floor = f"No {kind} costs less than {down(certificate.lower_bound)}."
     if certificate.clustering is None:
         unknown = "No centres that serve everyone were found; whether any exist is unknown."
@@ -228,12 +233,15 @@ def variance_words(certificate: Certificate) -> str | None:
 
 
 def bounds_section(certificate: Certificate) -> Section:
+    if certificate.status == "infeasible":
+        return Section("The bounds", facts=[("status", str(certificate.status))])
     facts = [("lower bound", f"{down(certificate.lower_bound)} (method: {certificate.method})")]
     if certificate.better is not None:
         facts.append(("best found", up(certificate.better.cost)))
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
         facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
+        facts += condition_facts(certificate.clustering)
     if words := variance_words(certificate):
         facts.append(("variance", words))
     facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]

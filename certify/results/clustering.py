@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from certify.problem.conditions import may_leave_out, opening_costs
 from certify.problem.instance import Instance
-from certify.results.problem_text import candidate_name, centres_phrase, listed, problem_section
-from certify.text.numbers import up
+from certify.results.problem_text import candidate_name, centres_phrase, client_noun, listed, problem_section
+from certify.text.numbers import about, counted, percent, up
 from certify.text.sections import Readable, Section
 from certify_lp.runtime.arrays import Floats, Ints
 
@@ -18,7 +19,7 @@ class Clustering(Readable):
     cost: float
     """The cost of `labels` at these centres, rounded up."""
     labels: Ints
-    """Each client's position among the centres; -1 for a client of weight 0 that none can reach."""
+    """Each client's position among the centres; -1 if it is left out, or has the weight 0 and none can reach it."""
     centers: Floats | None
     """None for a matrix."""
     center_indices: Ints | None
@@ -43,6 +44,11 @@ class Clustering(Readable):
         return len(self.solution)
 
     @property
+    def left_out(self) -> Ints:
+        """The rows with a weight that no centre serves."""
+        return np.flatnonzero((self.labels < 0) & (self.instance.weights > 0))
+
+    @property
     def center_names(self) -> list[Any] | None:
         """What the user calls the centres, where the candidates have names."""
         names = self.instance.source.candidate_names
@@ -53,7 +59,10 @@ class Clustering(Readable):
 
 def cluster_name(clustering: Clustering, position: int) -> str:
     """Its number, and in an audit the user's label for it."""
-    label = position if clustering.group_names is None else clustering.group_names[position]
+    if position < 0:
+        return "left out"
+    names = clustering.group_names or ()
+    label = names[position] if position < len(names) else position
     return str(position) if str(label) == str(position) else f"{position} ({label})"
 
 
@@ -70,12 +79,27 @@ def centre_name(clustering: Clustering, position: int) -> str:
     return "(" + ", ".join(f"{x:.6g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
 
 
+def condition_facts(clustering: Clustering) -> list[tuple[str, str]]:
+    """What the side conditions leave open, and the clustering decides."""
+    instance, facts = clustering.instance, []
+    if len(opening := opening_costs(instance)):
+        opened = np.unique(clustering.solution).astype(np.int64)
+        facts.append(("opened", f"{counted(len(opened), 'centre')}, for {about(opening[opened].sum(), 7)}"))
+    if may_leave_out(instance):
+        rows = clustering.left_out
+        share = percent(instance.weights[rows].sum() / instance.weights.sum(), 3)
+        facts.append(("left out", f"{counted(len(rows), client_noun(instance))}, with {share} of the weight"))
+    return facts
+
+
 def clustering_sections(clustering: Clustering) -> list[Section]:
     k, labels = clustering.k, clustering.labels
     sizes = np.bincount(labels[labels >= 0], minlength=k).tolist()
     facts = [
         ("centres", listed([centre_name(clustering, at) for at in range(k)])),
         ("sizes", listed(sizes)),
+        *condition_facts(clustering),
     ]
-    title = f"A clustering with {centres_phrase(clustering.instance, k)} that costs {up(clustering.cost)}"
+    centres = centres_phrase(clustering.instance, k, is_exact=True)
+    title = f"A clustering with {centres} that costs {up(clustering.cost)}"
     return [Section(title, facts=facts), problem_section(clustering.instance, k)]

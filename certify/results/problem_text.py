@@ -22,6 +22,11 @@ _DISTANCES = {
     Metric.HAVERSINE: "great-circle distances in kilometres",
     Metric.PRECOMPUTED: "distances, as the data gives them",
 }
+_EXTRAS = {
+    "penalty": "plus penalties",
+    "opening_costs": "plus opening costs",
+    "outliers": "without the outliers",
+}
 
 
 def listed(items: Sequence[Any], most: int = 12) -> str:
@@ -51,9 +56,18 @@ def where(instance: Instance) -> str:
     return "among the points" if client_noun(instance) == "point" else "among the candidates"
 
 
-def centres_phrase(instance: Instance, k: int) -> str:
+def centres_phrase(instance: Instance, k: int, is_exact: bool = False) -> str:
     fixed = f", {len(instance.fixed):,} of them fixed," if len(instance.fixed) else ""
-    return f"{counted(k, 'centre')} {where(instance)}{fixed}"
+    return f"{'' if is_exact else _at_most(instance)}{counted(k, 'centre')} {where(instance)}{fixed}"
+
+
+def _at_most(instance: Instance) -> str:
+    return "at most " * ("opening_costs" in instance.conditions)
+
+
+def _amounts(value: Any) -> str:
+    low, high = (f"{float(end(value)):,.12g}" for end in (np.min, np.max))
+    return low if low == high else f"from {low} to {high}"
 
 
 def file_name(instance: Instance) -> str | None:
@@ -87,15 +101,21 @@ def problem_section(instance: Instance, k: int | str) -> Section:
         if squared
         else "spherical k-means"
     )
-    facts.append(("cost", f"{model}: {cost}"))
+    if instance.objective is Objective.COVERAGE:
+        model, cost = (
+            "coverage",
+            f"the weight with no centre within max distance, by {_DISTANCES[instance.metric]}",
+        )
+    extras = [words for name, words in _EXTRAS.items() if name in instance.conditions]
+    facts.append(("cost", ", ".join([f"{model}: {cost}", *extras])))
     if weighted:
         idle = int((weights == 0).sum())
         zeros = f"; 0 for {counted(idle, 'node' if source.is_network else 'row')}" if idle else ""
         column = source.recipe.get("weights")
         origin = f"from '{column}'; " if isinstance(column, str) else ""
         facts.append(("weights", f"{origin}{about(instance.weights.sum(), 7)} in all{zeros}"))
-    facts.append(("centres", f"{k}, {where(instance)}"))
+    facts.append(("centres", f"{_at_most(instance)}{k}, {where(instance)}"))
     if len(instance.fixed):
         facts.append(("fixed", listed([candidate_name(instance, at) for at in instance.fixed.tolist()])))
-    facts += [(name.replace("_", " "), str(value)) for name, value in instance.conditions.items()]
+    facts += [(name.replace("_", " "), _amounts(value)) for name, value in instance.conditions.items()]
     return Section("The problem", facts=facts)

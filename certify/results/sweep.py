@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from certify.problem.conditions import cost_never_rises
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate
 from certify.results.comparison import quotient
@@ -26,7 +27,9 @@ class Orss:
 
 def orss_interval(certificate: Certificate, fewer: Certificate | None) -> Orss:
     """From the certificates for k and for k − 1 centres."""
-    if fewer is None or fewer.optimum.high == 0:
+    if fewer is None or fewer.optimum.high == 0 or not cost_never_rises(certificate.instance):
+        return Orss()
+    if "infeasible" in (fewer.status, certificate.status):
         return Orss()
     ratio = quotient(certificate.optimum, fewer.optimum)
     return Orss(min(ratio.low, 1.0), min(ratio.high, 1.0), True)
@@ -76,7 +79,13 @@ class Sweep(Readable, Sequence[SweepRow]):
         return sorted(list(dict.fromkeys(ranked))[:_SHORTLISTED])
 
     def sections(self) -> list[Section]:
-        return [*shortlist_sections(self), sweep_verdict(self), sweep_table(self), sweep_problem(self)]
+        return [
+            *shortlist_sections(self),
+            *fewest_sections(self),
+            sweep_verdict(self),
+            sweep_table(self),
+            sweep_problem(self),
+        ]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -130,6 +139,25 @@ def shortlist_sections(sweep: Sweep) -> list[Section]:
     ]
 
 
+def fewest_sections(sweep: Sweep) -> list[Section]:
+    """How few centres will do, where some k has no solution."""
+    impossible = [row.k for row in sweep if row.certificate.status == "infeasible"]
+    if not impossible:
+        return []
+    least = next((row.k for row in sweep if row.certificate.clustering), None)
+    title = "No k tried is known to have a solution"
+    if least is not None:
+        is_fewest = least == 1 or (
+            least - 1 in impossible and cost_never_rises(sweep[0].certificate.instance)
+        )
+        title = (
+            f"The fewest centres that will do are {least}"
+            if is_fewest
+            else f"The least k found to do is {least}"
+        )
+    return [Section(title, [f"It is proved that there is no solution with k = {listed(impossible)}."])]
+
+
 def sweep_verdict(sweep: Sweep) -> Section:
     if (found := elbow(sweep)) is None:
         title = "No clear elbow is proved"
@@ -154,6 +182,9 @@ def sweep_table(sweep: Sweep) -> Section:
         each, ratio = row.certificate, span(row.orss.low, row.orss.high, 3) if row.orss.applies else "none"
         cost = up(each.upper_bound) if each.clustering else "none found"
         gap = "0" if each.status == "optimal" else percent_up(each.gap)
+        if each.status == "infeasible":
+            rows.append((str(row.k), "", "none exists", "", "", str(each.status), ""))
+            continue
         rows.append((str(row.k), down(each.lower_bound), cost, gap, ratio, str(each.status), each.method))
     meaning = (
         "The least possible cost lies between the lower bound and the cost of the clustering found. "

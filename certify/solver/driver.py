@@ -11,7 +11,8 @@ from certify.results.certificate import Certificate, Status
 from certify.results.clustering import Clustering
 from certify.solver.continuous.driver import solve_continuous
 from certify.solver.discrete.driver import bound_discrete, search_discrete
-from certify.solver.discrete.feasibility import serving_everyone
+from certify.solver.discrete.feasibility import check_room, no_assignment, serving_everyone
+from certify.solver.discrete.loaded import solve_loaded
 from certify.solver.postsolve import audit_target, postsolve
 from certify.solver.presolve import Presolved
 from certify.solver.snapping import snap_continuous_centres
@@ -81,8 +82,13 @@ def _among_candidates(
     problem, rng = presolved.problem(k), np.random.default_rng(seed)
     stored = problem.with_costs(problem.costs.tabulated())
     merged_start = None if start is None else presolved.merged_centres(start.astype(np.int64))[: problem.k]
+    if problem.loads:
+        check_room(presolved, problem)
+        if not solve_loaded(problem, bracket, rng, merged_start):
+            raise no_assignment(presolved, problem)
+        return
     best = serving_everyone(
-        presolved, search_discrete(stored, bracket, rng, merged_start), bracket.deadline, rng
+        presolved, stored, search_discrete(stored, bracket, rng, merged_start), bracket.deadline, rng
     )
     if best is None:
         return

@@ -1,11 +1,17 @@
 """The best centre for each group of a given partition."""
 
+import math
+
 import numpy as np
 
 from certify.errors import InputError
-from certify.problem.instance import Centers, Instance
+from certify.problem.conditions import condition_names, has_loads, opening_costs
+from certify.problem.instance import Centers, Instance, Objective
+from certify.proof.checker.conditions import LOAD_TOLERANCE, loads
 from certify.proof.checker.sphere import embedded
+from certify.proof.statement import checker_problem
 from certify.solver.continuous.lloyd import centres_of
+from certify.solver.presolve import unit_costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
 from certify_lp.geometry.point_set import PointSet
@@ -32,6 +38,8 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
         return centres_of(
             PointSet(instance.points[rows], weights[rows], instance.power), labels[rows], Deadline()
         )
+    if instance.conditions:
+        return _under_conditions(instance, labels, k)
     sites = None if instance.sites is None else embed(instance.sites, instance.metric)
     ordered = rows[np.argsort(labels[rows], kind="stable")]
     centres, surcharges = np.empty(k, np.int64), np.empty((k, len(instance.fixed)))
@@ -51,6 +59,42 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
         groups, chosen = _cheapest_hosts(surcharges)
         centres[groups] = instance.fixed[chosen]
     return centres
+
+
+def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
+    """With opening costs or loads, each group gets a candidate of its own."""
+    from scipy.optimize import linear_sum_assignment
+
+    m, opening = instance.n_candidates, opening_costs(instance)
+    costs, totals = unit_costs(instance, np.arange(m)), np.zeros((k, m))
+    groups = [np.flatnonzero((labels == group) & (instance.weights > 0)) for group in range(k)]
+    for row, members in zip(totals, groups, strict=True):
+        parts = np.array_split(np.arange(m), min(m, 1 + m * len(members) // _PAIRS_AT_ONCE))
+        own = costs.of_clients(members) if len(members) else costs
+        for part in parts if len(members) else ():
+            block = own.dense(part)
+            paid = 0.0 if instance.objective is Objective.COVERAGE else block @ instance.weights[members]
+            row[part] = np.where((block < own.big_m).all(axis=1), paid, np.inf)
+    if has_loads(instance):
+        demands, capacities, _ = loads(checker_problem(instance))
+        carried = np.array([math.fsum(demands[members]) for members in groups])
+        totals[carried[:, None] > capacities * (1 + LOAD_TOLERANCE)] = np.inf
+    if len(stranded := np.flatnonzero(np.isinf(totals).all(axis=1))):
+        place = instance.source.place(groups[stranded[0]][0])
+        raise InputError(f"{place}: no candidate can serve its whole group under {condition_names(instance)}")
+    if not (len(opening) or has_loads(instance)):
+        centres = totals.argmin(axis=1)
+        if len(instance.fixed):
+            hosts, chosen = _cheapest_hosts(totals[:, instance.fixed] - totals.min(axis=1, keepdims=True))
+            centres[hosts] = instance.fixed[chosen]
+        return np.asarray(centres)
+    totals += opening if len(opening) else 0
+    # A discount that outweighs all costs gets each fixed centre a group.
+    totals[:, instance.fixed] -= 2 * totals.max(axis=1, initial=0, where=totals < np.inf).sum() or 1
+    try:
+        return np.asarray(linear_sum_assignment(totals)[1], np.int64)
+    except ValueError:
+        raise InputError("the groups can't each be served by a candidate of their own") from None
 
 
 def _cheapest_hosts(surcharges: Floats) -> tuple[Ints, Ints]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from certify.problem.conditions import has_loads
 from certify.problem.instance import Centers, Instance
 from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.checker.sphere import embedded
@@ -13,10 +14,13 @@ from certify.proof.statement import checker_problem
 from certify.results.certificate import Certificate, Grounds, Status
 from certify.results.clustering import Clustering
 from certify.results.comparison import proved_saving
+from certify.solver.conditions import without_left_out
 from certify.solver.presolve import Presolved, has_wide_rows, unit_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
+from certify_lp.evidence import Evidence
 from certify_lp.geometry.wide_set import WideSet
+from certify_lp.problem import Solution
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 
@@ -40,10 +44,22 @@ def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | Non
     )
 
 
+def nearest_labels(instance: Instance, centres: Ints | Floats) -> Ints:
+    """Each client's nearest centre, or -1 if none can serve it or it is best left out. Loads play no part."""
+    if not len(centres):
+        return np.full(instance.n_clients, -1)
+    nearest = unit_costs(instance, centres).nearest(np.arange(len(centres)))
+    return (
+        without_left_out(instance, nearest.position, nearest.first)
+        if instance.conditions
+        else nearest.position
+    )
+
+
 def _nearest(instance: Instance, centres: Ints | Floats) -> tuple[Ints, float | None]:
     """The labels and, where the checker would take longer than the search did, a cost no lower than its own."""
     if instance.rows is None or not (instance.is_spherical or has_wide_rows(instance)):
-        return unit_costs(instance, centres).nearest(np.arange(len(centres))).position, None
+        return nearest_labels(instance, centres), None
     weights, error = instance.weights, 8 * (centres.shape[1] + 64) * EPSILON
     if instance.is_spherical:
         fit = WideSet(unit_rows(instance.rows), weights / 2, True).fit(centres.astype(np.float64))
@@ -98,6 +114,14 @@ def postsolve(
     return found if given is None else _audited(found, given, bracket, presolved, stop)
 
 
+def without_solution(presolved: Presolved, k: int) -> Certificate:
+    """For a k that is proved to have no solution."""
+    grounds = Grounds(Evidence(), presolved.client_groups, presolved.candidate_groups)
+    return Certificate(
+        presolved.instance, k, None, math.inf, Status.INFEASIBLE, "no solution exists", grounds, (), 0.0
+    )
+
+
 def with_clustering(
     certificate: Certificate, clustering: Clustering, gap: float, presolved: Presolved
 ) -> Certificate:
@@ -109,10 +133,22 @@ def with_clustering(
 def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | None:
     if solution is None:
         return None
+    if has_loads(presolved.instance):
+        return _as_assigned(presolved, solution)
     if presolved.instance.centers is Centers.DATA:
         return clustering_at(presolved.instance, presolved.user_centres(solution.centres, k))
     centres = solution[np.arange(k) % len(solution)]  # k may exceed the points
     return _without_empty_clusters(clustering_at(presolved.instance, centres))
+
+
+def _as_assigned(presolved: Presolved, solution: Solution) -> Clustering:
+    """With the solution's own assignment. Rows of weight 0 take no room, and go to their nearest centre."""
+    centres, groups = presolved.candidate_rows[solution.centres], presolved.client_groups
+    ranks, centres = np.append(np.argsort(np.argsort(centres)), -1), np.sort(centres)
+    labels = ranks[solution.nearest.position][groups]
+    if groups.min() < 0:
+        labels = np.where(groups < 0, nearest_labels(presolved.instance, centres), labels)
+    return clustering_at(presolved.instance, centres, labels)
 
 
 def _audited(

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.problem.conditions import unit_penalty
 from certify.problem.instance import Centers, Instance
 from certify.problem.matrices import is_sparse
+from certify.solver.conditions import limit_of, loads_of, priced_costs, terms_of
 from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
@@ -34,7 +36,8 @@ class Merging(NamedTuple):
         return not is_sparse(instance.matrix) and set(instance.conditions) <= set(self.conditions)
 
 
-MERGE_CLIENTS, MERGE_CANDIDATES = Merging(), Merging()
+MERGE_CLIENTS = Merging(("max_distance", "penalty", "opening_costs"))
+MERGE_CANDIDATES = Merging(("max_distance", "penalty", "outliers"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,15 @@ class Presolved:
         return self.candidate_groups[self.instance.fixed]
 
     def problem(self, k: int) -> LocationProblem:
-        return LocationProblem(self.costs, min(k, self.costs.n_candidates), self.fixed)
+        instance, rows = self.instance, self.candidate_rows
+        return LocationProblem(
+            self.costs,
+            min(k, self.costs.n_candidates),
+            self.fixed,
+            unit_penalty(instance) is not None,
+            terms_of(instance, rows, self.costs.n_clients),
+            loads_of(instance, self.client_groups, rows),
+        )
 
     def point_set(self) -> PointSet:
         """For free centres. Its costs are the problem's."""
@@ -79,9 +90,9 @@ class Presolved:
         return np.append(self.fixed, np.setdiff1d(self.candidate_groups[indices], self.fixed))
 
     def user_centres(self, centres: Ints, k: int) -> Ints:
-        """The user's indices of merged centres, ascending, and made up to k with unused candidates."""
+        """The user's indices of merged centres, ascending, and made up to k if that costs nothing."""
         rows = np.unique(self.candidate_rows[centres])
-        if len(rows) < k:
+        if len(rows) < k and "opening_costs" not in self.instance.conditions:
             unused = np.setdiff1d(
                 np.arange(self.instance.n_candidates), [*rows, *self.instance.dropped_candidates]
             )
@@ -110,14 +121,16 @@ def presolve(instance: Instance) -> Presolved:
     weights, whole = _merged_weights(instance.weights[served], groups), has_whole_weights(instance)
     if points is not None and sites is not None:
         costs: Callable[[], Costs] = partial(
-            PointCosts, points, sites, weights, instance.metric, instance.power, whole
+            PointCosts, points, sites, weights, instance.metric, instance.power, whole, limit_of(instance)
         )
     else:
         if len(client_rows) < rows.shape[0]:
             rows = rows[client_rows]
         if len(candidate_rows) < rows.shape[1]:
             rows = rows[:, candidate_rows]
-        costs = partial(table_costs, rows, weights, instance.power, whole)
+        costs = partial(table_costs, rows, weights, instance.power, whole, limit_of(instance))
+    if instance.conditions:
+        costs = partial(priced_costs, instance, costs, weights, whole)
     # A dropped row holds the coordinates of another, which is then the one to name as the centre.
     candidate_rows = np.where(
         np.isin(candidate_rows, instance.dropped_candidates), instance.first_kept, candidate_rows
@@ -154,13 +167,15 @@ def _wide_costs(instance: Instance, rows: Rows, candidate_rows: Ints, weights: F
 
 
 def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
-    """Unweighted costs from the user's clients to centres, given as indices or as coordinates."""
+    """Unweighted costs from the user's clients to centres, as indices or as coordinates, within `max_distance`."""
     ones = np.ones(instance.n_clients)
     if instance.points is None or instance.sites is None:
-        return table_costs(instance.matrix[:, centres], ones, instance.power, True)
+        return table_costs(instance.matrix[:, centres], ones, instance.power, True, limit_of(instance))
     sites: Any = centres if centres.ndim == 2 else instance.sites[centres.astype(np.int64)]
     points = embed(instance.points, instance.metric)
-    return PointCosts(points, embed(sites, instance.metric), ones, instance.metric, instance.power, True)
+    return PointCosts(
+        points, embed(sites, instance.metric), ones, instance.metric, instance.power, True, limit_of(instance)
+    )
 
 
 def has_whole_weights(instance: Instance) -> bool:

@@ -44,6 +44,10 @@ def snap_continuous_centres(
     costs, k = problem.costs, problem.k
     if not isinstance(costs, PointCosts) or costs.metric is Metric.MANHATTAN or problem.n_fixed:
         return
+    if (
+        costs.limit < np.inf or problem.terms.outliers
+    ):  # Snapped centres may be no solution, or free ones no bound.
+        return
 
     def offer(_: float, centres: Floats) -> None:
         snapped = seed_solution(

@@ -1,6 +1,7 @@
 """The starts that a user can choose for the search."""
 
 from certify.errors import InputError
+from certify.problem.conditions import refuse_conditions
 from certify.problem.instance import Centers
 from certify.problem.options import choice
 from certify.solver.continuous.projections import project_and_cluster, spectral_local_search
@@ -18,6 +19,7 @@ def chosen_start(
 ) -> Ints | Floats | None:
     """Free centres, or the user's indices of the candidates nearest to them."""
     method, costs = STARTS[choice("start", name, STARTS)], presolved.costs
+    refuse_conditions(presolved.instance, f"the start '{name}'")
     if not isinstance(costs, PointCosts):
         raise InputError(f"the start '{name}' projects coordinates, and the data has none")
     if k >= costs.n_clients or deadline.expired:

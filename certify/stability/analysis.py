@@ -205,7 +205,7 @@ def _local_optimum(
     presolved = discrete.presolved
     bracket: Bracket[Solution] = Bracket(0, deadline)
     first = search_discrete(discrete.problem, bracket, rng)
-    found = serving_everyone(presolved, first, deadline, rng)
+    found = serving_everyone(presolved, discrete.problem, first, deadline, rng)
     if found is None:
         return None
     if not discrete.is_too_large:

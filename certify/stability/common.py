@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from certify.errors import InputError
+from certify.problem.conditions import refuse_conditions
 from certify.problem.instance import Instance
 from certify.problem.options import number_between
 from certify.results.certificate import Certificate, is_proved_optimal
@@ -49,9 +50,11 @@ class Stated:
         return printable(self.statement)
 
 
-def checked_certificate(value: object) -> Certificate:
+def checked_certificate(value: object, takes_conditions: bool = False) -> Certificate:
     if not isinstance(value, Certificate):
         raise InputError(f"certificate must be a result of solve, audit or load, not {type(value).__name__}")
+    if not takes_conditions:
+        refuse_conditions(value.instance, "stability", "; site_alternatives says how much each site matters")
     return value
 
 

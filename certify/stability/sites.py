@@ -8,11 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.errors import InputError
+from certify.problem.conditions import cost_never_rises
 from certify.problem.instance import Centers
+from certify.proof.checker.clustering import least_cost
+from certify.proof.checker.problem import Rejected
+from certify.proof.statement import checker_problem
 from certify.results.certificate import Certificate, is_settled
 from certify.results.clustering import Clustering
 from certify.results.comparison import Interval, difference
 from certify.solver.driver import solve_presolved
+from certify.solver.postsolve import clustering_at
 from certify.solver.presolve import Presolved, presolve
 from certify_lp.costs.subset import SomeCandidates
 from certify_lp.runtime.deadline import Deadline
@@ -39,7 +44,7 @@ def measure_alternatives(certificate: Certificate, deadline: Deadline) -> list[A
         solved = solve_presolved(presolved, certificate.k, 0, deadline.share(0.3), start=best.solution)
         optimum = Interval(max(optimum.low, solved.lower_bound), min(optimum.high, solved.upper_bound))
         best = solved.clustering if solved.clustering and solved.upper_bound < best.cost else best
-    study = _Sites(presolved, best, optimum)
+    study = _Sites(presolved, certificate.k, best, optimum)
     rows: dict[int, Alternative] = {}
     waiting = sites
     # Those that ran out of their share get what the others have left.
@@ -55,8 +60,8 @@ def measure_alternatives(certificate: Certificate, deadline: Deadline) -> list[A
 
 
 class _Sites:
-    def __init__(self, presolved: Presolved, best: Clustering, optimum: Interval) -> None:
-        self._presolved, self._best, self._optimum = presolved, best, optimum
+    def __init__(self, presolved: Presolved, k: int, best: Clustering, optimum: Interval) -> None:
+        self._presolved, self._k, self._best, self._optimum = presolved, k, best, optimum
         self._open = best.solution.astype(np.int64)
 
     def without(self, site: int, deadline: Deadline) -> Alternative:
@@ -72,8 +77,10 @@ class _Sites:
         twins = np.setdiff1d(np.flatnonzero(groups == groups[site]), [site, *instance.dropped_candidates])
         if len(twins):
             return Alternative(site, 0.0, 0.0, int(twins[0]))
-        if presolved.costs.n_candidates == 1:
+        if presolved.costs.n_candidates == self._k and not cost_never_rises(instance):
             return Alternative(site, math.inf, math.inf, None)
+        if presolved.costs.n_candidates == 1:
+            return self._without_any(site)
         if deadline.expired:
             return Alternative(site, 0.0, math.inf, None)
         kept = np.delete(np.arange(presolved.costs.n_candidates), groups[site])
@@ -83,7 +90,7 @@ class _Sites:
             candidate_groups=np.minimum(groups - (groups > groups[site]), len(kept) - 1),
             candidate_rows=presolved.candidate_rows[kept],
         )
-        k, start = min(self._best.k, len(kept)), self._open[self._open != site]
+        k, start = min(self._k, len(kept)), self._open[self._open != site]
         try:
             first = solve_presolved(fewer, k, 1, deadline, start=start)
             gap = _PRECISION * max(1 - self._optimum.high / first.upper_bound, 0) if first.upper_bound else 0
@@ -91,6 +98,16 @@ class _Sites:
         except InputError:  # It is proved that the other candidates can't serve everyone.
             return Alternative(site, math.inf, math.inf, None)
         return self._row(site, found.optimum, found.clustering)
+
+    def _without_any(self, site: int) -> Alternative:
+        instance, none = self._presolved.instance, self._open[:0]
+        try:
+            plan = clustering_at(instance, none)
+        except Rejected:  # Not everyone may be left out.
+            return Alternative(site, math.inf, math.inf, None)
+        return self._row(
+            site, Interval(least_cost(checker_problem(instance), 0, plan.labels, none), plan.cost), plan
+        )
 
     def _row(self, site: int, without: Interval, plan: Clustering | None) -> Alternative:
         low, high = (
@@ -103,8 +120,8 @@ class _Sites:
     def _replacement(self, site: int, plan: Clustering) -> int | None:
         """The new site that takes most of this one's weight or, failing that, any new one that is used."""
         weights, centres = plan.instance.weights, plan.solution.astype(np.int64)
-        orphans = weights * (self._open[self._best.labels] == site)
-        taken = np.bincount(np.maximum(plan.labels, 0), orphans + 1e-9 * weights, plan.k) * ~np.isin(
+        orphans = weights * (np.append(self._open, -1)[self._best.labels] == site)
+        taken = np.bincount(plan.labels + 1, orphans + 1e-9 * weights, plan.k + 1)[1:] * ~np.isin(
             centres, self._open
         )
         return int(centres[taken.argmax()]) if taken.any() else None

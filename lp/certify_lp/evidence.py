@@ -36,6 +36,19 @@ class TreeEvidence(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
+class KnapsackEvidence(Evidence):
+    """Multipliers at the nodes of a tree of cases, under capacities or sizes."""
+
+    kind: ClassVar[str] = "knapsacks"
+
+    steps: Ints
+    multipliers: NDArray[np.float32]
+    sites: NDArray[np.int32]
+    units: Ints
+    grid: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class SpectralEvidence(Evidence):
     kind: ClassVar[str] = "spectral"
     width: Ints

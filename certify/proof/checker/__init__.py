@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.proof.checker.conditions import LOADS, NAMES
 from certify.proof.checker.kinds import (
     boxes,
+    knapsacks,
     margins,
     medians,
     medoids,
@@ -33,14 +35,15 @@ _EUCLIDEAN = {"Euclidean distances", *_ANY_CENTRES}
 _ANY_COSTS = {"k-median", "k-means", "Euclidean distances", "other distances"}
 KINDS = {
     "boxes": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "knapsacks": Kind(knapsacks.lower_bound, _ANY_COSTS | NAMES | LOADS | {"candidates", "fixed centres"}),
     "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
     "margins": Kind(margins.lower_bound, _EUCLIDEAN | {"k-means"}),
     "medians": Kind(medians.lower_bound, _EUCLIDEAN | {"k-median"}),
     "neighbours": Kind(neighbours.lower_bound, _EUCLIDEAN | {"k-means"}),
     "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means"}),
     "spectral": Kind(spectral.lower_bound, _EUCLIDEAN | {"k-means"}),
-    "tree": Kind(tree.lower_bound, _ANY_COSTS | {"candidates", "fixed centres", "surcharges"}),
-    "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES | {"surcharges"}),
+    "tree": Kind(tree.lower_bound, _ANY_COSTS | NAMES | {"candidates", "fixed centres", "surcharges"}),
+    "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES | NAMES | LOADS | {"surcharges"}),
 }
 
 

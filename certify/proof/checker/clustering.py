@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.proof.checker import conditions
 from certify.proof.checker.distances import Distances
-from certify.proof.checker.problem import Problem, checked_array, checked_indices, directed_sum, require
+from certify.proof.checker.problem import (
+    Floats,
+    Ints,
+    Problem,
+    checked_array,
+    checked_indices,
+    directed_sum,
+    require,
+)
 
 
 def upper_bound(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[Any]) -> float:
@@ -21,9 +30,15 @@ def least_cost(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[
 
 
 def _cost(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[Any], side: int) -> float:
-    require(centres.ndim > 0 and 0 < len(centres) <= k, f"the clustering doesn't have 1 to {k} centres")
+    least = 0 if problem.conditions else 1  # Leaving everyone out may be cheapest.
+    require(centres.ndim > 0 and least <= len(centres) <= k, f"the clustering doesn't have 1 to {k} centres")
     served = np.flatnonzero(problem.weights > 0)
-    labels = checked_array(labels, "labels", "i", len(problem.weights))
+    labels, extras = checked_array(labels, "labels", "i", len(problem.weights)), np.empty(0)
+    if problem.conditions:
+        served, extras = _under_conditions(problem, k, labels, centres, side)
+        if not len(served):
+            require(set(problem.fixed.tolist()) <= set(centres.tolist()), "a fixed centre is not open")
+            return directed_sum(extras, side)
     chosen = checked_indices(labels[served], "labels", len(centres))
     if problem.free and problem.points is not None and problem.sites is not None:
         sites = checked_array(centres, "centres", "f", None, problem.points.shape[1])
@@ -44,4 +59,21 @@ def _cost(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[Any],
     distances = Distances(replace(problem, weights=problem.weights[served]))
     costs = distances.costs(np.arange(len(served)), chosen, side)
     require(np.isfinite(costs).all(), "a client is assigned to a centre that can't serve it")
-    return directed_sum(costs, side)
+    return directed_sum(np.append(costs, extras), side)
+
+
+def _under_conditions(
+    problem: Problem, k: int, labels: Ints, centres: NDArray[Any], side: int
+) -> tuple[Ints, Floats]:
+    """The clients that are served, and the penalties and opening costs."""
+    require(not problem.free, "side conditions need centres among the candidates")
+    indices, is_client = checked_indices(centres, "centres", problem.n_candidates), problem.weights > 0
+    served, opened = np.flatnonzero(is_client & (labels != -1)), np.unique(indices)
+    if problem.conditions.keys() & conditions.LOADS:
+        chosen = indices[checked_indices(labels[served], "labels", len(indices))]
+        conditions.check_loads(problem, k, opened, served, chosen)
+    penalties = conditions.left_out_costs(
+        replace(problem, weights=problem.weights[is_client & (labels == -1)]), side
+    )
+    require(np.isfinite(penalties).all(), "more clients are left out than the problem allows")
+    return served, np.append(penalties, conditions.opening_costs(problem)[opened])

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from certify.proof.checker import sphere
+from certify.proof.checker import conditions, sphere
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, SparseMatrix
 
 EARTH_RADIUS_KM = 6371.0088
@@ -59,12 +59,40 @@ class Distances:
         reach = self.longest + (problem.points is not None)  # rounding may add 1 to a distance
         dearest = reach**problem.power * problem.weights.max(initial=0)
         self.whole = whole and problem.whole_weights and is_whole(problem.weights) and dearest < 2.0**53
-        self.is_exact = self.whole and dearest < 2.0**52
+        whole_pairs, self._is_coverage = self.whole, "coverage" in problem.conditions
+        if self._is_coverage:
+            whole_pairs, dearest = True, 0
+        self.has_whole_totals = (
+            whole_pairs and not problem.surcharges and conditions.are_whole(problem, 2.0**53)
+        )
+        self.is_exact = self.has_whole_totals and dearest < 2.0**52 and conditions.are_whole(problem, 2.0**52)
         """Whether the status `optimal` promises equal bounds."""
 
     def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
-        return self.surcharged(self._plain_costs(clients, candidates, side), clients, candidates)
+        costs = self._plain_costs(clients, candidates, side)
+        if "max_distance" in self.problem.conditions:
+            is_within = self._is_within(clients, candidates, side)
+            costs = np.where(is_within, 0.0 if self._is_coverage else costs, np.inf)
+        return self.surcharged(costs, clients, candidates)
+
+    def limit(self, side: int) -> float:
+        """The greatest distance that can serve, to the objective's power. Exact distances get no tolerance."""
+        limit = float(self.problem.conditions.get("max_distance", math.inf))
+        if limit < math.inf and self.problem.points is not None:
+            limit = (
+                float(math.floor(limit))
+                if self.metric in ROUNDED
+                else conditions.tolerant_limit(self.problem, side)
+            )
+        return limit * limit if self.problem.power == 2 else limit
+
+    def _is_within(self, clients: Ints, candidates: Ints, side: int) -> np.typing.NDArray[np.bool_]:
+        if self.problem.points is None:
+            return np.asarray(
+                self.problem.entries(clients, candidates) <= self.problem.conditions["max_distance"]
+            )
+        return self._powers(self.gauges(clients, candidates), clients, candidates, -1) <= self.limit(side)
 
     def surcharged(self, costs: Floats, clients: Ints, candidates: Ints) -> Floats:
         return self.problem.surcharges.added(costs, clients, candidates) if self.problem.surcharges else costs

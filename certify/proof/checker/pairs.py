@@ -33,6 +33,12 @@ class Pairs:
         self, radii: Floats, candidates: Ints, rough: bool, use: Callable[[Ints, Ints, Floats], Result]
     ) -> list[Result]:
         """Apply `use` to all tiles, in the order of the candidates. Rough costs are faster but a bit lower."""
+        if (
+            limit := self.distances.limit(-1)
+        ) < np.inf:  # Beyond it nothing serves, and coverage is free within.
+            farthest = limit * self.problem.weights * (1 + 1e-9) + 1e-300
+            radii = farthest if "coverage" in self.problem.conditions else np.minimum(radii, farthest)
+            rough = False
         reach = np.maximum.reduceat(radii / self.problem.weights, np.arange(0, self.n, BLOCK)) * (1 + 1e-9)
 
         def visit_block(head: int) -> list[Result]:

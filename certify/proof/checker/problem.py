@@ -14,6 +14,8 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 EPSILON = 2.0**-52
+_KEEP_CLIENTS = {"outliers", "capacities", "size_min", "size_max"}
+_KEEP_CANDIDATES = {"opening_costs", "capacities", "size_min", "size_max"}
 
 
 class Rejected(Exception):
@@ -139,6 +141,8 @@ def merged(problem: Problem, client_groups: NDArray[Any], candidate_groups: NDAr
         fixed=np.unique(columns[problem.fixed]),
         whole_weights=whole,
     )
+    if problem.conditions:
+        reduced = replace(reduced, conditions=_merged_conditions(problem, client_rows, candidate_rows))
     require(len(reduced.fixed) == len(problem.fixed), "two fixed centres are merged")
     if problem.points is not None and problem.sites is not None:
         _require_equal(problem.points, served, client_rows[groups])
@@ -155,6 +159,25 @@ def merged(problem: Problem, client_groups: NDArray[Any], candidate_groups: NDAr
     _require_equal(problem.matrix, served, client_rows[groups])
     _require_equal(problem.matrix.T, np.arange(m), candidate_rows[columns])
     return replace(reduced, matrix=problem.matrix[np.ix_(client_rows, candidate_rows)])
+
+
+def _merged_conditions(problem: Problem, client_rows: Ints, candidate_rows: Ints) -> dict[str, Any]:
+    """Rows that a condition counts or tells apart may change their order, but not be merged."""
+    stated = dict(problem.conditions)
+    for name in stated.keys() & _KEEP_CLIENTS:
+        require(
+            len(client_rows) == np.count_nonzero(problem.weights), f"clients are merged in spite of {name}"
+        )
+    for name in stated.keys() & _KEEP_CANDIDATES:
+        require(len(candidate_rows) == problem.n_candidates, f"candidates are merged in spite of {name}")
+    for name, rows in (
+        ("demands", client_rows),
+        ("capacities", candidate_rows),
+        ("opening_costs", candidate_rows),
+    ):
+        if np.ndim(stated.get(name, 0)):
+            stated[name] = stated[name][rows]
+    return stated
 
 
 def _firsts(groups: Ints) -> Ints:

@@ -1,11 +1,12 @@
 """What a fitted model, or one of our own results, says about its clustering. Imports no library of models."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from certify.errors import InputError, shown
+from certify.problem.conditions import has_loads
 from certify.problem.keywords import ProblemKeywords
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
@@ -104,9 +105,14 @@ def _own(result: Certificate | Clustering) -> Fitted:
         raise InputError("the certificate has no clustering")
     instance, centres = result.instance, result.centers
     defaults = ProblemKeywords(objective=instance.objective, centers=instance.centers, metric=instance.metric)
+    defaults |= cast(ProblemKeywords, instance.conditions)
     if instance.source.scaling:
         defaults["standardize"] = True
         if centres is not None:
             centres = centres * instance.source.scaling[1] + instance.source.scaling[0]
     has_rows = result.center_indices is not None and (centres is None or instance.source.scaling)
+    if instance.conditions:  # Equal points may differ in what they cost or hold.
+        return Fitted(
+            defaults, None, result.center_indices, labels=result.labels if has_loads(instance) else None
+        )
     return Fitted(defaults, None if has_rows else centres, result.center_indices)

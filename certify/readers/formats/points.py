@@ -9,7 +9,7 @@ import numpy as np
 from certify.errors import InputError, shown
 from certify.problem.arrays import incomplete_rows
 from certify.problem.instance import Centers, Objective, Source
-from certify.problem.keywords import ProblemKeywords
+from certify.problem.keywords import AMOUNTS, ProblemKeywords
 from certify.problem.matrices import ROUNDING_ERROR
 from certify.problem.options import choice
 from certify.problem.validation import check_weights, checked_points, stated_metric
@@ -41,6 +41,8 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
     }
     recipe |= {key: table.titles[at] for key, at in naming.items()}
     among = [at for at in range(len(table.cells)) if at not in apart and at not in naming.values()]
+    amounts = [table.find(title) for name in AMOUNTS if isinstance(title := keywords.get(name), str)]
+    among = [at for at in among if at not in amounts]
     reasons: dict[int, str] = {}
     if keywords.get("columns") is not None:
         chosen = [

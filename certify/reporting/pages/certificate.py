@@ -32,7 +32,9 @@ _STRONG = blocks.BODY._replace(weight="bold")
 def certificate_report(certificate: Certificate, proof: FilePath | None) -> list[Block]:
     kind = "audit of a clustering" if certificate.audited else "how good is this clustering?"
     measured = beta(certificate)
-    more = ["whether clusterings of nearly the same cost group the points alike"] * (certificate.k > 1)
+    more = ["whether clusterings of nearly the same cost group the points alike"] * (
+        certificate.k > 1 and not certificate.instance.conditions
+    )
     answers = [
         ("The margin β", " ".join(beta_section(measured).sentences)),
         ("Unknown", unknowns([*open_questions(certificate), *more])),
@@ -52,7 +54,7 @@ def at_a_glance(answers: list[tuple[str, str]]) -> list[Block]:
 
 def open_questions(certificate: Certificate) -> list[str]:
     if certificate.clustering is None:
-        return ["whether any centres serve everyone"]
+        return ["whether any centres serve everyone"] * (certificate.status != "infeasible")
     cheaper = "still cheaper" if certificate.better else "cheaper"
     return [] if is_settled(certificate) else [f"whether a {cheaper} clustering exists"]
 
@@ -62,6 +64,8 @@ def unknowns(questions: list[str]) -> str:
 
 
 def bound_tiles(certificate: Certificate) -> list[tuple[str, str]]:
+    if certificate.status == "infeasible":
+        return [("cost", "no solution")]
     cost = up(certificate.upper_bound) if certificate.clustering else "none found"
     tiles = [("your cost" if certificate.audited else "cost", cost)]
     if certificate.better:
@@ -74,13 +78,17 @@ def gap_tile(certificate: Certificate) -> tuple[str, str]:
 
 
 def beta_tile(measured: Beta) -> tuple[str, str]:
-    if measured.value is None:
+    if measured.value is None and not measured.certificate.instance.conditions:
         return "margin β", "unknown"
-    return "margin β", about(measured.value, 3) if measured.applies else "does not apply"
+    return "margin β", about(
+        measured.value, 3
+    ) if measured.applies and measured.value is not None else "does not apply"
 
 
 def figures(certificate: Certificate) -> list[Block]:
-    if certificate.clustering is None:
+    if certificate.clustering is None or not all(
+        each.k for each in (certificate.clustering, certificate.best) if each
+    ):
         return []
     note = view_of(certificate.clustering).note
     bounds, gap = partial(plot_bounds, certificate), partial(plot_gap, certificate)

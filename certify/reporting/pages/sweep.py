@@ -10,16 +10,25 @@ from certify.reporting.plots.clusters import plot_clusters
 from certify.reporting.plots.sweep import plot_orss, plot_sweep
 from certify.reporting.plots.view import view_of
 from certify.results.problem_text import listed
-from certify.results.sweep import Sweep, elbow, shortlist_sections, sweep_problem, sweep_table, sweep_verdict
+from certify.results.sweep import (
+    Sweep,
+    elbow,
+    fewest_sections,
+    shortlist_sections,
+    sweep_problem,
+    sweep_table,
+    sweep_verdict,
+)
 from certify.text.numbers import percent_up
 
 
 def sweep_report(sweep: Sweep) -> list[Block]:
-    unproved, found = [row.k for row in sweep if row.certificate.status != "optimal"], elbow(sweep)
-    widest = percent_up(max(row.certificate.gap for row in sweep)) if unproved else "none"
+    possible = [row for row in sweep if row.certificate.status != "infeasible"]
+    unproved, found = [row.k for row in possible if row.certificate.status != "optimal"], elbow(sweep)
+    widest = percent_up(max(row.certificate.gap for row in possible)) if unproved else "none"
     tiles = [
         ("elbow", f"k = {found[0].k}" if found else "none proved"),
-        ("proved optimal", f"{len(sweep) - len(unproved)} of {len(sweep)}"),
+        ("proved optimal", f"{len(possible) - len(unproved)} of {len(possible)}"),
         ("widest gap", widest),
     ]
     quality = f"For no k is any clustering more than {widest} cheaper than the one found."
@@ -30,6 +39,7 @@ def sweep_report(sweep: Sweep) -> list[Block]:
             f"how stable the clustering is for {f'k = {listed(undecided, 8)}' if undecided else 'each k'}"
         )
     answers = [
+        *(("How few", each.title + ".") for each in fewest_sections(sweep)),
         ("How good", quality if unproved else "Every clustering is proved optimal."),
         ("Unknown", unknowns(questions)),
     ]
@@ -53,7 +63,7 @@ def sweep_report(sweep: Sweep) -> list[Block]:
         *blocks.section(sweep_problem(sweep)),
         *blocks.section(sweep_table(sweep)),
     ]
-    if found and (clustering := found[0].certificate.clustering):
+    if found and (clustering := found[0].certificate.clustering) and clustering.k:
         cells = [(0.5, [partial(plot_clusters, row.certificate)]) for row in found]
         sides = f"Left: k = {found[0].k}, at the elbow. Right: one centre more. {view_of(clustering).note}"
         result += blocks.figure(2.9, cells, sides)

@@ -34,8 +34,14 @@ def plot_better(certificate: Certificate, ax: Axes | None = None) -> Axes:
 
 def draw_beside(ax: Axes, given: Clustering, shown: Clustering, numbers: Ints, moved: Ints) -> Axes:
     """`shown` in the colours of the clusters of `given` that `numbers` names, with the `moved` rows marked."""
+    if not (given.k and shown.k):
+        return blank(ax, "One of the two opens no centre.")
     view, weights = view_of(shown), shown.instance.weights
-    colours = cluster_colours(view_of(given).centres)[np.append(numbers, -1)[shown.labels]]
+    places = view_of(given).centres
+    places = places[
+        np.arange(max(len(places), numbers[: shown.k].max() + 1)) % len(places)
+    ]  # `shown` may have more
+    colours = cluster_colours(places)[np.append(numbers, -1)[shown.labels]]
     draw_axes(ax, view)
     staying = np.setdiff1d(np.arange(len(weights)), moved, assume_unique=True)
     draw_clients(ax, view, staying, colours, weights, alpha=0.45 if len(moved) else 1)

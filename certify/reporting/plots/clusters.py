@@ -16,6 +16,8 @@ def plot_clusters(result: Certificate | Clustering, ax: Axes | None = None) -> A
     if clustering is None and result is not None:
         return blank(prepared(ax, "The clusters"), "No clustering was found.")
     clustering = expected(clustering, Clustering, "a certificate or a clustering")
+    if not clustering.k:
+        return blank(prepared(ax, "The clusters"), "No centre is opened.")
     ax, view, weights = prepared(ax, "The clusters"), view_of(clustering), clustering.instance.weights
     draw_axes(ax, view)
     draw_clients(ax, view, np.arange(len(weights)), cluster_colours(view.centres)[clustering.labels], weights)

@@ -23,12 +23,12 @@ def plot_sweep(sweep: Sweep, ax: Axes | None = None) -> Axes:
     """Cost against k, as the band between the two bounds that holds the optimum."""
     rows = [(row.k, *row.certificate.optimum) for row in expected(sweep, Sweep, "a sweep")]
     ax, (ks, lower, upper) = prepared(ax, "The least possible cost"), np.array(rows).T
-    upper[np.isinf(upper)] = np.nan
+    upper[np.isinf(upper)], lower[np.isinf(lower)] = np.nan, np.nan
     ax.fill_between(ks, lower, upper, color=PALE, lw=0)
     size = 4 if len(ks) <= 40 else 0
     ax.plot(ks, upper, "o-", color=RED, ms=size * 1.2, lw=1.6, label="cost found")
     ax.plot(ks, lower, "^--", color=BLUE, ms=size * 0.8, lw=1, label="lower bound")
-    if 0 < 30 * lower.min() < lower.max():
+    if 0 < 30 * np.fmin.reduce(lower) < np.fmax.reduce(lower):
         ax.set(yscale="log", ylabel="cost (logarithmic)")
         ax.yaxis.set(major_locator=LogLocator(numticks=7), minor_formatter=NullFormatter())
         ax.yaxis.set_major_formatter(plain_numbers())

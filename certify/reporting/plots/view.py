@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from certify.problem.instance import Instance
+from certify.proof.statement import checker_problem
 from certify.reporting.clusters import client_costs
 from certify.results.clustering import Clustering
 from certify.text.numbers import percent
@@ -122,6 +123,11 @@ def _by_distance(clustering: Clustering) -> View:
     instance = clustering.instance
     weights = np.where(instance.weights > 0, instance.weights, np.nan)
     distances = (client_costs(clustering) / weights) ** (1 / instance.power)
+    if instance.conditions:  # Penalties are no distances, and coverage costs nothing at any.
+        served = np.flatnonzero(clustering.labels >= 0)
+        distances[:] = np.nan
+        chosen = clustering.solution.astype(np.int64)[clustering.labels[served]]
+        distances[served] = checker_problem(instance).entries(served, chosen)
     clients = np.column_stack([distances, clustering.labels + 0.6 * _jitter(len(weights))])
     centres = np.column_stack([np.zeros(clustering.k), np.arange(clustering.k, dtype=float)])
     note = "No map fits these distances, so each cluster is a row, with its clients at their distance from the centre."

@@ -1,41 +1,115 @@
 """Where some pairs can't serve, finds centres that leave nobody out, or proves that there are none."""
 
+import math
+
 import numpy as np
 
-from certify.errors import InputError
+from certify.errors import NoSolution
+from certify.problem.conditions import condition_names
 from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify.solver.presolve import Presolved
+from certify.text.numbers import counted
 from certify_lp.bracket import Bracket
 from certify_lp.costs.coverage import CoverageCosts
-from certify_lp.problem import LocationProblem, Solution, solution_at
+from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution, Terms
+from certify_lp.runtime.arrays import Ints
 from certify_lp.runtime.deadline import Deadline
 
 
 def serving_everyone(
-    presolved: Presolved, solution: Solution, deadline: Deadline, rng: np.random.Generator
+    presolved: Presolved,
+    problem: LocationProblem,
+    solution: Solution,
+    deadline: Deadline,
+    rng: np.random.Generator,
 ) -> Solution | None:
-    """`solution` itself if it serves everyone, or else one that does. None if that stays undecided."""
-    if solution.nearest.position.min() >= 0:
+    """`solution` itself if it serves everyone who must be, or else one that does. None if that stays undecided."""
+    if problem.admits(solution):
         return solution
-    problem = LocationProblem(
-        CoverageCosts(presolved.costs), len(solution.centres), presolved.fixed, may_leave_out=True
-    )
+    costs, outliers = CoverageCosts(presolved.costs), problem.terms.outliers
+    if not deadline.expired:
+        _check_reach(presolved, np.flatnonzero(solution.nearest.position < 0), outliers)
+    covering = LocationProblem(costs, problem.k, problem.fixed, True, Terms(outliers=outliers))
     # It is enough to know whether the optimum is above 0.
     bracket: Bracket[Solution] = Bracket(0, deadline, integral=True, target=lambda upper: min(upper, 1.0))
-    search_discrete(problem, bracket, rng, solution.centres)
-    bound_discrete(problem, bracket, rng)
+    search_discrete(covering, bracket, rng, solution.centres)
+    bound_discrete(covering, bracket, rng)
     assert bracket.solution is not None
     if bracket.lower > 0:
-        raise InputError(_left_out(presolved, bracket.solution))
-    return None if bracket.upper > 0 else solution_at(presolved.costs, bracket.solution.centres)
+        everyone = f"all but {counted(outliers, 'outlier')}" if outliers else "every client"
+        raise NoSolution(
+            f"no choice of centres can serve {everyone}{_within(presolved)} with k = {problem.k}: the best one "
+            f"found leaves out {_named(presolved, np.flatnonzero(bracket.solution.nearest.position < 0))}"
+        )
+    return None if bracket.upper > 0 else problem.solution(bracket.solution.centres)
 
 
-def _left_out(presolved: Presolved, best: Solution) -> str:
-    rows = np.flatnonzero(np.isin(presolved.client_groups, np.flatnonzero(best.nearest.position < 0)))
+def check_room(presolved: Presolved, problem: LocationProblem) -> None:
+    """Raises NoSolution for the causes that a count shows."""
+    assert problem.loads is not None
+    (demands, capacities, counts_rows, least), k, outliers = problem.loads, problem.k, problem.terms.outliers
+    n_open = (
+        k
+        if problem.opens_exactly_k
+        else max(problem.n_fixed, int(not problem.may_leave_out and outliers < len(demands)))
+    )
+    if n_open * least > len(demands):
+        raise NoSolution(
+            f"size_min = {least:,} needs {counted(n_open * least, 'row')} for {counted(n_open, 'cluster')}, "
+            f"but there are only {len(demands):,}"
+        )
+    if problem.may_leave_out:
+        return
+    _check_reach(presolved, np.arange(len(demands)), outliers)
+    if len(large := np.flatnonzero(demands > capacities.max() * (1 + LOAD_TOLERANCE))) > outliers:
+        raise NoSolution(
+            f"the demand of {_named(presolved, large)} is above the greatest capacity, {capacities.max():.12g}"
+        )
+    others = np.sort(np.delete(capacities, problem.fixed))[::-1][: k - problem.n_fixed]
+    room = math.fsum([*capacities[problem.fixed], *others])
+    need = math.fsum(np.sort(demands)[: len(demands) - outliers])
+    if need > room * (1 + 2 * LOAD_TOLERANCE):
+        spared = " without the outliers" * bool(outliers)
+        raise NoSolution(
+            f"with k = {k} and size_max = {capacities[0]:,.0f} there is room for {counted(int(room), 'row')}, "
+            f"but there are {need:,.0f}{spared}"
+            if counts_rows
+            else f"the total capacity is short by {need - room:.12g}: with k = {k} it is at most {room:.12g}, "
+            f"and the demand{spared} is {need:.12g}"
+        )
+
+
+def no_assignment(presolved: Presolved, problem: LocationProblem) -> NoSolution:
+    return NoSolution(
+        f"no solution exists with k = {problem.k}: no centres can serve the clients, each as a whole, under "
+        f"{condition_names(presolved.instance)}"
+    )
+
+
+def _check_reach(presolved: Presolved, clients: Ints, outliers: int) -> None:
+    """Raises NoSolution if too many of these clients have no candidate at all."""
+    costs = presolved.costs
+    if np.isinf(costs.ceiling).all():
+        return
+    clients = clients[
+        CoverageCosts(costs).of_clients(clients).nearest(np.arange(costs.n_candidates)).position < 0
+    ]
+    if len(clients) <= outliers:
+        return
+    allowed = f", and outliers allows only {outliers:,} to be left out" if outliers else ""
+    raise NoSolution(
+        f"no candidate can serve {_named(presolved, clients)}{_within(presolved)}{allowed}; "
+        "add a candidate within reach, or let such clients be left out with penalty or outliers"
+    )
+
+
+def _within(presolved: Presolved) -> str:
+    limit = presolved.instance.conditions.get("max_distance")
+    return "" if limit is None else f" within max_distance = {limit:.12g}"
+
+
+def _named(presolved: Presolved, clients: Ints) -> str:
+    rows = np.flatnonzero(np.isin(presolved.client_groups, clients))
     names = presolved.instance.source.client_names
     listed = ", ".join(f"row {row}" if names is None else repr(str(names[row])) for row in rows[:10].tolist())
-    more = f" and {len(rows) - 10} more" if len(rows) > 10 else ""
-    return (
-        f"no choice of centres can serve every client with k = {len(best.centres)}: "
-        f"the best one found leaves out {listed}{more}"
-    )
+    return listed + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")

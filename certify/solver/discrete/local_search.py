@@ -38,7 +38,7 @@ def feasible_start(
     solution = seed_solution(problem, rng, given)
     if given is None:
         solution = swap_search(problem, solution, rng, exact=False)
-    feasible = serving_everyone(presolved, solution, Deadline(), rng)
+    feasible = serving_everyone(presolved, problem, solution, Deadline(), rng)
     if feasible is None:
         raise InputError(f"whether k = {k} centres can serve every client is too hard to decide")
     return feasible

@@ -20,9 +20,10 @@ _MOST_HIGHS_ROUNDS = 180  # Each adds candidates, so a few are the rule.
 def lp_by_highs(problem: LocationProblem, start: Solution) -> tuple[float, Floats]:
     costs, states, radii = problem.costs, problem.root_states(), np.full(problem.costs.n_clients, np.inf)
     rows = safe_rows(costs, costs.gather(radii, np.arange(costs.n_candidates)), radii)
-    if costs.big_m == np.inf:  # Finite caps keep degenerate duals, and so their rounding, small.
-        rows = rows._replace(cap=2 * rows.cost[rows.start[1:] - 1] + start.cost / costs.n_clients)
-    solved = solve_with_highs(rows, states, problem.k, start.cost / costs.n_clients)
+    if np.isinf(costs.ceiling).all():  # Finite caps keep degenerate duals, and so their rounding, small.
+        spare = start.cost if problem.terms.has_opening else start.cost / costs.n_clients
+        rows = rows._replace(cap=2 * rows.cost[rows.start[1:] - 1] + spare)
+    solved = solve_with_highs(rows, states, problem.k, start.cost / costs.n_clients, problem.terms)
     return lagrangian_bound(problem, solved.duals, states).value, solved.openings
 
 

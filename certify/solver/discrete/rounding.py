@@ -8,7 +8,7 @@ from certify.solver.discrete.swaps import descend, improved
 from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.heuristic import Stored
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.problem import LocationProblem, Solution, solution_at
+from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Floats, Ints
 
 _SURE = 0.6  # Openings above this are taken, as no two neighbours can both have one.
@@ -35,7 +35,7 @@ class GuidedSearch:
         return self.bracket.solution.centres if self.bracket.solution else self.fixed
 
     def offer(self, centres: Ints) -> None:
-        self.keep(solution_at(self.problem.costs, centres))
+        self.keep(self.problem.solution(centres))
 
     def _offer(self, solution: Solution) -> None:
         if self.problem.admits(solution):
@@ -44,7 +44,8 @@ class GuidedSearch:
     def rounded(self, stored: Stored, openings: Floats, savings: Floats, seed: int) -> tuple[Ints, float]:
         fixed = np.searchsorted(stored.candidates, self.fixed)
         start, order = self._draw(openings, savings, fixed, np.random.default_rng(seed))
-        centres, cost = descend(stored.columns, stored.radii, start, len(fixed), order)
+        terms, k = self.problem.terms.of(stored.candidates), self.problem.k
+        centres, cost = descend(stored.columns, stored.radii, start, len(fixed), order, -1, terms, k)
         return stored.candidates[centres], cost
 
     def follow(self, ascent: Ascent, rng: np.random.Generator) -> None:
@@ -53,16 +54,17 @@ class GuidedSearch:
             start, order = self._draw(
                 ascent.iterate.openings, ascent.best.savings.astype(float), self.fixed, rng
             )
-            self.keep(
-                improved(self.problem, solution_at(self.problem.costs, start), order, self.bracket.deadline)
-            )
+            self.keep(improved(self.problem, self.problem.solution(start), order, self.bracket.deadline))
 
     def _draw(
         self, openings: Floats, savings: Floats, fixed: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Ints]:
         """Centres drawn with the openings as their odds, and the candidates worth swapping in, best first."""
         in_use = np.count_nonzero(openings > 0)
-        order = np.lexsort((-savings, -openings))[: in_use + 2 * self.problem.k + 20]
+        k = self.problem.k
+        if self.problem.terms.has_opening:
+            k = min(k, max(round(float(openings.sum())), len(fixed)))
+        order = np.lexsort((-savings, -openings))[: in_use + 2 * k + 20]
         # Candidates are in spatial order, so even steps through the unsure ones give each region its share.
         unsure = np.where(openings < _SURE, openings, 0)
         drawn = np.flatnonzero(np.diff(np.floor(unsure.cumsum() + rng.random()), prepend=0))
@@ -70,4 +72,4 @@ class GuidedSearch:
             [fixed, order[openings[order] >= _SURE], drawn[np.argsort(-openings[drawn])], order]
         )
         firsts = np.sort(np.unique(wishes, return_index=True)[1])
-        return wishes[firsts[: self.problem.k]], order
+        return wishes[firsts[:k]], order

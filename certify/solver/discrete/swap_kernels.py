@@ -128,6 +128,7 @@ def descend(
     client: Indices,
     cost: Floats,
     caps: Floats,
+    opening: Floats,
     centres: Ints,
     order: Ints,
     service: Service,
@@ -139,11 +140,12 @@ def descend(
 
     `service` and `chains` come in with nothing open.
     """
-    is_open = np.zeros(len(start))
+    is_open, total = np.zeros(len(start)), 0.0
     for slot in range(len(centres)):
         _toggle(start[centres[slot]], end[centres[slot]], client, cost, caps, slot, service, chains)
         is_open[centres[slot]] = 1
-    total = 0.0
+        service.loss[slot] -= opening[centres[slot]]
+        total += opening[centres[slot]]
     for i in range(len(caps)):
         total += service.first[i]
     relief, touched = np.zeros(len(service.loss)), np.empty(len(service.loss) + 1, np.int64)
@@ -157,10 +159,12 @@ def descend(
         most_work -= b - a + 8
         change, slot = _best_swap(client[a:b], cost[a:b], service, idlest, relief, touched)
         # The estimate subtracts large sums, so the swap is undone unless it really helps.
-        for undoing in range(2 * (change < -1e-13 * total)):
+        for undoing in range(2 * (change + opening[column] < -1e-13 * total)):
             old = centres[slot]
             change = _toggle(start[old], end[old], client, cost, caps, closing, service, chains)
             change += _toggle(start[column], end[column], client, cost, caps, slot, service, chains)
+            change += opening[column] - opening[old]
+            service.loss[slot] -= opening[column] - opening[old]
             centres[slot], is_open[old], is_open[column], column = column, 0, 1, old
             most_work -= 8 * (b - a) + len(centres)
             idlest = _idlest(service.loss)

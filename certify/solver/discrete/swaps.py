@@ -4,17 +4,20 @@ A scan of all candidates rates their best swaps without storing anything. The mo
 are then stored, and swapped in for as long as that helps. The search ends when a scan finds nothing.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from certify.solver.discrete import swap_kernels
 from certify.solver.discrete.swap_kernels import Chains, Service
+from certify_lp.costs import column_kernels
 from certify_lp.costs.base import Columns, Costs, Nearest
 from certify_lp.lagrangian.working_set import most_saving
-from certify_lp.problem import LocationProblem, Solution, solution_at
+from certify_lp.problem import NO_TERMS, LocationProblem, Solution, Terms
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
@@ -29,22 +32,70 @@ class SwapParams(NamedTuple):
     rated_per_stored: int = 40  # A sample rates no more, as it can't rank them that finely.
     rough_gain: float = 1e-3  # A rough search ends once a round gains less.
     sampled_gain: float = 5e-3  # Below this gain, the sample's noise hides the good swaps.
+    spare_slots: int = 8  # With opening costs, one descent may double the centres, and add so many more.
 
 
 PARAMS = SwapParams()
 
 
 def descend(
-    columns: Columns, caps: Floats, centres: Ints, n_fixed: int, order: Ints, most_swaps: int = -1
+    columns: Columns,
+    caps: Floats,
+    centres: Ints,
+    n_fixed: int,
+    order: Ints,
+    most_swaps: int = -1,
+    terms: Terms = NO_TERMS,
+    k: int = 0,
 ) -> tuple[Ints, float]:
-    """Swap among stored columns. The cost that is returned counts no client above its cap."""
-    centres, n = centres.copy(), len(caps)
+    """Swap among stored columns. The cost that is returned counts no client above its cap.
+
+    With opening costs, centres are also dropped, and added up to `k`.
+    """
+    if not terms.outliers:
+        return _descend(columns, caps, centres, n_fixed, order, most_swaps, terms, k)
+    # Swaps see outliers as clients that pay a penalty. That can flatter them, so the result is checked.
+    paid = _paid(columns, caps, centres)
+    capped = np.minimum(caps, terms.threshold(paid))
+    swapped = _descend(columns, capped, centres, n_fixed, order, most_swaps, terms, k)[0]
+    before = float(terms.charges(paid, centres).sum())
+    after = float(terms.charges(_paid(columns, caps, swapped), swapped).sum())
+    return (swapped, after) if after < before else (centres, before)
+
+
+def _paid(columns: Columns, caps: Floats, centres: Ints) -> Floats:
+    found = Nearest(np.full(len(caps), -1), *np.tile(caps, (3, 1)))
+    chosen = columns._replace(start=columns.start[centres], end=columns.end[centres])
+    column_kernels.keep_nearest(*chosen, 0, *found)
+    return found.first
+
+
+def _descend(
+    columns: Columns,
+    caps: Floats,
+    centres: Ints,
+    n_fixed: int,
+    order: Ints,
+    most_swaps: int,
+    terms: Terms,
+    k: int,
+) -> tuple[Ints, float]:
+    centres, n, m = centres.copy(), len(caps), len(columns.start)
+    opening = np.zeros(m)
+    if terms.has_opening:  # A swap with an empty column adds or drops a centre.
+        empty = m + np.arange(min(k, 2 * len(centres) + PARAMS.spare_slots))
+        nothing = np.zeros(len(empty), np.int64)
+        columns = columns._replace(
+            start=np.append(columns.start, nothing), end=np.append(columns.end, nothing)
+        )
+        centres, order = np.append(centres, empty[len(centres) :]), np.append(order, empty)
+        opening = np.append(terms.opening, nothing)
     service = Service(np.full(n, len(centres)), caps.copy(), caps.copy(), _locks(len(centres), n_fixed))
     chains = Chains(np.full(n, -1), *np.empty((2, len(columns.cost)), np.int64))
     cost = swap_kernels.descend(
-        *columns, caps, centres, order, service, chains, most_swaps, PARAMS.work_per_call
+        *columns, caps, opening, centres, order, service, chains, most_swaps, PARAMS.work_per_call
     )
-    return centres, cost
+    return centres[centres < m], cost
 
 
 def swap_search(
@@ -60,12 +111,12 @@ def swap_search(
 
     With `kicks`, it begins with a full scan, and then tries that often to leave the local optimum at random.
     """
-    best, costs, k = start, problem.costs, problem.k
+    best, costs, k = start, problem.costs, _size(start)
     is_sampled = (
         not kicks and _sample_size(k) <= costs.n_clients // 3 and costs.n_candidates > _quota(costs, k)
     )
     with suppress(OutOfTime):
-        while is_sampled and problem.most_swapped and best.cost > 0:
+        while is_sampled and problem.can_change and best.cost > 0:
             before = best.cost
             report(best := improved(problem, best, promising(problem, best, rng, deadline), deadline))
             if not exact and best.cost > before * (1 - PARAMS.rough_gain):
@@ -74,13 +125,14 @@ def swap_search(
         if not exact and costs.work_per_candidate * costs.n_candidates > PARAMS.quick_pairs * k:
             return best
         floors = np.full(costs.n_candidates, -np.inf)  # below each candidate's change in cost
-        while problem.most_swapped and best.cost > 0:
+        while problem.can_change and best.cost > 0:
             working = _improving(problem, best, floors, rng, deadline)
             if floors.min() >= -1e-13 * best.cost and not kicks:
                 break
             before, found, kicks = best.cost, improved(problem, best, working, deadline, kicks), 0
             if found is not best and floors.max() > 0:
-                floors -= _greatest_drop(best, found)
+                is_plain = not (problem.terms.has_opening or problem.terms.outliers)
+                floors -= _greatest_drop(best, found) if is_plain else np.inf
             report(best := found)
             if best.cost >= before * (1 if exact else 1 - PARAMS.rough_gain):
                 break
@@ -92,16 +144,25 @@ def rated_swaps(
 ) -> tuple[Floats, Ints]:
     """For each candidate, the change in cost under its best swap, and the slot that closes."""
     k, (position, first, second, _) = len(solution.centres), solution.nearest
-    slot = np.where(position < 0, k, position)
-    second = np.minimum(second, _ceiling(solution))
-    service = Service(
-        slot, first, second, np.bincount(slot, second - first, k + 1) + _locks(k, problem.n_fixed)
-    )
+    terms, second = problem.terms, np.minimum(second, _ceiling(solution))
+    if terms.outliers:
+        second = np.minimum(second, terms.threshold(first))
+        first = np.minimum(first, second)
+    n_slots = min(k + 1, problem.k) if terms.has_opening else k
+    slot = np.where(position < 0, n_slots, position)
+    loss = np.bincount(slot, second - first, n_slots + 1) + _locks(n_slots, problem.n_fixed)
+    loss[: k * terms.has_opening] -= terms.of(solution.centres).opening
+    service = Service(slot, first, second, loss)
     pieces = problem.costs.scan(
         second, candidates, lambda piece: swap_kernels.rate_swaps(*piece, service), deadline
     )
     changes, outs = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-    return changes, outs
+    return changes + terms.opening[candidates] if terms.has_opening else changes, outs
+
+
+def _size(solution: Solution) -> int:
+    """The number of centres by which work is measured out."""
+    return max(len(solution.centres), 1)
 
 
 def _locks(k: int, n_fixed: int) -> Floats:
@@ -124,13 +185,15 @@ def promising(
     problem: LocationProblem, solution: Solution, rng: np.random.Generator, deadline: Deadline | None
 ) -> Ints:
     """The candidates with the best swaps, as judged on a sample of the clients."""
-    costs, k, candidates = problem.costs, problem.k, np.arange(problem.costs.n_candidates)
+    costs, k, candidates = problem.costs, _size(solution), np.arange(problem.costs.n_candidates)
     quota = _quota(costs, k)
     if len(candidates) > PARAMS.rated_per_stored * quota:
         candidates = np.sort(rng.choice(len(candidates), PARAMS.rated_per_stored * quota, replace=False))
     sample = np.sort(rng.choice(costs.n_clients, min(_sample_size(k), costs.n_clients), replace=False))
     rated = solution._replace(nearest=Nearest._make(array[sample] for array in solution.nearest))
-    sampled = problem.with_costs(costs.of_clients(sample))
+    share, (opening, outliers) = len(sample) / costs.n_clients, problem.terms
+    terms = Terms(opening * share, math.ceil(outliers * share))
+    sampled = replace(problem, costs=costs.of_clients(sample), terms=terms)
     return _best_first(candidates, *rated_swaps(sampled, rated, candidates, deadline), quota)
 
 
@@ -142,7 +205,7 @@ def _improving(
     deadline: Deadline | None,
 ) -> Ints:
     """The candidates with the best swaps. Raises the `floors` of those it rates."""
-    costs, quota = problem.costs, _quota(problem.costs, problem.k)
+    costs, quota = problem.costs, _quota(problem.costs, _size(solution))
     if costs.n_candidates <= quota:
         return rng.permutation(costs.n_candidates)
     doubtful = np.flatnonzero(floors < 1e-9 * solution.cost)
@@ -191,16 +254,20 @@ def improved(
     is_stored[working] = is_stored[solution.centres] = True
     stored = is_stored.nonzero()[0]
     caps = np.minimum(solution.nearest.third, _ceiling(solution))
-    columns = costs.gather(caps, stored, deadline)
+    if problem.terms.outliers:  # Dearer pairs would only serve outliers.
+        caps = np.minimum(caps, 2 * problem.terms.threshold(solution.nearest.first))
+    if not len(stored):
+        return solution
+    columns, terms = costs.gather(caps, stored, deadline), problem.terms.of(stored)
     centres, order = np.searchsorted(stored, solution.centres), np.searchsorted(stored, working)
     # Caps can flatter a long run of swaps, but never the first.
     for most_swaps in (-1, 8, 1):
-        swapped, cost = descend(columns, caps, centres, n_fixed, order, most_swaps)
+        swapped, cost = descend(columns, caps, centres, n_fixed, order, most_swaps, terms, problem.k)
         for kick in range(kicks if most_swaps < 0 else 0):
             swapped, cost = _kicked(columns, caps, swapped, cost, n_fixed, order, kick)
         if np.array_equal(swapped, centres):
             break
-        found = solution_at(costs, stored[swapped])
+        found = problem.solution(stored[swapped])
         if found.cost < solution.cost:
             return found
     return solution

@@ -61,11 +61,18 @@ def beta(certificate: Certificate, delta: float = 0) -> Beta:
 
     It describes the certificate's clustering, and so the optimum only if that is proved optimal.
     """
-    return measure_beta(checked_certificate(certificate), number_between("delta", delta, 0, 1), Deadline())
+    return measure_beta(
+        checked_certificate(certificate, takes_conditions=True),
+        number_between("delta", delta, 0, 1),
+        Deadline(),
+    )
 
 
 def measure_beta(certificate: Certificate, delta: float, deadline: Deadline) -> Beta:
     clustering = certificate.clustering
+    if certificate.instance.conditions:
+        statement = "β does not apply: it is not defined under side conditions."
+        return replace(_unknown(certificate, delta, ""), statement=statement)
     if clustering is None:
         return _unknown(certificate, delta, NO_CLUSTERING)
     sizes, weights = cluster_sizes(clustering), certificate.instance.weights

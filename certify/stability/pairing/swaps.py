@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from certify.errors import InputError
+from certify.problem.conditions import refuse_conditions
 from certify.problem.instance import Centers, Instance
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import whole_number
@@ -83,6 +84,7 @@ def pairing(
     """Explain the difference in cost between two sets of centres, given as indices or names of candidates."""
     swap_size = whole_number("swap_size", swap_size, 1)
     instance = read_discrete(data, "pairing", **keywords)
+    refuse_conditions(instance, "pairing")
     local, reference = (
         checked_centres("local", local, instance),
         checked_centres("reference", reference, instance),

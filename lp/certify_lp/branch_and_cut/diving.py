@@ -50,7 +50,7 @@ def crossover(lp: CutLp, near: Pdhg, first: Mask, second: Mask, goal: Goal) -> P
     states[first | second], states[first & second] = FREE, OPEN
     openings = (first + second.astype(np.float64)) / 2
     duals = lp.joined(near.duals)[: len(lp.scale)]
-    model = Model(lp.rows, NO_CONSTRAINTS, lp.scale, lp.n_sites, lp.k)
-    pdhg = Pdhg(model, states, Iterate(duals, openings), PARAMS.crossover_steps)
+    model = Model(lp.rows, NO_CONSTRAINTS, lp.scale, lp.n_sites, lp.k).with_terms(lp.terms)
+    pdhg = Pdhg(model, states, Iterate(duals, openings, exits=near.exits), PARAMS.crossover_steps)
     pdhg.run(PARAMS.crossover_steps, goal.deadline)
     return pdhg

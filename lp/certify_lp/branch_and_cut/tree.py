@@ -18,10 +18,10 @@ from certify_lp.branch_and_cut.node import Node, NodeResult, NodeSolver, TreeSna
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.lagrangian.ascent import Ascent
-from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.lagrangian.pdhg import Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
-from certify_lp.problem import CLOSED
+from certify_lp.problem import CLOSED, FREE
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import submit
 from certify_lp.stages import Stage, logged
@@ -76,6 +76,8 @@ class _Tree:
         assert root is not None
         self.ascent, self.root, self.bracket, self.search, self.rng = ascent, root, bracket, search, rng
         self.closed, self.opened, self.states, self.settled = root.reduced_cost_fixing(bracket.target)
+        if len(self.closed) == len(self.states):  # The solution without centres is left, and needs a node.
+            self.states[self.closed[0]], self.closed = FREE, self.closed[1:]
         self.survivors = np.flatnonzero(self.states != CLOSED)
         # No solution below the target has a client that pays more than this above its multiplier.
         self._full_rise = 1.001 * max(bracket.target - root.value, 0) + 1e-9 * ascent.scale
@@ -85,12 +87,11 @@ class _Tree:
 
     def grow(self, reach: float, needs: tuple[Ints, ...]) -> bool:
         """Returns whether it stopped because the rows were too short."""
-        if not len(self.survivors):
-            return False
         costs, radii = self.ascent.costs, self._radii(reach)
         stored = Stored(self.survivors, costs.gather(radii, self.survivors, self.bracket.deadline), radii)
         rows = safe_rows(costs, stored.columns, radii, self.bracket.deadline)
-        lp = CutLp(rows, self.ascent.scale, len(self.survivors), self.root.k, costs.integral, [])
+        terms = self.ascent.problem.terms.of(self.survivors)
+        lp = CutLp(rows, self.ascent.scale, len(self.survivors), self.root.k, costs.integral, [], terms)
         solver, node = self._cut(lp, stored)
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
         is_short = bool((reach * self.ascent.room < self._full_rise).any())
@@ -98,15 +99,13 @@ class _Tree:
 
     def _radii(self, reach: float) -> Floats:
         rise = np.minimum(self._full_rise, reach * self.ascent.room)
-        return np.minimum(self.root.multipliers.values + rise, self.ascent.costs.big_m)
+        return np.minimum(self.root.multipliers.values + rise, self.ascent.costs.ceiling)
 
     def _cut(self, lp: CutLp, stored: Stored) -> tuple[NodeSolver, Node]:
         """Alternate rounds of cuts with searches from the LP's solution, and return the top of the tree."""
         bracket, states = self.bracket, self.states[self.survivors]
-        duals, openings, primal_weight = self.ascent.iterate
-        rounds = CutRounds(
-            lp, states, Iterate(duals, openings[self.survivors], primal_weight), bracket, self.rng
-        )
+        start = self.ascent.iterate._replace(openings=self.ascent.iterate.openings[self.survivors])
+        rounds = CutRounds(lp, states, start, bracket, self.rng)
         can_cut, restarted_at, number = len(lp.rows.cost) < 2 * PARAMS.easy_pairs, math.inf, 0
         while True:
             pdhg, pays, number = rounds.pdhg, can_cut and rounds.pays, number + 1

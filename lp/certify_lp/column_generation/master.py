@@ -54,7 +54,7 @@ class RestrictedMaster:
         self.pricing, self.anchor, self.sites = pricing, anchor, sites
         self.price = price
         """The height that the peaks of ρ are meant to share."""
-        self.duals, self.openings, self._primal_weight = start
+        self.duals, self.openings, self._primal_weight, _ = start
         self.flat = self.duals
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
@@ -96,7 +96,7 @@ class RestrictedMaster:
             return abs(pdhg.primal - pdhg.dual) < PARAMS.wasted_precision * (value - self.estimate)
 
         pdhg.run(PARAMS.steps * (2 if len(rows.cost) < PARAMS.few_pairs // 10 else 1), deadline, is_solved)
-        self.duals, self.openings, self._primal_weight = pdhg.iterate
+        self.duals, self.openings, self._primal_weight, _ = pdhg.iterate
         deadline.check()
         self.primal, self._promise = pdhg.primal, pdhg.savings
         pressed = self.duals > radii - 0.1 * self._room

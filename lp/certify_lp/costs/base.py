@@ -52,6 +52,18 @@ class Costs(ABC):
     """A true cost differs from the computed c by at most c·relative_error + absolute_error."""
     big_m: float = math.inf
     """What a client that no centre can serve is charged. Finite only where pairs are missing."""
+    prices: Floats | None = None
+    """What each client is charged without a centre, in place of `big_m`."""
+
+    @property
+    def ceiling(self) -> float | Floats:
+        """No client pays more than this."""
+        return self.big_m if self.prices is None else self.prices
+
+    @property
+    def unpriced(self) -> "Costs":
+        """The same pairs, even those that cost more than their client's price."""
+        return self
 
     @abstractmethod
     def finder(self, radii: Floats) -> Finder:
@@ -123,7 +135,7 @@ class Costs(ABC):
         if len(centres) > 48:
             # Some of the centres already limit how far the three nearest can be, which prunes the rest.
             radii = np.nextafter(self.nearest(centres[::4].copy()).third, np.inf)
-        found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.big_m))
+        found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.ceiling))
         done = 0
         for columns in self.finder(radii)(centres):
             column_kernels.keep_nearest(*columns, done, *found)

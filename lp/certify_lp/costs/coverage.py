@@ -1,4 +1,4 @@
-"""The question whether k centres can serve everyone, as a problem of its own."""
+"""Costs that only ask whether a client can be served."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ class CoverageCosts(Costs):
         self.n_clients, self.n_candidates = costs.n_clients, costs.n_candidates
 
     def finder(self, radii: Floats) -> Finder:
-        find = self._costs.finder(np.full(self.n_clients, np.inf))
+        find = self._costs.finder(np.where(radii > 0, np.inf, 0.0))
 
         def for_free(candidates: Ints) -> Iterator[Columns]:
             for columns in find(candidates):
@@ -28,3 +28,6 @@ class CoverageCosts(Costs):
 
     def of_clients(self, clients: Ints) -> Costs:
         return CoverageCosts(self._costs.of_clients(clients))
+
+    def closest_candidates(self, clients: Ints) -> Ints:
+        return self._costs.closest_candidates(clients)

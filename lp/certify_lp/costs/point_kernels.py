@@ -120,6 +120,18 @@ def spread_reach(reach: Floats, n_nodes: int) -> Floats:
 
 
 @kernel
+def keep_up_to(start: Ints, end: Ints, client: Indices, cost: Floats, greatest: float) -> None:
+    """Shorten each column to its values that are at most `greatest`."""
+    for column in range(len(start)):
+        kept = np.uint64(start[column])
+        for at in range(np.uint64(start[column]), np.uint64(end[column])):
+            value = cost[at]
+            client[kept], cost[kept] = client[at], value
+            kept += np.uint64(value <= greatest)
+        end[column] = kept
+
+
+@kernel
 def weigh(
     start: Ints, end: Ints, client: Indices, cost: Floats, weights: Floats, exponent: float, weighted: bool
 ) -> None:

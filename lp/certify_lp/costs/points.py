@@ -1,5 +1,6 @@
 """Costs that are computed from coordinates when they are needed."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,17 +16,26 @@ from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 _CHORD_ERROR = 1e-11
 """The relative error that chords may have. It is small next to the gap that counts as optimal."""
+LIMIT_TOLERANCE = 1e-12
+"""A computed distance this little above the limit counts as within it, as 0.4 − 0.1 does for 0.3."""
 
 
 class PointCosts(Costs):
     """Right for points in any order, and fast for those in `spatial_order`.
 
     `points` and `sites` have been through `embed`; the attributes hold just their coordinates in space. Weights
-    are positive; `whole_weights` says that they are exact whole numbers.
+    are positive; `whole_weights` says that they are exact whole numbers. Pairs farther apart than `limit` are missing.
     """
 
     def __init__(
-        self, points: Floats, sites: Floats, weights: Floats, metric: Metric, power: int, whole_weights: bool
+        self,
+        points: Floats,
+        sites: Floats,
+        weights: Floats,
+        metric: Metric,
+        power: int,
+        whole_weights: bool,
+        limit: float = math.inf,
     ) -> None:
         self.point_rows, self.site_rows, self.weights = points, sites, weights
         self.points = coordinates_of(points, metric)
@@ -37,6 +47,7 @@ class PointCosts(Costs):
         self._factors = weights * 0.5**power if metric is Metric.COSINE else weights
         self._weighted = bool((self._factors != 1).any())
         self._exponent = power / 2 if metric is Metric.EUCLIDEAN else float(power)
+        self.limit = limit
         self._state_errors()
 
     def _state_errors(self) -> None:
@@ -50,6 +61,9 @@ class PointCosts(Costs):
         is_squared = self.metric is Metric.EUCLIDEAN and self.power == 2
         has_whole_values = is_squared or self.metric is Metric.MANHATTAN
         heaviest = float(self.weights.max())
+        if self.limit < math.inf:
+            longest = math.pi * EARTH_RADIUS_KM if self.metric in SPHERICAL else widest + 1
+            self.big_m = 2 * min(self.limit, longest) ** self.power * float(self.weights.sum()) or 1.0
         self.integral = (
             self.whole_weights
             and (self.metric in ROUNDINGS or (whole and has_whole_values))
@@ -82,6 +96,7 @@ class PointCosts(Costs):
             self.metric,
             self.power,
             self.whole_weights,
+            self.limit,
         )
 
     def closest_candidates(self, clients: Ints) -> Ints:
@@ -90,6 +105,9 @@ class PointCosts(Costs):
     def finder(self, radii: Floats) -> Finder:
         reach = np.zeros(len(self._blocks) * BLOCK)
         reach[: self.n_clients] = self._gauges_covering(radii)
+        greatest = self._greatest_value() if self.limit < math.inf else math.inf
+        if greatest < math.inf:
+            np.minimum(reach, self._gauges_of(np.array(greatest)), out=reach)
         tree = self._blocks, self._low, self._high, reach, point_kernels.spread_reach(reach, len(self._low))
 
         def fill(candidates: Ints, columns: Columns) -> int:
@@ -106,6 +124,8 @@ class PointCosts(Costs):
                 elif self.metric is Metric.COSINE:
                     ends = self.point_rows, self.site_rows[part]
                     sphere_kernels.refine_directions(*columns, *ends, self.short_chord**2)
+                if greatest < math.inf:
+                    point_kernels.keep_up_to(*columns, greatest)
                 point_kernels.weigh(*columns, self._factors, self._exponent, self._weighted)
                 yield columns
 
@@ -115,13 +135,30 @@ class PointCosts(Costs):
         """For each client, a gauge that all its pairs with a cost below its radius stay under."""
         with np.errstate(over="ignore"):
             value = (np.maximum(radii, 0) / self._factors) ** (1 / self._exponent)
+        return np.where(radii > 0, self._gauges_of(value), 0.0)
+
+    def _greatest_value(self) -> float:
+        """The limit as a value before weighing, rounded up by more than the checker's distances are down."""
+        if self.metric in ROUNDINGS:
+            return self.limit
+        error = 8 * (self.points.shape[1] + 16) * EPSILON
+        floor = 1e-140
+        if self.metric in SPHERICAL:
+            floor += _CHORD_ERROR * (error * self.short_chord) ** 2 * (self.metric is Metric.COSINE)
+            error = 2 * (_CHORD_ERROR + 4 * error)
+        limit = float(self.limit * (1 + LIMIT_TOLERANCE + error) + floor)
+        return {Metric.EUCLIDEAN: limit * limit, Metric.COSINE: 2 * limit}.get(self.metric, limit)
+
+    def _gauges_of(self, value: Floats) -> Floats:
+        """Gauges above those of all pairs that have these values before weighing."""
+        with np.errstate(over="ignore"):
             if rounding := ROUNDINGS.get(self.metric):
                 value = (value + 1) ** 2 * rounding.divisor
             elif self.metric is Metric.HAVERSINE:
                 value = (2 * np.sin(np.minimum(value / (2 * EARTH_RADIUS_KM), np.pi / 2))) ** 2
             if self.metric in SPHERICAL:
                 value = (np.sqrt(value) + self.short_chord * _CHORD_ERROR) ** 2
-            return np.where(radii > 0, value * (1 + 1e-9) + 1e-300, 0.0)
+            return value * (1 + 1e-9) + 1e-300
 
 
 def _box_tree(points: Floats) -> tuple[Floats, Floats, Floats]:

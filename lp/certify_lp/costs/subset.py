@@ -16,6 +16,10 @@ class SomeCandidates(Costs):
     def work_per_candidate(self) -> int:
         return self._costs.work_per_candidate
 
+    @property
+    def unpriced(self) -> Costs:
+        return SomeCandidates(self._costs.unpriced, self._kept)
+
     def finder(self, radii: Floats) -> Finder:
         find = self._costs.finder(radii)
         return lambda candidates: find(self._kept[candidates])

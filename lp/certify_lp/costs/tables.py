@@ -57,11 +57,18 @@ class SparseCosts(Costs):
         return SparseCosts(self.matrix[clients], self.integral, self.relative_error, self.big_m)
 
 
-def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool) -> Costs:
-    """Costs from a dense or scipy-sparse matrix, clients by candidates. Weights are positive."""
+def table_costs(
+    distances: Any, weights: Floats, power: int, whole_weights: bool, limit: float = math.inf
+) -> Costs:
+    """Costs from a dense or scipy-sparse matrix, clients by candidates. Weights are positive.
+
+    Entries above `limit` are missing.
+    """
     if isinstance(distances, np.ndarray):
         values = np.array(distances.T, order="C")
         integral = _weigh(values, weights, power) and whole_weights
+        if limit < math.inf:
+            values[limit < distances.T] = np.inf
         dearest = values.max(axis=0)
         big_m = math.inf
         if np.isinf(dearest).any():
@@ -69,7 +76,11 @@ def table_costs(distances: Any, weights: Floats, power: int, whole_weights: bool
         costs: Costs = DenseCosts(values, integral, 0.0 if integral else 8 * EPSILON, big_m)
     else:
         matrix = distances.tocsc(copy=True)
+        kept = matrix.data <= limit
         integral = _weigh(matrix.data, weights[matrix.indices], power) and whole_weights
+        if not kept.all():
+            starts = np.append(0, kept.cumsum())[matrix.indptr]
+            matrix = type(matrix)((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
         big_m = _above_any_total(matrix.max(axis=1).toarray())
         costs = SparseCosts(matrix, integral, 0.0 if integral else 8 * EPSILON, big_m)
     costs.absolute_error = 0.0 if integral else 1e-290 * max(1.0, weights.max())  # underflow

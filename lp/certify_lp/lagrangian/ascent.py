@@ -14,9 +14,10 @@ from certify_lp.costs.base import Costs, Nearest
 from certify_lp.lagrangian.bound import LagrangianBound, lagrangian_bound
 from certify_lp.lagrangian.highs import solve_with_highs
 from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
+from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import FEW_PAIRS, most_saving, working_set
-from certify_lp.problem import CLOSED, LocationProblem, Solution, States
+from certify_lp.problem import CLOSED, LocationProblem, Solution, States, dearest
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -46,14 +47,17 @@ PARAMS = AscentParams()
 
 
 class Ascent:
-    """Starts from a good solution with a positive cost, whose number of centres is k."""
+    """Starts from a good solution with a positive cost."""
 
     def __init__(self, problem: LocationProblem, start: Solution, states: States | None = None) -> None:
         costs, k, openings = problem.costs, problem.k, openings_of(start, problem.costs)
         self.problem, self.costs, self.k = problem, costs, k
         self.states = problem.root_states() if states is None else states
-        self.iterate = Iterate(first_multipliers(*start.nearest[:3], k)[0], openings)
-        self.scale, self.room = _scales(start.nearest, self.iterate.duals)
+        duals, exits, nearest = _first_duals(problem, start)
+        self.iterate = Iterate(duals, openings, exits=exits)
+        self.scale, self.room = _scales(
+            nearest, duals, problem.terms.of(start.centres[problem.n_fixed :]).opening
+        )
         """The size of each multiplier, and how far above it the client's pairs are stored."""
         if costs.n_clients * costs.n_candidates < FEW_PAIRS // 10:
             self.room *= 8
@@ -64,7 +68,8 @@ class Ascent:
         self.working = np.empty(0, np.int64)
         self.radii = np.zeros(costs.n_clients)
         """The candidates in `working` are stored with their pairs below these."""
-        self._length = 2 * costs.n_clients / k
+        self._length = 2 * costs.n_clients / max(len(start.centres), 1)
+        self._rows: Rows
         self._pdhg: Pdhg | None = None
         self._is_whole = False
 
@@ -138,7 +143,7 @@ class Ascent:
     def finish_with_highs(self) -> LagrangianBound:
         """Run one round in which the simplex method solves the stored problem exactly."""
         pdhg = self._stored(Deadline())
-        solved = solve_with_highs(pdhg.model.rows, pdhg.states, self.k, float(self.scale.mean()))
+        solved = solve_with_highs(self._rows, pdhg.states, self.k, float(self.scale.mean()), pdhg.model.terms)
         self._pdhg = Pdhg(pdhg.model, pdhg.states, solved, self.iterations)
         self._pdhg.evaluate()
         self._take_over(self._pdhg)
@@ -169,7 +174,7 @@ class Ascent:
     def _take_over(self, pdhg: Pdhg) -> None:
         openings = np.zeros(self.costs.n_candidates)
         openings[self.working] = pdhg.openings
-        self.iterate = Iterate(pdhg.duals, openings, pdhg.primal_weight)
+        self.iterate = pdhg.iterate._replace(openings=openings)
         self._priced = False
 
     def _value(self, multipliers: Floats, deadline: Deadline) -> LagrangianBound:
@@ -181,30 +186,33 @@ class Ascent:
     def _cost_of(self, pdhg: Pdhg) -> float:
         """The pdhg's primal value, with the shares that it serves at a cap at their true cost."""
         start, site, _, cap = pdhg.model.rows
-        served = np.add.reduceat(np.append(pdhg.openings[site], 0), start[:-1]) * (start[1:] > start[:-1])
-        short = np.flatnonzero((served < 1 - 1e-11) & (self.radii < self.costs.big_m))
+        served = np.add.reduceat(np.append(pdhg.variables[site], 0), start[:-1]) * (start[1:] > start[:-1])
+        short = np.flatnonzero((served < 1 - 1e-11) & (self.radii < self.costs.ceiling))
         if not len(short):
             return pdhg.primal
         used = self.working[pdhg.openings > 0]
         if len(short) * len(used) > FEW_PAIRS or not len(used):
             return math.inf
-        block = self.costs.of_clients(short).dense(used)
-        order = np.argsort(block, axis=0)
-        reached = np.minimum(pdhg.openings[pdhg.openings > 0][order].cumsum(axis=0), 1)
+        costs, shares = self.costs.of_clients(short), pdhg.openings[pdhg.openings > 0]
+        block = costs.dense(used)
+        if costs.prices is not None and np.isfinite(costs.prices).all():  # The price serves whatever is left.
+            block, shares = np.vstack([np.minimum(block, costs.prices), costs.prices]), np.append(shares, 1)
+        order, spared = np.argsort(block, axis=0), pdhg.exits[None, short] if len(pdhg.exits) else 0
+        reached = np.minimum(spared + shares[order].cumsum(axis=0), 1)
         beyond = np.maximum(np.take_along_axis(block, order, axis=0) - cap[short], 0)
         with np.errstate(invalid="ignore"):
-            extra = np.nansum(np.diff(reached, axis=0, prepend=0) * beyond)
+            extra = np.nansum(np.diff(reached, axis=0, prepend=spared) * beyond)
         return pdhg.primal + float(extra) if reached[-1].min() > 1 - 1e-9 else math.inf
 
     def _stored(self, deadline: Deadline) -> Pdhg:
         duals = self.iterate.duals
-        pressed = (duals > self.radii - PARAMS.pressed * self.room) & (self.radii < self.costs.big_m)
+        pressed = (duals > self.radii - PARAMS.pressed * self.room) & (self.radii < self.costs.ceiling)
         if self._pdhg and self._is_whole and not pressed.any():
             return self._pdhg
         self._priced = True
         if self._pdhg:
             self.room[pressed] *= 2
-        self.radii = np.minimum(duals + self.room, self.costs.big_m)
+        self.radii = np.minimum(duals + self.room, self.costs.ceiling)
         live = np.flatnonzero(self.states != CLOSED)
         if self.latest:
             self.working = working_set(
@@ -213,12 +221,13 @@ class Ascent:
         else:
             self.working = live
         self._is_whole = len(self.working) == len(live)
-        rows = safe_rows(
+        rows = self._rows = safe_rows(
             self.costs, self.costs.gather(self.radii, self.working, deadline), self.radii, deadline
         )
         self._length = len(rows.cost) / len(self.working)
         model = Model(rows, NO_CONSTRAINTS, self.scale, len(self.working), self.k)
-        start = Iterate(duals, self.iterate.openings[self.working], self.iterate.primal_weight)
+        model = model.with_terms(self.problem.terms.of(self.working))
+        start = self.iterate._replace(openings=self.iterate.openings[self.working])
         self._pdhg = Pdhg(model, self.states[self.working], start, self.iterations)
         return self._pdhg
 
@@ -237,11 +246,34 @@ def first_multipliers(labels: Ints, first: Floats, second: Floats, k: int) -> tu
     return first + room * (price / np.maximum(loss, price / PARAMS.greatest_rise + 1e-300))[labels + 1], price
 
 
-def _scales(nearest: Nearest, multipliers: Floats) -> tuple[Floats, Floats]:
+def _first_duals(problem: LocationProblem, start: Solution) -> tuple[Floats, Floats, Nearest]:
+    """Multipliers and exits that suit a solution, and its clients' costs with the outliers' cut down."""
+    terms, nearest, k = problem.terms, start.nearest, len(start.centres)
+    spared = dearest(nearest.first, terms.outliers)
+    if terms.outliers:
+        level = np.delete(nearest.first, spared).max(initial=0)
+        position, second = nearest.position.copy(), nearest.second.copy()
+        first = np.minimum(nearest.first, level)
+        position[spared], second[spared] = -1, first[spared]
+        nearest = Nearest(position, first, second, nearest.third)
+    duals = first_multipliers(*nearest[:3], k)[0] if k == problem.k else nearest.first
+    if terms.has_opening:  # The clients of each centre share its cost.
+        cluster, room = nearest.position + 1, np.clip(nearest.second - duals, 0, start.cost)
+        owed, loss = np.append(0, terms.opening[start.centres]), np.bincount(cluster, room, k + 1)
+        owed[: problem.n_fixed + 1] = 0
+        duals = duals + room * (owed / np.maximum(loss, owed + 1e-300))[cluster]
+    exits = np.zeros(len(duals) if terms.outliers else 0)
+    if terms.outliers:
+        duals, exits[spared] = duals.copy(), 1
+        duals[spared] = np.delete(duals, spared).max(initial=0)
+    return np.minimum(duals, problem.costs.ceiling), exits, nearest
+
+
+def _scales(nearest: Nearest, multipliers: Floats, opening: Floats) -> tuple[Floats, Floats]:
     """For each client, the size of its multiplier, and how far above that its pairs are worth storing."""
     cluster = nearest.position + 1
     sizes = np.maximum(np.bincount(cluster), 1)
-    floor = 1e-3 * float(nearest.first.mean()) + 1e-290
+    floor = 1e-3 * float(nearest.first.mean() + opening.sum() / len(cluster)) + 1e-290
     scale = (multipliers + (np.bincount(cluster, multipliers) / sizes)[cluster]) / 2 + floor
     rise = (np.bincount(cluster, np.maximum(multipliers - nearest.first, 0)) / sizes)[cluster]
     return scale, PARAMS.rise_stored * rise + PARAMS.scale_stored * scale

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian import row_kernels
 from certify_lp.lagrangian.selection import select
-from certify_lp.problem import CLOSED, FREE, OPEN, LocationProblem, States
+from certify_lp.problem import CLOSED, FREE, OPEN, LocationProblem, States, Terms, dearest
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -49,7 +49,7 @@ class LagrangianBound:
     multipliers: FixedPoint
     constant: int
     savings: Ints
-    """ρ, in the units of the multipliers."""
+    """ρ less the opening costs, in the units of the multipliers."""
     states: States
     k: int
     integral: bool
@@ -113,14 +113,27 @@ def shrinking(costs: Costs) -> tuple[float, float]:
     return (1.0, 0.0) if costs.integral else (1 - costs.relative_error - 32 * EPSILON, costs.absolute_error)
 
 
+def opened_cost(terms: Terms, states: States) -> float:
+    """What the open candidates cost, for which fixed point has to leave room."""
+    return float(terms.opening[states == OPEN].sum()) if terms.has_opening else 0.0
+
+
+def apply_terms(terms: Terms, of_clients: Ints, savings: Ints, unit: float) -> int:
+    """Take the opening costs off `savings`, and return the sum of the multipliers without the outliers'."""
+    if terms.has_opening:
+        savings -= (np.minimum(terms.opening, 2.0**61 / unit) * unit).astype(np.int64)
+    spared = of_clients[dearest(of_clients, terms.outliers)].sum() if terms.outliers else 0
+    return int(of_clients.sum() - spared)
+
+
 def lagrangian_bound(
     problem: LocationProblem, multipliers: Floats, states: States, deadline: Deadline | None = None
 ) -> LagrangianBound:
     """Any multipliers, one a client, valued against all candidates that aren't closed. Raises OutOfTime."""
-    costs, multipliers = problem.costs, np.clip(multipliers, 0, problem.costs.big_m)
-    exact = fixed_point(multipliers, float(multipliers.sum()))
+    costs, (factor, slack) = problem.costs, shrinking(problem.costs)
+    multipliers = np.maximum(np.minimum(multipliers, costs.ceiling * factor - slack), 0)
+    exact = fixed_point(multipliers, float(multipliers.sum()) + opened_cost(problem.terms, states))
     whole, unit = exact.whole, 2.0**exact.exponent
-    factor, slack = shrinking(costs)
     live = np.flatnonzero(states != CLOSED)
     savings = np.zeros(costs.n_candidates, np.int64)
     if len(live):
@@ -132,4 +145,5 @@ def lagrangian_bound(
                 deadline,
             )
         )
-    return LagrangianBound(exact, int(whole.sum()), savings, states, problem.k, costs.integral)
+    constant = apply_terms(problem.terms, whole, savings, unit)
+    return LagrangianBound(exact, constant, savings, states, problem.k, costs.integral)

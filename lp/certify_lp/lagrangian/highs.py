@@ -8,10 +8,12 @@ import numpy as np
 
 from certify_lp.lagrangian.pdhg import Iterate
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import CLOSED, OPEN, States
+from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms
 
 
-def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) -> Iterate:
+def solve_with_highs(
+    rows: Rows, states: States, k: int, typical_cost: float, terms: Terms = NO_TERMS
+) -> Iterate:
     """The clients' duals and the openings. Each client may also be served at its cap."""
     import highspy
     from scipy import sparse
@@ -20,23 +22,26 @@ def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) ->
     pairs = np.arange(n_pairs)
     serves = sparse.csr_array((np.ones(n_pairs), pairs, rows.start), (n, n_pairs))
     uses = sparse.coo_array((-np.ones(n_pairs), (pairs, rows.site)), (n_pairs, m))
-    # The variables are x, y, and the shares that are served at a cap.
+    n_exits = n if terms.outliers else 0
+    opening = terms.opening if terms.has_opening else np.zeros(m)
+    # The variables are x, y, the shares that are served at a cap, and those that are outliers.
     matrix = sparse.block_array(
         [
-            [serves, None, sparse.eye_array(n)],
-            [sparse.eye_array(n_pairs), uses, None],
-            [None, np.ones((1, m)), None],
+            [serves, None, sparse.eye_array(n), sparse.eye_array(n, n_exits)],
+            [sparse.eye_array(n_pairs), uses, None, None],
+            [None, np.ones((1, m)), None, None],
+            [None, None, None, sparse.coo_array(np.ones((1, n_exits)))],
         ],
         format="csc",
     )
     unit = 2.0 ** (math.frexp(typical_cost)[1] - 8)  # HiGHS's tolerances are absolute
     lp = highspy.HighsLp()
     lp.num_row_, lp.num_col_ = matrix.shape
-    lp.col_cost_ = np.minimum(np.concatenate([rows.cost, np.zeros(m), rows.cap]) / unit, 1e15)
-    lp.col_lower_ = np.concatenate([np.zeros(n_pairs), states == OPEN, np.zeros(n)])
-    lp.col_upper_ = np.concatenate([np.full(n_pairs, np.inf), states != CLOSED, np.full(n, np.inf)])
-    lp.row_lower_ = np.append(np.ones(n), np.full(n_pairs + 1, -np.inf))
-    lp.row_upper_ = np.concatenate([np.ones(n), np.zeros(n_pairs), [k]])
+    lp.col_cost_ = np.minimum(np.concatenate([rows.cost, opening, rows.cap, np.zeros(n_exits)]) / unit, 1e15)
+    lp.col_lower_ = np.concatenate([np.zeros(n_pairs), states == OPEN, np.zeros(n + n_exits)])
+    lp.col_upper_ = np.concatenate([np.full(n_pairs, np.inf), states != CLOSED, np.full(n + n_exits, np.inf)])
+    lp.row_lower_ = np.append(np.ones(n), np.full(n_pairs + 2, -np.inf))
+    lp.row_upper_ = np.concatenate([np.ones(n), np.zeros(n_pairs), [k, terms.outliers]])
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
     solver = highspy.Highs()
     solver.silent()
@@ -46,7 +51,8 @@ def solve_with_highs(rows: Rows, states: States, k: int, typical_cost: float) ->
     if not (solution.dual_valid and solution.value_valid):
         raise RuntimeError(f"HiGHS ended with {solver.modelStatusToString(solver.getModelStatus())}")
     duals = np.clip(np.array(solution.row_dual[:n]) * unit, 0, rows.cap)
-    return Iterate(duals, np.clip(solution.col_value[n_pairs : n_pairs + m], 0, 1))
+    shares = np.clip(solution.col_value[n_pairs:], 0, 1)
+    return Iterate(duals, shares[:m], exits=shares[m + n :])
 
 
 def _run(solver: Any) -> None:

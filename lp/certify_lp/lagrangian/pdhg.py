@@ -10,8 +10,8 @@ from certify_lp.bracket import Goal
 from certify_lp.lagrangian import pdhg_kernels as pdhg_kernels
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import CLOSED, OPEN, States
-from certify_lp.runtime.arrays import Floats
+from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms, dearest
+from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
 NO_CONSTRAINTS = SideConstraints(np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0), np.empty(0))
@@ -25,6 +25,9 @@ class PdhgParams(NamedTuple):
     first_primal_weight: float = 0.1  # Multipliers start nearer to their optimum than openings do.
     smoothing: float = 0.2  # One restart's ratio of movements is noisy, so the weight follows it slowly.
     patience: int = 4  # A solve that looks set to reach its cutoff may take this many times its steps.
+    spare_exits: int = (
+        10  # The core has twice the outliers' exits and these, since others may take their place.
+    )
 
 
 PARAMS = PdhgParams()
@@ -40,6 +43,17 @@ class Model(NamedTuple):
     k: int
     repeats: bool = False
     """Whether a candidate may open more than once, which makes the dual Σλ − k·max ρ."""
+    terms: Terms = NO_TERMS
+
+    def with_terms(self, terms: Terms, owners: Ints | None = None, n_helpers: int = 0) -> "Model":
+        """For outliers, each row gets the exit of the client that owns it. Exits come after the helpers."""
+        if not terms.outliers:
+            return self._replace(terms=terms)
+        start, site, cost, cap = self.rows
+        exits = self.n_counted + n_helpers + (np.arange(len(cap)) if owners is None else owners)
+        heads, moved = start[:-1].astype(np.int64), (start + np.arange(len(start))).astype(np.uint32)
+        rows = Rows(moved, np.insert(site, heads, exits), np.insert(cost, heads, 0.0), cap)
+        return self._replace(rows=rows, terms=terms)
 
 
 class Iterate(NamedTuple):
@@ -49,6 +63,8 @@ class Iterate(NamedTuple):
     openings: Floats
     primal_weight: float = PARAMS.first_primal_weight
     """The size of the dual steps relative to the primal ones."""
+    exits: Floats = np.empty(0)
+    """Where there are outliers, the share of each client that is one."""
 
 
 class Pdhg:
@@ -59,8 +75,15 @@ class Pdhg:
         self.duals, self.primal_weight = start.duals.copy(), start.primal_weight
         clients = self.duals[: len(model.rows.cap)]
         np.minimum(clients, model.rows.cap, out=clients)
-        self.openings = np.where(states == CLOSED, 0.0, np.where(states == OPEN, 1.0, start.openings))
-        self.savings = np.empty(len(states))
+        self.variables = np.where(states == CLOSED, 0.0, np.where(states == OPEN, 1.0, start.openings))
+        """The openings, and then the exits."""
+        self._all_states = states
+        if model.terms.outliers:
+            self.variables = np.append(self.variables, start.exits)
+            self._all_states = np.append(states, np.zeros(len(start.exits), np.int8))
+        self._rho = np.empty(len(self.variables))
+        self.openings, self.exits = self.variables[: len(states)], self.variables[len(states) :]
+        self.savings = self._rho[: len(states)]
         self._slots = model.k - int(np.count_nonzero(states == OPEN))
         self._least_load = float(model.scale.min())
         self.best, self.best_duals = -math.inf, self.duals
@@ -71,7 +94,7 @@ class Pdhg:
 
     @property
     def iterate(self) -> Iterate:
-        return Iterate(self.duals, self.openings, self.primal_weight)
+        return Iterate(self.duals, self.openings, self.primal_weight, self.exits)
 
     def run(self, steps: int, deadline: Deadline, until: Callable[[], bool] = bool) -> None:
         """Restart for about this many more steps, or `until` that is true after a restart."""
@@ -99,15 +122,19 @@ class Pdhg:
             self.run(most * patience, goal.deadline, is_decided)
 
     def restart(self) -> None:
-        rows, constraints, scale, n_counted, k, repeats = self.model
+        rows, constraints, scale, n_counted, k, repeats, terms = self.model
         core = pdhg_kernels.choose_core(self.states, n_counted, self.openings, self.savings)
+        first_exit, n_sites = len(core), len(core) - (len(self.states) - n_counted)
+        if terms.outliers:
+            likely = dearest(self._rho[len(self.states) :], 2 * terms.outliers + PARAMS.spare_exits)
+            core = np.append(core, len(self.states) + np.union1d(np.flatnonzero(self.exits), likely))
         small, few, kept, step, load = pdhg_kernels.restrict(
-            rows, constraints, self.states, core, self.duals, scale
+            rows, constraints, self._all_states, core, self.duals, scale
         )
         affordable = 5 + PARAMS.work_per_restart // (len(small.cost) + 8 * len(kept) + 1)
         length = max(PARAMS.shortest_restart, self.iterations // PARAMS.restart_growth)
         length = min(length, PARAMS.longest_restart, affordable)
-        duals, openings = self.duals[kept], self.openings[core]
+        duals, openings = self.duals[kept], self.variables[core]
         ratio = pdhg_kernels.iterate(
             small,
             few,
@@ -115,14 +142,18 @@ class Pdhg:
             step * self.primal_weight,
             openings,
             1 / (self.primal_weight * np.maximum(load, self._least_load)),
-            self.savings[core],
-            len(core) - (len(self.states) - n_counted),
+            self._rho[core],
+            n_sites,
             self._slots,
             float(k) if repeats else 1.0,
             self.price,
+            terms.of(core[:n_sites]).opening,
+            first_exit,
+            terms.outliers,
+            self._exit_price,
             length,
         )
-        self.duals[kept], self.openings[core] = duals, openings
+        self.duals[kept], self.variables[core] = duals, openings
         self.iterations += length
         self.primal_weight = min(
             max(self.primal_weight * min(max(ratio, 0.1), 10) ** PARAMS.smoothing, 1e-7), 1e3
@@ -130,9 +161,9 @@ class Pdhg:
         self.evaluate()
 
     def evaluate(self) -> None:
-        rows, constraints, _, n_counted, k, repeats = self.model
-        self.dual, self.primal, self.price = pdhg_kernels.evaluate(
-            rows, constraints, self.states, n_counted, k, self.duals, self.openings, self.savings
+        rows, constraints, _, n_counted, k, repeats, terms = self.model
+        self.dual, self.primal, self.price, self._exit_price = pdhg_kernels.evaluate(
+            rows, constraints, self.states, n_counted, k, *terms, self.duals, self.variables, self._rho
         )
         if repeats:
             self.price = float(self.savings.max())

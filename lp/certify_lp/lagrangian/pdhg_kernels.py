@@ -2,6 +2,9 @@
 
     Σ_i λ_i − Σ_j y_j·Σ_i max(0, λ_i − c_ij) + Σ_r μ_r·(b_r − a_r·y),    0 ≤ y ≤ 1, Σ y ≤ k, λ ≤ cap, μ ≥ 0
 
+Opening costs add Σ f_j·y_j. Outliers are *exits*: one more variable for each client, which serves it for free,
+and of which z may be open.
+
 The x of the LP never appear: the step in λ_i is solved exactly by walking the client's sorted row.
 Nothing here is trusted; what comes out is valued separately.
 """
@@ -33,18 +36,23 @@ def evaluate(
     states: States,
     n_counted: int,
     k: int,
+    opening: Floats,
+    outliers: int,
     duals: Floats,
     y: Floats,
     rho: Floats,
-) -> tuple[float, float, float]:
-    """Fill `rho`, and return the dual value, the primal value and the price of a centre.
+) -> tuple[float, float, float, float]:
+    """Fill `rho`, and return the dual value, the primal value, and the prices of a centre and of an exit.
 
-    Variables from `n_counted` on don't count toward k.
+    Variables from `n_counted` on don't count toward k, and those beyond `states` are the exits.
     """
     start, site, cost, cap = rows
     dual = primal = 0.0
     for j in range(len(rho)):
         rho[j] = 0.0
+    for j in range(len(opening)):
+        rho[j] = -opening[j]
+        primal += opening[j] * y[j]
     for i in range(len(cap)):
         unserved, level = 1.0, duals[i]
         for at in range(start[i], start[i + 1]):
@@ -66,10 +74,16 @@ def evaluate(
     counted, n_open, others = select(rho, states[:n_counted], k)
     for saving in counted:
         dual -= saving
-    for j in range(n_counted, len(rho)):
+    for j in range(n_counted, len(states)):
         dual -= max(rho[j], 0.0)
+    exit_price = 0.0
+    if outliers:
+        exits = rho[len(states) :].copy()
+        exit_price = kth_greatest(exits, outliers)
+        for j in range(outliers):
+            dual -= exits[j]
     price = (counted[-1] if n_open < k else others[0]) if len(others) else 0.0
-    return dual, primal, price
+    return dual, primal, price, exit_price
 
 
 @kernel
@@ -167,6 +181,7 @@ def restrict(
 def _dual_step(
     rows: Rows,
     constraints: SideConstraints,
+    opening: Floats,
     y: Floats,
     duals: Floats,
     step: Floats,
@@ -176,6 +191,8 @@ def _dual_step(
     start, site, cost, cap = rows
     for j in range(len(rho)):
         rho[j] = 0.0
+    for j in range(len(opening)):
+        rho[j] = -opening[j]
     one = np.uint64(1)
     for i in range(len(cap)):
         level, at, end = duals[i] + step[i], np.uint64(start[i]), np.uint64(start[i + 1])
@@ -235,6 +252,10 @@ def iterate(
     slots: int,
     most: float,
     price: float,
+    opening: Floats,
+    first_exit: int,
+    outliers: int,
+    exit_price: float,
     iterations: int,
 ) -> float:
     """Run one restart from (duals, y), in place, and return how far the duals moved compared with y."""
@@ -246,10 +267,14 @@ def iterate(
     for j in range(m):
         now_y[j], now_rho[j], usable[j] = y[j], rho[j], y[j]
     for done in range(iterations):
-        _dual_step(rows, constraints, usable, now, dual_step, moved, moved_rho)
+        _dual_step(rows, constraints, opening, usable, now, dual_step, moved, moved_rho)
         for j in range(m):
             moved_y[j] = now_y[j] + y_step[j] * (2 * moved_rho[j] - now_rho[j])
         price = _price(moved_y[:n_counted], y_step, slots, most, price)
+        if outliers:
+            exit_price = _price(moved_y[first_exit:], y_step[first_exit:], outliers, most, exit_price)
+            for j in range(first_exit, m):
+                moved_y[j] -= y_step[j] * exit_price
         pull = 1 / (done + 2)  # toward the restart's first point
         for j in range(m):
             moved_y[j] = min(max(moved_y[j] - (y_step[j] * price if j < n_counted else 0.0), 0.0), most)

@@ -19,7 +19,7 @@ def safe_rows(costs: Costs, columns: Columns, radii: Floats, deadline: Deadline 
     n, m, size = costs.n_clients, len(columns.start), len(columns.cost)
     start = np.zeros(n + 1, np.uint32)
     row_kernels.count_by_client(columns.client, start)
-    rows = Rows(start, np.empty(size, np.uint32), np.empty(size), np.minimum(radii, costs.big_m))
+    rows = Rows(start, np.empty(size, np.uint32), np.empty(size), np.minimum(radii, costs.ceiling))
     filled, n_parts = start[:-1].copy(), 1 + size // _PAIRS_PER_PART
     for head in range(0, m, step := -(-m // n_parts)):
         deadline.check()

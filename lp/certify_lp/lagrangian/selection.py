@@ -34,7 +34,8 @@ def kth_greatest(values: NDArray[Any], count: int) -> Any:
 def select(savings: NDArray[Any], states: States, k: int) -> tuple[NDArray[Any], int, NDArray[Any]]:
     """The savings that count: all open ones, and then the greatest free ones, up to k in all.
 
-    Also returns how many of them are open, and the free savings that don't count.
+    Also returns how many of them are open, and the free savings that don't count. A free candidate that
+    costs more than it saves stays closed, and so saves 0.
     """
     ranked, n_open = np.empty(len(states), savings.dtype), 0
     for j in range(len(states)):
@@ -43,7 +44,7 @@ def select(savings: NDArray[Any], states: States, k: int) -> tuple[NDArray[Any],
     n_live = n_open
     for j in range(len(states)):
         if states[j] == FREE:
-            ranked[n_live], n_live = savings[j], n_live + 1
+            ranked[n_live], n_live = max(savings[j], 0), n_live + 1
     if k < n_live > n_open:
         kth_greatest(ranked[n_open:n_live], max(k - n_open, 1))
     n_counted = min(max(k, n_open), n_live)

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.proof.checker import conditions
 from certify.proof.checker.distances import Distances
 from certify.proof.checker.kinds.tree_cuts import Cuts
-from certify.proof.checker.kinds.tree_savings import Table, radii_of, root_savings, stored_pairs
+from certify.proof.checker.kinds.tree_savings import Table, in_units, radii_of, root_savings, stored_pairs
 from certify.proof.checker.pairs import Pairs
-from certify.proof.checker.problem import Ints, Problem, checked_array, checked_indices, require
+from certify.proof.checker.problem import Floats, Ints, Problem, checked_array, checked_indices, require
 
 CLOSED, FREE, OPEN = -1, 0, 1
 DEEPEST = 10_000
@@ -44,6 +45,20 @@ class Node(NamedTuple):
     bound: float
 
 
+class Terms(NamedTuple):
+    """The side conditions, as far as they aren't in the costs of pairs."""
+
+    prices: Floats | None
+    outliers: int
+    opening: Floats
+
+    def paid(self, of_clients: Ints, exponent: int) -> int:
+        """The sum of the multipliers, with none above its client's price, and without the greatest for outliers."""
+        if self.prices is not None:
+            of_clients = np.minimum(of_clients, in_units(self.prices, exponent))
+        return int((np.sort(of_clients)[: -self.outliers] if self.outliers else of_clients).sum())
+
+
 def lower_bound(
     problem: Problem,
     k: int,
@@ -63,12 +78,15 @@ def lower_bound(
     states = np.zeros(problem.n_candidates, np.int8)
     states[problem.fixed] = OPEN
 
+    prices = conditions.prices(problem, -1) if conditions.unit_price(problem.conditions) < math.inf else None
+    terms = Terms(prices, problem.conditions.get("outliers", 0), conditions.opening_costs(problem))
+
     whole = root.multipliers()
     _require_small(float(whole.sum(dtype=np.float64)))
     kept = np.setdiff1d(np.flatnonzero(states == FREE), root.closed)
     groups = [(problem.fixed, k), (kept, k + 1), (root.closed, k + 1 if len(kept) <= k else 2)]
-    savings = root_savings(pairs, whole, root.exponent, groups)
-    least, children = _conclude(root, Node(states, (), 0.0), int(whole.sum()), savings, k)
+    savings = root_savings(pairs, whole, root.exponent, groups, in_units(terms.opening, root.exponent))
+    least, children = conclude(root, Node(states, (), 0.0), terms.paid(whole, root.exponent), savings, k)
 
     radii = np.zeros(pairs.n)
     for step in below:
@@ -84,13 +102,11 @@ def lower_bound(
         if len(step.digits):
             if step.n_children and table.sizes @ (node.states[table.sites] != CLOSED) < 0.7 * len(table.site):
                 table = table.only(node.states[table.site] != CLOSED)
-            constant = _evaluate(step, node, table, cuts, savings)
-        settled, children = _conclude(step, node, constant, savings, k)
+            constant = _evaluate(step, node, table, cuts, terms, savings)
+        settled, children = conclude(step, node, constant, savings, k)
         least = min(least, settled)
         stack.extend((node, table) for node in reversed(children))
-    return (
-        float(math.ceil(least)) if distances.whole and not problem.surcharges and least < math.inf else least
-    )
+    return float(math.ceil(least)) if distances.has_whole_totals and least < math.inf else least
 
 
 def _parsed(steps: NDArray[Any], digits: NDArray[Any], sites: Ints, n: int, n_cuts: int) -> Iterator[Step]:
@@ -119,7 +135,7 @@ def _require_small(magnitude: float) -> None:
     require(magnitude < 2.0**61, "the multipliers are too large to add up exactly")
 
 
-def _evaluate(step: Step, node: Node, table: Table, cuts: Cuts, savings: Ints) -> int:
+def _evaluate(step: Step, node: Node, table: Table, cuts: Cuts, terms: Terms, savings: Ints) -> int:
     """Fill in ρ, and return the part of the bound that doesn't depend on the centres."""
     whole = step.multipliers()
     first_need = len(whole) - step.n_needs
@@ -128,15 +144,19 @@ def _evaluate(step: Step, node: Node, table: Table, cuts: Cuts, savings: Ints) -
     table.add_savings(savings, of_clients, step.exponent)
     for need, multiplier in zip(node.needs, of_needs, strict=True):
         savings[need] += multiplier
-    return int(of_clients.sum() + of_needs.sum()) + cuts.add_savings(
-        savings, of_clients, of_cuts, step.exponent
+    if terms.opening.any():
+        savings -= in_units(terms.opening, step.exponent)
+    return (
+        terms.paid(of_clients, step.exponent)
+        + int(of_needs.sum())
+        + cuts.add_savings(savings, of_clients, of_cuts, step.exponent)
     )
 
 
-def _conclude(step: Step, node: Node, constant: int, savings: Ints, k: int) -> tuple[float, list[Node]]:
+def conclude(step: Step, node: Node, constant: int, savings: Ints, k: int) -> tuple[float, list[Node]]:
     """A bound on what this step settles, and the cases that it passes on."""
     states = node.states.copy()
-    opened, free = savings[states == OPEN].tolist(), np.sort(savings[states == FREE])[::-1]
+    opened, free = savings[states == OPEN].tolist(), np.sort(np.maximum(savings[states == FREE], 0))[::-1]
     slots = k - len(opened)
     value = constant - sum(opened) - sum(free[: max(slots, 0)].tolist())
 

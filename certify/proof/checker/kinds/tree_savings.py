@@ -18,8 +18,10 @@ def radii_of(whole: Ints, exponent: int) -> Floats:
     return np.asarray(whole * (1 + 2 * EPSILON) * 2.0**-exponent)
 
 
-def root_savings(pairs: Pairs, whole: Ints, exponent: int, groups: list[tuple[Ints, int]]) -> Ints:
-    """ρ of all candidates. It is sharp for the `count` greatest in each group `(candidates, count)`."""
+def root_savings(
+    pairs: Pairs, whole: Ints, exponent: int, groups: list[tuple[Ints, int]], opening: Ints
+) -> Ints:
+    """ρ of all candidates, less `opening`. It is sharp for the `count` greatest in each group `(candidates, count)`."""
     radii, m = radii_of(whole, exponent), pairs.problem.n_candidates
 
     def rough(clients: Ints, block: Ints, costs: Floats) -> tuple[Ints, Floats]:
@@ -32,7 +34,7 @@ def root_savings(pairs: Pairs, whole: Ints, exponent: int, groups: list[tuple[In
     totals = np.zeros(m)
     for block, part in pairs.visit(radii, np.arange(m), True, rough):
         totals[block] += part
-    savings = in_units(totals * (1 + (pairs.n + 4) * EPSILON) + 1e-290, exponent) + 1
+    savings = in_units(totals * (1 + (pairs.n + 4) * EPSILON) + 1e-290, exponent) + 1 - opening
     is_sharp, batch = np.zeros(m, bool), 1
     while True:
         wanted = []
@@ -43,7 +45,7 @@ def root_savings(pairs: Pairs, whole: Ints, exponent: int, groups: list[tuple[In
         if not wanted:
             return savings
         chosen = np.unique(np.concatenate(wanted))
-        savings[chosen], is_sharp[chosen], batch = 0, True, 2 * batch
+        savings[chosen], is_sharp[chosen], batch = -opening[chosen], True, 2 * batch
         for block, units in pairs.visit(radii, chosen, False, sharp):
             savings[block] += units
 

@@ -12,20 +12,27 @@ import numpy as np
 
 from certify_lp.branch_and_cut.cuts.prefixes import ranges
 from certify_lp.branch_and_cut.cuts.separation import Cut
-from certify_lp.lagrangian.bound import LagrangianBound, fixed_point
+from certify_lp.lagrangian.bound import LagrangianBound, apply_terms, fixed_point, opened_cost
 from certify_lp.lagrangian.pdhg import Iterate, Model
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
 from certify_lp.lagrangian.row_kernels import Rows, row_savings
-from certify_lp.problem import States
+from certify_lp.problem import NO_TERMS, States, Terms
 from certify_lp.runtime.arrays import Floats, Ints
 
 
 class CutLp:
     def __init__(
-        self, rows: Rows, scale: Floats, n_sites: int, k: int, integral: bool, cuts: list[Cut]
+        self,
+        rows: Rows,
+        scale: Floats,
+        n_sites: int,
+        k: int,
+        integral: bool,
+        cuts: list[Cut],
+        terms: Terms = NO_TERMS,
     ) -> None:
         self.rows, self.scale, self.n_sites = rows, scale, n_sites
-        self.k, self.integral, self.cuts = k, integral, cuts
+        self.k, self.integral, self.cuts, self.terms = k, integral, cuts, terms
         self.moduli = np.array([cut.modulus for cut in cuts], np.int64)
         self.member_cut, member_ends, self.member_share = _flattened([cut.members for cut in cuts])
         self.complemented = _flattened([cut.complemented for cut in cuts])
@@ -54,7 +61,10 @@ class CutLp:
         constraints = SideConstraints(
             np.append(start, ends), site, factor, np.append(need, np.ones(len(needs)))
         )
-        scale = np.append(self.model.scale, np.full(len(needs), 0.5 * price + self.scale.mean()))
+        prices = np.full(len(needs), price)
+        if self.terms.has_opening:
+            prices += [self.terms.opening[sites].min() for sites in needs]
+        scale = np.append(self.model.scale, 0.5 * prices + self.scale.mean())
         return self.model._replace(constraints=constraints, scale=scale)
 
     def joined(self, duals: Floats) -> Floats:
@@ -79,7 +89,7 @@ class CutLp:
         segments[self._outer] = outer = np.maximum(links + tolls - self._of_next_split(links), 0)
         segments[self._inner] = np.maximum(clients - np.bincount(self.client, outer, n), 0)
         openings = np.append(joined.openings, self.within_splits(joined.openings))
-        return Iterate(np.concatenate([segments, links, rest]), openings, joined.primal_weight)
+        return joined._replace(duals=np.concatenate([segments, links, rest]), openings=openings)
 
     def within_splits(self, y: Floats) -> Floats:
         """The most that each helper can be."""
@@ -90,7 +100,8 @@ class CutLp:
         self, joined: Floats, states: States, needs: tuple[Ints, ...], n_digits: int
     ) -> LagrangianBound:
         n, first_need = len(self.scale), len(self.scale) + len(self.cuts)
-        exact = fixed_point(joined, float(joined.sum() + joined[n:first_need] @ self._sizes), n_digits)
+        magnitude = float(joined.sum() + joined[n:first_need] @ self._sizes) + opened_cost(self.terms, states)
+        exact = fixed_point(joined, magnitude, n_digits)
         whole, unit = exact.whole, 2.0**exact.exponent
         savings = np.zeros(self.n_sites, np.int64)
         row_savings(self.rows, whole, unit, savings)
@@ -106,7 +117,8 @@ class CutLp:
             np.subtract.at(savings, self.rows.site[self._pairs], np.clip(saved, 0, tolls))
             cut, site, bonus = self._bonuses
             np.add.at(savings, site, of_cuts[cut] * bonus)
-        constant = int(whole[:n].sum() + whole[first_need:].sum() - of_cuts @ self._limits)
+        constant = apply_terms(self.terms, whole[:n], savings, unit)
+        constant += int(whole[first_need:].sum() - of_cuts @ self._limits)
         return LagrangianBound(exact, constant, savings, states, self.k, self.integral)
 
     def tolls(self, of_cuts: Floats) -> Floats:
@@ -154,7 +166,9 @@ class CutLp:
         of_splits = self.scale[self.client]
         of_cuts = np.bincount(self.member_cut, of_splits[self.member_split], len(self.cuts)) / self._sizes
         scale = np.concatenate([np.insert(self.scale, self.client + 1, of_splits), of_splits, of_cuts])
-        return Model(self._split_rows(helpers), constraints, scale, self.n_sites, self.k)
+        model = Model(self._split_rows(helpers), constraints, scale, self.n_sites, self.k)
+        owners = np.insert(np.arange(len(self.scale)), self.client + 1, self.client)
+        return model.with_terms(self.terms, owners, n_splits)
 
     def _split_rows(self, helpers: Ints) -> Rows:
         if not self.cuts:

@@ -63,10 +63,18 @@ class CutRounds:
         fresh = self._fresh_cuts(joined[n:])
         self._idle_rounds = np.append(self._idle_rounds[kept], np.ones(len(fresh), np.int64))
         self.lp = CutLp(
-            lp.rows, lp.scale, lp.n_sites, lp.k, lp.integral, [*(lp.cuts[at] for at in kept), *fresh]
+            lp.rows,
+            lp.scale,
+            lp.n_sites,
+            lp.k,
+            lp.integral,
+            [*(lp.cuts[at] for at in kept), *fresh],
+            lp.terms,
         )
         duals = np.concatenate([joined[:n], joined[n + kept], np.zeros(len(fresh))])
-        start = self.lp.split(Iterate(duals, self.pdhg.openings[: lp.n_sites], self.pdhg.primal_weight))
+        start = self.lp.split(
+            self.pdhg.iterate._replace(duals=duals, openings=self.pdhg.openings[: lp.n_sites])
+        )
         _, old, new = np.intersect1d(lp.ends, self.lp.ends, assume_unique=True, return_indices=True)
         start.openings[lp.n_sites + new] = self.pdhg.openings[lp.n_sites + old]
         self._solve(start, PARAMS.steps)

@@ -1,0 +1,114 @@
+"""Centres among the candidates under capacities or sizes: a tree of cases, in which each ρ is a knapsack.
+
+A case decides sites as in the kind `tree`, and also rules out options of clients. docs/evidence-knapsacks.md
+defines the arrays.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certify.proof.checker import conditions
+from certify.proof.checker.distances import Distances
+from certify.proof.checker.kinds.knapsack_savings import FORBIDDEN, Knapsacks
+from certify.proof.checker.kinds.tree import CLOSED, DEEPEST, EXPONENTS, FREE, OPEN, Node, Step, conclude
+from certify.proof.checker.kinds.tree_savings import in_units
+from certify.proof.checker.problem import Ints, Problem, checked_array, checked_indices, require
+
+_MOST_PAIRS = 50_000_000
+_ROWS_AT_ONCE = 256
+Splits = tuple[tuple[int, int, bool], ...]
+"""A client, an option, and whether the client uses it."""
+
+
+def lower_bound(
+    problem: Problem,
+    k: int,
+    steps: NDArray[Any],
+    multipliers: NDArray[Any],
+    sites: NDArray[Any],
+    units: NDArray[Any],
+    grid: NDArray[Any],
+) -> float:
+    require(problem.conditions.keys() & conditions.LOADS, "knapsacks need capacities or sizes")
+    n, m, distances = len(problem.weights), problem.n_candidates, Distances(problem)
+    exponent, greatest = checked_array(units, "units", "i", 2).tolist()
+    require(exponent in EXPONENTS and 0 < greatest * n * (k + 2) <= 2**61, "the units are out of range")
+    require(n * m <= _MOST_PAIRS, "there are too many pairs")
+    rows = checked_array(multipliers, "multipliers", "f", None, n)
+    require(np.abs(rows).max(initial=0) < 2.0**61, "a multiplier is out of range")
+    require(len(steps) <= 2 * len(rows) + 1, "there are too many steps for so few multipliers")
+    sites, remaining = checked_indices(sites, "sites", m), iter(rows)
+    costs = _option_costs(distances, exponent, greatest)
+    sacks = Knapsacks(problem, float(checked_array(grid, "grid", "f", 1)[0]), -2 * n * greatest)
+    # Where exactly k centres open, a bonus for each of them and k taken off the total change no cost.
+    bonus = 2 * n * greatest * conditions.opens_exactly_k(problem)
+    bonuses = bonus - np.minimum(in_units(conditions.opening_costs(problem), exponent), greatest)
+    states = np.zeros(m, np.int8)
+    states[problem.fixed] = OPEN
+    stack: list[tuple[Node, Splits]] = [(Node(states, (), 0.0), ())]
+    least = math.inf
+    for has_row, n_closed, n_opened, client, option, n_children in checked_array(
+        steps, "steps", "i", None, 6
+    ).tolist():
+        require(stack, "there are steps beyond the tree")
+        (node, splits), is_split = stack.pop(), n_children == 2 and client >= 0
+        is_sound = min(n_closed, n_opened) >= 0 and n_closed + n_opened <= len(sites) and 0 <= n_children <= 2
+        require(is_sound and len(splits) <= DEEPEST and (has_row or not n_children), "a step is malformed")
+        require(n_children < 2 or (client < n and 0 <= option < m + is_split), "a branch is out of range")
+        if not has_row:
+            least = min(least, node.bound)
+            continue
+        closed, opened, sites = np.split(sites, [n_closed, n_closed + n_opened])
+        whole = np.clip(next(remaining, rows[0]).astype(np.int64), -greatest, greatest)
+        allowed = _allowed(costs, splits)
+        live = np.flatnonzero(node.states != CLOSED)
+        slots = max(k - int(np.count_nonzero(node.states == OPEN)), 0)
+        deciding = [
+            (node.states == OPEN, m),
+            (node.states == FREE, slots + 1),
+            (np.isin(np.arange(m), closed), 1),
+        ]
+        savings = sacks.savings(allowed, whole, live, bonuses, deciding)
+        constant = _paid(whole, allowed[-1], problem.conditions.get("outliers", 0)) + bonus * k
+        branch = np.array([option] * (n_children == 2 and not is_split), np.int64)
+        step = Step(rows[:0], exponent, closed, opened, branch, 1 if is_split else n_children, 0)
+        settled, children = conclude(step, node, constant, savings, k)
+        least = min(least, settled)
+        if is_split:
+            stack += [(children[0], (*splits, (client, option, uses))) for uses in (False, True)]
+        else:
+            stack += [(child, splits) for child in reversed(children)]
+    require(not stack, "a branch of the tree is missing")
+    return float(math.ceil(least)) if distances.has_whole_totals and least < math.inf else least
+
+
+def _option_costs(distances: Distances, exponent: int, greatest: int) -> Ints:
+    """A row for each candidate, and a last one for being left out."""
+    problem = distances.problem
+    clients, m = np.arange(len(problem.weights)), problem.n_candidates
+    costs = np.empty((m + 1, len(clients)), np.int64)
+    for head in range(0, m, _ROWS_AT_ONCE):
+        block = np.arange(head, min(head + _ROWS_AT_ONCE, m))
+        values = distances.costs(clients, block[:, None], -1)
+        costs[block] = np.where(values < np.inf, np.minimum(in_units(values, exponent), greatest), FORBIDDEN)
+    prices = conditions.prices(problem, -1)
+    may_leave = (prices < np.inf) | ("outliers" in problem.conditions)
+    costs[m] = np.where(may_leave, np.minimum(in_units(prices, exponent), greatest), FORBIDDEN)
+    return costs
+
+
+def _allowed(costs: Ints, splits: Splits) -> Ints:
+    allowed = costs.copy() if splits else costs
+    for client, option, uses in splits:
+        allowed[(np.arange(len(costs)) == option) != uses, client] = FORBIDDEN
+    return allowed
+
+
+def _paid(whole: Ints, prices: Ints, outliers: int) -> int:
+    """The sum of the multipliers, each cut to its price, less the most that outliers can spare."""
+    paid = np.minimum(whole, prices)
+    spared = np.sort(paid[(prices < FORBIDDEN) & (paid > 0)])[::-1][:outliers]
+    return int(paid.sum() - spared.sum())

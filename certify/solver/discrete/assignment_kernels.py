@@ -1,0 +1,173 @@
+"""Local search for an assignment under load limits: shifts, exchanges and new centres, with a toll on excess."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.compiled import inlined, kernel
+
+_NEAR = 6  # A client tries so many centres; a farther one hardly ever pays.
+_PASSES = 30  # At one toll; nearly all gains come in the first few.
+_RAISES = 60  # The toll doubles until all fits, and by then it outweighs any cost.
+
+
+class Setting(NamedTuple):
+    costs: Floats
+    """A row for each client: its candidates, its penalty, and 0 for being an outlier. All are finite."""
+    demands: Floats
+    capacities: Floats
+    """For the same options."""
+    opening: Floats
+    least: float
+    outliers: int
+    n_fixed: int
+
+
+class Plan(NamedTuple):
+    options: Ints
+    """By slot: the centres, the fixed ones first, and then the penalty and the outliers."""
+    slots: Ints
+    """By client."""
+
+
+@inlined
+def _excess(load: float, least: float, most: float) -> float:
+    return max(load - most, least - load, 0.0)
+
+
+@kernel
+def _members(plan: Plan) -> tuple[Ints, Ints]:
+    """The clients by slot, and where each slot starts among them."""
+    options, slots = plan
+    starts, members = np.zeros(len(options) + 2, np.int64), np.empty(len(slots), np.int64)
+    for slot in slots:
+        starts[slot + 2] += 1
+    for slot in range(len(options)):
+        starts[slot + 2] += starts[slot + 1]
+    for i in range(len(slots)):
+        members[starts[slots[i] + 1]] = i
+        starts[slots[i] + 1] += 1
+    return members, starts
+
+
+@kernel
+def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
+    """For each client its cheapest centres, and then the two ways to be left out."""
+    k = len(options) - 2
+    near = np.empty((len(setting.demands), width + 2), np.int64)
+    values = np.empty(width + 1)
+    for i in range(len(near)):
+        row, size = setting.costs[i], 0
+        for slot in range(k):
+            at = size
+            while at > 0 and values[at - 1] > row[options[slot]]:
+                values[at], near[i, at] = values[at - 1], near[i, at - 1]
+                at -= 1
+            values[at], near[i, at], size = row[options[slot]], slot, min(size + 1, width)
+        near[i, width], near[i, width + 1] = k, k + 1
+    return near
+
+
+@kernel
+def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
+    """Shift and exchange clients while that helps, and return the excess that is left."""
+    costs, demands, capacities, _, least, outliers, _ = setting
+    options, slots = plan
+    k = len(options) - 2
+    loads, low, high = np.zeros(k + 2), np.zeros(k + 2), np.empty(k + 2)
+    for slot in range(k + 2):
+        low[slot], high[slot] = least * (slot < k), capacities[options[slot]]
+    changed = np.zeros(k + 2, np.int64)  # the last pass in which a slot did
+    for number in range(_PASSES):
+        members, starts = _members(plan)
+        for slot in range(k + 2):
+            loads[slot] = 0.0
+            for i in members[starts[slot] : starts[slot + 1]]:
+                loads[slot] += demands[i]
+        spared, moves = starts[k + 2] - starts[k + 1], 0
+        for i in range(len(slots)):
+            own = slots[i]
+            paid, over = costs[i, options[own]], _excess(loads[own], low[own], high[own])
+            best, target, partner = -1e-12 * paid - 1e-300, -1, -1
+            for slot in near[i]:
+                if slot == own or max(changed[own], changed[slot]) < number:
+                    continue
+                rise, before = (
+                    costs[i, options[slot]] - paid,
+                    over + _excess(loads[slot], low[slot], high[slot]),
+                )
+                if rise >= toll * before:
+                    continue
+                for at in range(starts[slot] - (slot <= k or spared < outliers), starts[slot + 1]):
+                    other, change, moved = -1, rise, demands[i]
+                    if at >= starts[slot]:
+                        other = members[at]
+                        if slots[other] != slot:
+                            continue
+                        change += costs[other, options[own]] - costs[other, options[slot]]
+                        moved -= demands[other]
+                    after = _excess(loads[own] - moved, low[own], high[own])
+                    after += _excess(loads[slot] + moved, low[slot], high[slot])
+                    if change + toll * (after - before) < best:
+                        best, target, partner = change + toll * (after - before), slot, other
+            if target >= 0:
+                moved = demands[i] - (demands[partner] if partner >= 0 else 0.0)
+                loads[own], loads[target], slots[i] = loads[own] - moved, loads[target] + moved, target
+                changed[own] = changed[target] = number + 1
+                moves += 1
+                if partner >= 0:
+                    slots[partner] = own
+                else:
+                    spared += int(target == k + 1) - int(own == k + 1)
+        if not moves:
+            break
+    excess = 0.0
+    for slot in range(k):
+        excess += _excess(loads[slot], low[slot], high[slot])
+    return excess
+
+
+@kernel
+def _recentre(setting: Setting, plan: Plan, toll: float) -> bool:
+    """Move each cluster to the unused candidate where it costs least. Says whether any moved."""
+    options, m, has_moved = plan.options, len(setting.opening), False
+    members, starts = _members(plan)
+    is_used, totals = np.zeros(m + 2, np.bool_), np.empty(m)
+    for option in options:
+        is_used[option] = True
+    for slot in range(setting.n_fixed, len(options) - 2):
+        load = 0.0
+        for j in range(m):
+            totals[j] = setting.opening[j]
+        for i in members[starts[slot] : starts[slot + 1]]:
+            load, row = load + setting.demands[i], setting.costs[i]
+            for j in range(m):
+                totals[j] += row[j]
+        for j in range(m):
+            totals[j] += toll * max(load - setting.capacities[j], 0.0)
+        for j in range(m):
+            if totals[j] < totals[options[slot]] * (1 - 1e-12) and not is_used[j]:
+                is_used[options[slot]], is_used[j], options[slot], has_moved = False, True, j, True
+    return has_moved
+
+
+@kernel
+def settle(setting: Setting, plan: Plan, toll: float) -> bool:
+    """Improve the plan in place, at a rising toll. Says whether everything fits."""
+    k = len(plan.options) - 2
+    width, has_moved, excess, stuck = min(_NEAR, k), False, np.inf, 0
+    near = _near_slots(setting, plan.options, width)
+    for _ in range(_RAISES):
+        before, excess = excess, _reassign(setting, plan, near, toll)
+        has_moved = _recentre(setting, plan, toll)
+        if not excess and not has_moved:
+            return True
+        stuck = stuck + 1 if excess >= before else 0
+        is_widened = stuck > 1 and width < k  # The room that is left may be far away.
+        width, toll = min(k, width * (1 + is_widened)), toll * (2 + 6 * (stuck > 1) if excess else 1)
+        if has_moved or is_widened:
+            near = _near_slots(setting, plan.options, width)
+        elif stuck > 8:
+            break
+    return not excess and not has_moved

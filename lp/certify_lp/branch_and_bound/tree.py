@@ -1,0 +1,243 @@
+"""Best-first search that branches on sites, and then on assignments (after Ceselli and Righini)."""
+
+import heapq
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from certify_lp.bracket import Bracket, Goal
+from certify_lp.branch_and_bound.diving import dive
+from certify_lp.branch_and_bound.relaxation import OVERSHOOT, Relaxation, Split, Volume
+from certify_lp.evidence import KnapsackEvidence
+from certify_lp.problem import CLOSED, FREE, OPEN, Solution, States
+from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.deadline import Deadline
+from certify_lp.runtime.threads import parallel_map
+from certify_lp.stages import Stage
+
+
+class TreeParams(NamedTuple):
+    root_rounds: int = 60  # Of steps and a search; by then the steps have long been too short to matter.
+    root_steps: int = 100
+    root_blend: float = (
+        0.1  # The newest subgradient's greatest share of the direction. It halves in a weak round,
+    )
+    least_blend: float = 0.01  # down to this,
+    weak_gain: float = 0.02  # where a round is weak if it closes less than this share of the gap.
+    root_patience: int = 20  # Steps without a gain before they shorten.
+    first_length: float = 0.1  # Of Polyak's step.
+    last_length: float = 1e-4  # Shorter steps gain nothing.
+    node_length: float = 0.3  # A node starts near its optimum, but the gap that scales its steps is small.
+    node_steps: int = 40  # In a round.
+    node_rounds: int = 8  # At most, and only while the last one's gain, repeated
+    node_outlook: float = 4  # so many times, would settle the node.
+    node_blend: float = 0.2
+    node_patience: int = 8
+    undecided: float = 0.1  # A site whose opening is nearer than this to 0 or 1 isn't worth a branch.
+    searches: int = 4  # Every so many nodes look for a solution.
+    batch: int = 8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
+    most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
+
+
+PARAMS = TreeParams()
+_NONE = np.empty(0, np.int64)
+
+
+class Repair(Protocol):
+    def __call__(self, volume: Volume, seed: int) -> Solution | None:
+        """A solution near the relaxation's, if one is found. It is called from several threads at once."""
+
+
+@dataclass(eq=False, slots=True)
+class _Step:
+    """A node as it will stand in the proof. Without multipliers it has its parent's bound."""
+
+    digits: Any = None
+    closed: Ints = field(default_factory=lambda: _NONE)
+    opened: Ints = field(default_factory=lambda: _NONE)
+    branch: tuple[int, int] = (-1, -1)
+    """A client and an option, or -1 and a site."""
+    children: tuple["_Step", ...] = ()
+
+
+class _Node(NamedTuple):
+    states: States
+    splits: tuple[Split, ...]
+    duals: Any
+    bound: float
+
+
+class _Outcome(NamedTuple):
+    step: _Step
+    settled: float
+    value: float = 0.0
+    children: tuple[_Node, ...] = ()
+    found: Solution | None = None
+
+
+class Tree:
+    """A bound of `ceiling` shows that there is no solution."""
+
+    def __init__(
+        self, relaxation: Relaxation, bracket: Bracket[Any], repair: Repair, scale: Floats, ceiling: float
+    ) -> None:
+        self.relaxation, self.bracket, self.repair, self.scale = relaxation, bracket, repair, scale
+        self.ceiling = ceiling
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(min(self.bracket.target, self.ceiling), self.bracket.integral, self.bracket.deadline)
+
+    @property
+    def done(self) -> bool:
+        return self.bracket.done or self.bracket.lower >= self.ceiling
+
+    def solve_root(self, multipliers: Floats, stage: Stage) -> Volume:
+        relaxation, bracket = self.relaxation, self.bracket
+        duals = np.minimum(multipliers, self.ceiling) * relaxation.unit
+        duals = np.minimum(duals, relaxation.greatest).astype(np.float32).astype(np.int64)
+        case = relaxation.case(relaxation.problem.root_states(), ())
+        volume, blend = Volume(relaxation, case, duals, self.scale, PARAMS.first_length), PARAMS.root_blend
+        stage.reason = "the relaxation leaves a gap"
+        for number in range(PARAMS.root_rounds):
+            before, goal = volume.value, self.goal
+            # Without a solution, the ceiling would make the first steps far too long.
+            aim = min(min(bracket.upper, self.ceiling) * (1 + OVERSHOOT), self._hope(before))
+            volume.run(PARAMS.root_steps, goal.cutoff, aim, blend, PARAMS.root_patience, goal.deadline)
+            stage.work["steps"] += PARAMS.root_steps
+            self._consider(self.repair(volume, number))
+            lagrangian = volume.lagrangian()
+            self._offer(lagrangian.bound, _Step(lagrangian.multipliers.digits))
+            if self.done or volume.is_solved or volume.length < PARAMS.last_length:
+                break
+            if volume.value - before < PARAMS.weak_gain * (aim - before):
+                blend = max(blend / 2, PARAMS.least_blend)
+        return volume
+
+    def dive(self, root: Volume, rng: np.random.Generator, deadline: Deadline) -> None:
+        """Look for solutions on one way down from the root."""
+        if self.bracket.solution and not self.done:
+            goal = Goal(self.goal.target, self.bracket.integral, deadline)
+            for volume in dive(root, self.scale, goal, rng):
+                self._consider(self.repair(volume, int(rng.integers(2**31))))
+
+    def _hope(self, value: float) -> float:
+        return math.inf if self.bracket.solution or value <= 0 else 2 * value
+
+    def branch(self, root: Volume, stage: Stage, most_nodes: float = math.inf) -> None:
+        top, numbers = _Step(), count()
+        first = _Node(root.case.states, (), root.walk.duals.astype(np.float32), 0.0)
+        waiting = [(0.0, 0.0, next(numbers), top, first)]
+        settled, node_bytes = math.inf, 1000 + first.duals.nbytes + first.states.nbytes
+        stage.reason = "no node was left"
+        while not self.done and waiting and waiting[0][0] < (goal := self.goal).target:
+            if stage.work["nodes"] >= most_nodes:
+                stage.reason = "it had its share of nodes"
+                break
+            if node_bytes * (stage.work["nodes"] + len(waiting)) > PARAMS.most_bytes:
+                stage.reason = "the tree outgrew its memory"
+                break
+            batch: list[tuple[float, float, int, _Step, _Node]] = []
+            while waiting and waiting[0][0] < goal.target and len(batch) < PARAMS.batch:
+                batch.append(heapq.heappop(waiting))
+            for outcome in parallel_map(lambda entry: self._solve(*entry[2:], goal), batch):
+                for step, node in zip(outcome.step.children, outcome.children, strict=True):
+                    heapq.heappush(waiting, (node.bound, outcome.value, next(numbers), step, node))
+                settled = min(settled, outcome.settled)
+                self._consider(outcome.found)
+            stage.work["nodes"] += len(batch)
+            if top.digits is not None:
+                self._offer(min([settled, *(entry[0] for entry in waiting[:1])]), top)
+
+    def _solve(self, number: int, step: _Step, node: _Node, goal: Goal) -> _Outcome:
+        """Bound, search, fix by reduced costs, and branch. It fills in `step`, and touches nothing else shared."""
+        if goal.deadline.expired:
+            return _Outcome(step, node.bound)
+        case = self.relaxation.case(node.states, node.splits)
+        volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, PARAMS.node_length)
+        aim, before = goal.target * (1 + OVERSHOOT), -math.inf
+        for _ in range(PARAMS.node_rounds):
+            volume.run(
+                PARAMS.node_steps, goal.cutoff, aim, PARAMS.node_blend, PARAMS.node_patience, goal.deadline
+            )
+            left = goal.cutoff - volume.value
+            if volume.is_solved or not 0 < left < PARAMS.node_outlook * (volume.value - before):
+                break
+            before = volume.value
+        is_promising = volume.value < goal.cutoff and (volume.is_solved or number % PARAMS.searches == 0)
+        found = self.repair(volume, number) if is_promising else None
+        lagrangian = volume.lagrangian()
+        step.digits, bound = lagrangian.multipliers.digits, max(lagrangian.bound, node.bound)
+        if bound >= goal.target or goal.deadline.expired:
+            return _Outcome(step, bound, found=found)
+        step.closed, step.opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
+        rest = _Node(states, node.splits, step.digits[0], bound)
+        children: tuple[_Node, ...] = ()
+        if branch := self._branch_of(volume, states):
+            step.branch, children = branch, _halves(rest, *branch)
+        elif len(step.closed) or len(step.opened):
+            children = (rest,)
+        else:  # One solution is left.
+            settled, found = bound, found or self.repair(volume, number)
+        step.children = tuple(_Step() for _ in children)
+        return _Outcome(step, settled, lagrangian.value, children, found)
+
+    def _branch_of(self, volume: Volume, states: States) -> tuple[int, int] | None:
+        openings = volume.openings
+        doubt = np.where(states == FREE, np.minimum(openings, 1 - openings) + 1e-9, 0)
+        has_sites = np.count_nonzero(states == OPEN) < volume.case.k and doubt.any()
+        if has_sites and doubt.max() > PARAMS.undecided:
+            return -1, int(doubt.argmax())
+        live = np.append(np.flatnonzero(states != CLOSED), len(states))
+        options, shares = volume.options[live], volume.shares(live[:-1])
+        options &= options.sum(axis=0) > 1
+        if not options.any():
+            return (-1, int(doubt.argmax())) if has_sites else None
+        # Large clients decide most about what else fits.
+        demands = self.relaxation.sacks.demands
+        scores = (shares * (1.001 - shares) + 1e-9) * (demands + 0.1 * demands.mean() + 1e-290) * options
+        option, client = np.unravel_index(scores.argmax(), scores.shape)
+        return int(client), int(live[option])
+
+    def _consider(self, found: Solution | None) -> None:
+        if found:
+            self.bracket.offer_upper(found.cost, found)
+
+    def _offer(self, bound: float, top: _Step) -> None:
+        evidence = partial(
+            _evidence, top, self.relaxation.exponent, self.relaxation.greatest, self.relaxation.grid
+        )
+        method = "branch and bound with knapsacks" if top.children else "the Lagrangian bound with knapsacks"
+        self.bracket.offer_lower(min(bound, self.bracket.upper, self.ceiling), evidence, method)
+
+
+def _halves(node: _Node, client: int, option: int) -> tuple[_Node, ...]:
+    if client >= 0:
+        return tuple(
+            node._replace(splits=(*node.splits, Split(client, option, uses))) for uses in (True, False)
+        )
+    opened, closed = node.states.copy(), node.states.copy()
+    opened[option], closed[option] = OPEN, CLOSED
+    return node._replace(states=opened), node._replace(states=closed)
+
+
+def _evidence(top: _Step, exponent: int, greatest: int, grid: float) -> KnapsackEvidence:
+    steps, stack = [], [top]
+    while stack:
+        steps.append(stack.pop())
+        stack.extend(reversed(steps[-1].children))
+    table = [
+        (step.digits is not None, len(step.closed), len(step.opened), *step.branch, len(step.children))
+        for step in steps
+    ]
+    return KnapsackEvidence(
+        np.array(table, np.int64),
+        np.concatenate([step.digits for step in steps if step.digits is not None]),
+        np.concatenate([part for step in steps for part in (step.closed, step.opened)]).astype(np.int32),
+        np.array([exponent, greatest]),
+        np.array([grid]),
+    )
