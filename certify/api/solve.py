@@ -38,7 +38,7 @@ def solve(
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
-        if (network := instance.pending_network) and start is None:
+        if (network := instance.pending_network) and start is None and not instance.conditions:
             try:
                 network.matrix(deadline)
             except OutOfTime:

@@ -42,6 +42,25 @@ def test_the_optimum_is_found_and_proved(loads, tmp_path):
 
 
 @BOTH
+def test_terms_of_very_different_sizes(loads, tmp_path):
+    for seed in seeds(60):
+        case, rng = random_case(seed, loads), np.random.default_rng(seed)
+        stated, (n, m) = case.keywords, np.shape(case.distances)
+        if "capacities" not in stated or "demands" in stated:
+            stated["weights"] = 10.0 ** (rng.uniform(-4, 4, n) + rng.choice([0, -60, 40]))
+        for name, size in (("penalty", None), ("opening_costs", m)):
+            if name in stated:
+                stated[name] = stated[name] * 10.0 ** rng.choice([-9.1, 0.1, 9.1, 30], size)
+        if result := solved(case, gap=0, time_limit=None):
+            assert result.status == "optimal", seed
+            assert (
+                result.lower_bound <= case.optimum() <= case.cost_of(result.clustering) <= result.upper_bound
+            ), seed
+            certify.save(result, tmp_path / "proof")
+            assert certify.verify(tmp_path / "proof", case.data).valid, seed
+
+
+@BOTH
 def test_bounds_hold_without_any_time(loads, tmp_path):
     for seed in seeds(40):
         case = random_case(seed, loads)

@@ -33,14 +33,18 @@ class Assigner:
             float(loads.least),
             terms.outliers,
             problem.n_fixed,
+            min(4 * ceiling / max(float(loads.demands.mean()), 1e-100), 1e290),
         )
         self._typical = typical / max(float(loads.demands.sum()), 1e-100)
         """A cost for each unit of demand."""
 
     def at_centres(
-        self, centres: Ints, rng: np.random.Generator, wishes: Floats | None = None
+        self, centres: Ints, rng: np.random.Generator, wishes: Floats | None = None, is_whole: bool = False
     ) -> Solution | None:
-        """From each client's cheapest option or, if it has `wishes` for the slots, the one that it wishes most."""
+        """From each client's cheapest option or, if it has `wishes` for the slots, the one that it wishes most.
+
+        Wishes that `is_whole` marks may be a solution as they are.
+        """
         setting, m = self._setting, len(self._setting.opening)
         options = np.append(centres, [m, m + 1])
         costs = setting.costs[:, options[:-1]]
@@ -52,7 +56,9 @@ class Assigner:
         spared = dearest(paid, setting.outliers)
         slots[spared[paid[spared] > 0]] = len(centres) + 1
         plan = Plan(options, slots)
-        return self.solution(plan) if settle(setting, plan, self._toll(rng)) else None
+        as_wished = self.solution(plan) if is_whole else None
+        found = self.solution(plan) if settle(setting, plan, self._toll(rng)) else None
+        return min(filter(None, (as_wished, found)), key=lambda solution: solution.cost, default=None)
 
     def repair(self, volume: Volume, seed: int) -> Solution | None:
         """From the subproblem's latest solution or, for about every other seed, from its average."""
@@ -63,7 +69,7 @@ class Assigner:
         wanted = np.concatenate([problem.fixed, chosen, np.argsort(-volume.openings)])
         size = max(len(chosen), problem.n_fixed) if problem.terms.has_opening else problem.k
         centres = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:size]]
-        return self.at_centres(centres, rng, shares(centres))
+        return self.at_centres(centres, rng, shares(centres), volume.is_solved)
 
     def _toll(self, rng: np.random.Generator) -> float:
         return self._typical * math.exp(rng.uniform(*np.log(_TOLLS)))

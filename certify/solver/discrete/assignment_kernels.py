@@ -9,7 +9,7 @@ from certify_lp.runtime.compiled import inlined, kernel
 
 _NEAR = 6  # A client tries so many centres; a farther one hardly ever pays.
 _PASSES = 30  # At one toll; nearly all gains come in the first few.
-_RAISES = 60  # The toll doubles until all fits, and by then it outweighs any cost.
+_RAISES = 60  # Of the toll, which doubles until all fits, and grows faster while that gains nothing.
 
 
 class Setting(NamedTuple):
@@ -22,6 +22,8 @@ class Setting(NamedTuple):
     least: float
     outliers: int
     n_fixed: int
+    highest_toll: float
+    """It outweighs any cost."""
 
 
 class Plan(NamedTuple):
@@ -72,7 +74,7 @@ def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
 @kernel
 def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
     """Shift and exchange clients while that helps, and return the excess that is left."""
-    costs, demands, capacities, _, least, outliers, _ = setting
+    costs, demands, capacities, _, least, outliers, _, _ = setting
     options, slots = plan
     k = len(options) - 2
     loads, low, high = np.zeros(k + 2), np.zeros(k + 2), np.empty(k + 2)
@@ -166,6 +168,7 @@ def settle(setting: Setting, plan: Plan, toll: float) -> bool:
         stuck = stuck + 1 if excess >= before else 0
         is_widened = stuck > 1 and width < k  # The room that is left may be far away.
         width, toll = min(k, width * (1 + is_widened)), toll * (2 + 6 * (stuck > 1) if excess else 1)
+        toll = max(toll, setting.highest_toll) if stuck > 4 else toll
         if has_moved or is_widened:
             near = _near_slots(setting, plan.options, width)
         elif stuck > 8:

@@ -21,6 +21,7 @@ from certify_lp.stages import logged
 class DiscreteParams(NamedTuple):
     search_share: float = 0.5  # Of the time; the LP finds better solutions than more swaps would.
     most_steps: int = 20_000  # An LP that hasn't settled by then is left to the tree.
+    misleading: float = 1e-3  # A start that is undercut to this share gave the steps a wrong scale.
     precisions: tuple[float, ...] = (
         0.5,
         0.02,
@@ -53,9 +54,13 @@ def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np
     """Close a bracket that already holds a solution."""
     if bracket.solution is None or bracket.done:
         return
-    search, ascent = GuidedSearch(problem, bracket), Ascent(problem, bracket.solution)
+    start = bracket.solution
+    search, ascent = GuidedSearch(problem, bracket), Ascent(problem, start)
     for precision in PARAMS.precisions:
         _solve_root(ascent, search, precision, rng)
+        if bracket.upper < PARAMS.misleading * start.cost:
+            bound_discrete(problem, bracket, rng)
+            return
         if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
             return
 

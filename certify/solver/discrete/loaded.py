@@ -14,7 +14,7 @@ from certify_lp.branch_and_bound.tree import Tree
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.stages import logged
+from certify_lp.stages import logged, logger
 
 
 class LoadedParams(NamedTuple):
@@ -36,31 +36,48 @@ def solve_loaded(
     table, opening = option_costs(problem), float(problem.terms.opening.sum())
     ceiling = 2 * (float(table.max(axis=0, initial=0, where=table < np.inf).sum()) + opening) or 1.0
     centres, multipliers = _without_loads(replace(problem, loads=None), bracket, rng, start)
-    multipliers = np.minimum(multipliers, ceiling)
-    typical = float(multipliers.sum()) or ceiling / len(multipliers)
-    assigner = Assigner(problem, table, ceiling, typical)
-    if first := assigner.at_centres(centres, rng):
+    if first := Assigner(problem, table, ceiling, _typical(multipliers, ceiling)).at_centres(centres, rng):
         bracket.offer_upper(first.cost, first)
-    if bracket.done:
-        return True
-    scale = multipliers / typical * len(multipliers) + 1
-    relaxation = Relaxation(problem, table, min(bracket.upper, ceiling))
+    while not bracket.done and not _close(problem, table, ceiling, multipliers, bracket, rng):
+        logger.info(
+            "The best cost has fallen far below the one that set the unit, so the bound starts again."
+        )
+    return bracket.lower < ceiling
+
+
+def _typical(multipliers: Floats, most: float) -> float:
+    """A rough guess at the optimum."""
+    return float(np.minimum(multipliers, most).sum()) or most / len(multipliers)
+
+
+def _close(
+    problem: LocationProblem,
+    table: Floats,
+    ceiling: float,
+    multipliers: Floats,
+    bracket: Bracket[Solution],
+    rng: np.random.Generator,
+) -> bool:
+    """Returns False if it gave up because its unit had become too coarse."""
+    most = min(bracket.upper, ceiling)
+    multipliers, typical = np.minimum(multipliers, most), _typical(multipliers, most)
+    assigner, scale = Assigner(problem, table, most, typical), multipliers / typical * len(multipliers) + 1
+    relaxation = Relaxation(problem, table, most)
     tree = Tree(relaxation, bracket, assigner.repair, scale, ceiling)
     with logged("Lagrangian ascent with knapsacks", bracket) as stage:
         root = tree.solve_root(multipliers, stage)
-    deadline = bracket.deadline.share(PARAMS.dive_share)
-    with logged("diving", bracket, deadline):
-        tree.dive(root, rng, deadline)
-    if bracket.solution and not bracket.done:
+    if bracket.solution and not tree.done:
+        deadline = bracket.deadline.share(PARAMS.dive_share)
+        with logged("diving", bracket, deadline):
+            tree.dive(root, rng, deadline)
         deadline = bracket.deadline.share(PARAMS.search_share)
         with logged("search by regions", bracket, deadline) as stage:
-            Regions(assigner, table, root.walk.duals / relaxation.unit, scale).improve(
-                bracket, rng, deadline, stage
-            )
+            regions = Regions(assigner, table, root.walk.duals / relaxation.unit, scale)
+            regions.improve(bracket, rng, deadline, stage)
     if not tree.done:
         with logged("branch and bound", bracket) as stage:
             tree.branch(root, stage)
-    return bracket.lower < ceiling
+    return not tree.is_coarse
 
 
 def _without_loads(

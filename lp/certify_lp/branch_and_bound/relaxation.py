@@ -52,6 +52,7 @@ class Relaxation:
     def __init__(self, problem: LocationProblem, table: Floats, ceiling: float) -> None:
         assert problem.loads is not None
         self.problem, (m, n), terms = problem, table[:-1].shape, problem.terms
+        self.ceiling = ceiling
         # No multiplier or cost exceeds `greatest`, so that all sums fit in 63 bits.
         self.greatest: int = 1 << (61 - (n * (problem.k + 2)).bit_length())
         self.exponent = min(self.greatest.bit_length() - 3 - math.frexp(ceiling)[1], 1000)

@@ -39,6 +39,7 @@ class TreeParams(NamedTuple):
     node_patience: int = 8
     undecided: float = 0.1  # A site whose opening is nearer than this to 0 or 1 isn't worth a branch.
     searches: int = 4  # Every so many nodes look for a solution.
+    coarse: float = 1e-2  # With a solution at this share of the cost that set the unit, a finer unit pays.
     batch: int = 8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
     most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
 
@@ -94,7 +95,11 @@ class Tree:
 
     @property
     def done(self) -> bool:
-        return self.bracket.done or self.bracket.lower >= self.ceiling
+        return self.bracket.done or self.bracket.lower >= self.ceiling or self.is_coarse
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.bracket.upper < PARAMS.coarse * self.relaxation.ceiling
 
     def solve_root(self, multipliers: Floats, stage: Stage) -> Volume:
         relaxation, bracket = self.relaxation, self.bracket
