@@ -1,6 +1,7 @@
 """Centres among the candidates under capacities or sizes: from the plain solution to a closed bracket."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,17 +67,17 @@ def _close(
     tree = Tree(relaxation, bracket, assigner.repair, scale, ceiling)
     with logged("Lagrangian ascent with knapsacks", bracket) as stage:
         root = tree.solve_root(multipliers, stage)
+    regions = Regions(assigner, table, root.walk.duals / relaxation.unit, scale)
     if bracket.solution and not tree.done:
         deadline = bracket.deadline.share(PARAMS.dive_share)
         with logged("diving", bracket, deadline):
             tree.dive(root, rng, deadline)
         deadline = bracket.deadline.share(PARAMS.search_share)
         with logged("search by regions", bracket, deadline) as stage:
-            regions = Regions(assigner, table, root.walk.duals / relaxation.unit, scale)
             regions.improve(bracket, rng, deadline, stage)
     if not tree.done:
         with logged("branch and bound", bracket) as stage:
-            tree.branch(root, stage)
+            tree.branch(root, stage, search=partial(regions.improve, bracket, rng, bracket.deadline, stage))
     return not tree.is_coarse
 
 

@@ -13,11 +13,11 @@ from certify_lp.runtime.arrays import Floats, Ints
 
 class DiveParams(NamedTuple):
     depth: int = 40  # Each level decides a share of what is open, so the depth needn't grow with k.
-    share: float = 0.2
+    share: float = 0.2  # Of the undecided weight.
     sure: float = 0.9  # A share this near to 0 or 1 counts as decided; the rest of the way is noise.
     noise: float = 0.2  # Added to the shares, so that dives differ.
     steps: int = 80  # Enough for the neighbours of what was fixed to adjust.
-    length: float = 0.2  # These three are as at a node of the tree.
+    length: float = 0.2  # These three lie between the values for the root and for a node.
     blend: float = 0.15
     patience: int = 8
 

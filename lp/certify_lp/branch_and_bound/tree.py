@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -22,23 +23,27 @@ from certify_lp.stages import Stage
 
 class TreeParams(NamedTuple):
     root_rounds: int = 60  # Of steps and a search; by then the steps have long been too short to matter.
-    root_steps: int = 100
+    root_steps: int = 100  # In a round; they take about as long as its search and its exact bound.
     root_blend: float = (
         0.1  # The newest subgradient's greatest share of the direction. It halves in a weak round,
     )
     least_blend: float = 0.01  # down to this,
     weak_gain: float = 0.02  # where a round is weak if it closes less than this share of the gap.
-    root_patience: int = 20  # Steps without a gain before they shorten.
+    root_patience: int = 10  # Steps without a gain before they shorten.
     first_length: float = 0.1  # Of Polyak's step.
-    last_length: float = 1e-4  # Shorter steps gain nothing.
-    node_length: float = 0.3  # A node starts near its optimum, but the gap that scales its steps is small.
-    node_steps: int = 40  # In a round.
+    last_length: float = 1e-6  # Shorter steps gain nothing.
+    node_length: float = 0.5  # A node starts near its optimum, but the gap that scales its steps is small.
+    regrowth: float = 8  # A child's steps start this much longer than its parent's ended, up to that length.
+    node_steps: int = 20  # In a round.
     node_rounds: int = 8  # At most, and only while the last one's gain, repeated
     node_outlook: float = 4  # so many times, would settle the node.
-    node_blend: float = 0.2
-    node_patience: int = 8
-    undecided: float = 0.1  # A site whose opening is nearer than this to 0 or 1 isn't worth a branch.
-    searches: int = 4  # Every so many nodes look for a solution.
+    node_blend: float = 0.2  # Greater than at the root, as the average has fewer steps to form.
+    node_patience: int = 4  # Few steps have to find their length quickly.
+    undecided: float = 0.05  # A site whose opening is nearer than this to 0 or 1 isn't worth a branch.
+    searches: int = 6  # Every so many nodes look for a solution.
+    first_search: int = (
+        160  # Nodes that take about as long as a search; later searches come ever more rarely.
+    )
     coarse: float = 1e-2  # With a solution at this share of the cost that set the unit, a finer unit pays.
     batch: int = 8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
     most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
@@ -70,6 +75,8 @@ class _Node(NamedTuple):
     splits: tuple[Split, ...]
     duals: Any
     bound: float
+    length: float
+    """Of its first steps."""
 
 
 class _Outcome(NamedTuple):
@@ -133,9 +140,13 @@ class Tree:
     def _hope(self, value: float) -> float:
         return math.inf if self.bracket.solution or value <= 0 else 2 * value
 
-    def branch(self, root: Volume, stage: Stage, most_nodes: float = math.inf) -> None:
+    def branch(
+        self, root: Volume, stage: Stage, most_nodes: float = math.inf, search: Callable[[], object] = bool
+    ) -> None:
+        """`search` is called now and then, to look for better solutions in other ways."""
+        next_search = PARAMS.first_search
         top, numbers = _Step(), count()
-        first = _Node(root.case.states, (), root.walk.duals.astype(np.float32), 0.0)
+        first = _Node(root.case.states, (), root.walk.duals.astype(np.float32), 0.0, PARAMS.node_length)
         waiting = [(0.0, 0.0, next(numbers), top, first)]
         settled, node_bytes = math.inf, 1000 + first.duals.nbytes + first.states.nbytes
         stage.reason = "no node was left"
@@ -146,6 +157,10 @@ class Tree:
             if node_bytes * (stage.work["nodes"] + len(waiting)) > PARAMS.most_bytes:
                 stage.reason = "the tree outgrew its memory"
                 break
+            if stage.work["nodes"] >= next_search:
+                next_search += max(PARAMS.first_search, next_search // 4)
+                search()
+                continue
             batch: list[tuple[float, float, int, _Step, _Node]] = []
             while waiting and waiting[0][0] < goal.target and len(batch) < PARAMS.batch:
                 batch.append(heapq.heappop(waiting))
@@ -163,7 +178,7 @@ class Tree:
         if goal.deadline.expired:
             return _Outcome(step, node.bound)
         case = self.relaxation.case(node.states, node.splits)
-        volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, PARAMS.node_length)
+        volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, node.length)
         aim, before = goal.target * (1 + OVERSHOOT), -math.inf
         for _ in range(PARAMS.node_rounds):
             volume.run(
@@ -180,7 +195,8 @@ class Tree:
         if bound >= goal.target or goal.deadline.expired:
             return _Outcome(step, bound, found=found)
         step.closed, step.opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
-        rest = _Node(states, node.splits, step.digits[0], bound)
+        length = min(PARAMS.regrowth * volume.length, PARAMS.node_length)
+        rest = _Node(states, node.splits, step.digits[0], bound, length)
         children: tuple[_Node, ...] = ()
         if branch := self._branch_of(volume, states):
             step.branch, children = branch, _halves(rest, *branch)

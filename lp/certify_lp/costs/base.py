@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from certify_lp.costs import column_kernels
+from certify_lp.costs.column_kernels import keep_nearest, pack, spread
 from certify_lp.runtime.arrays import Floats, Indices, Ints
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
@@ -100,7 +100,7 @@ class Costs(ABC):
 
     def gather(self, radii: Floats, candidates: Ints, deadline: Deadline | None = None) -> Columns:
         """Exactly the pairs below `radii`, stored without gaps. `candidates` is not empty."""
-        pieces = self.scan(radii, candidates, lambda piece: column_kernels.pack(*piece, radii), deadline)
+        pieces = self.scan(radii, candidates, lambda piece: pack(*piece, radii), deadline)
         sizes, client, cost = (
             pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
         )
@@ -124,9 +124,7 @@ class Costs(ABC):
     def dense(self, candidates: Ints) -> Floats:
         """All costs of a few candidates, one row each; `big_m` where a pair is missing."""
         radii = np.full(self.n_clients, np.inf)
-        blocks = self.scan(
-            radii, candidates, lambda columns: column_kernels.spread(*columns, self.n_clients, self.big_m)
-        )
+        blocks = self.scan(radii, candidates, lambda columns: spread(*columns, self.n_clients, self.big_m))
         return np.concatenate(blocks) if blocks else np.empty((0, self.n_clients))
 
     def nearest(self, centres: Ints) -> Nearest:
@@ -138,7 +136,7 @@ class Costs(ABC):
         found = Nearest(np.full(self.n_clients, -1), *np.full((3, self.n_clients), self.ceiling))
         done = 0
         for columns in self.finder(radii)(centres):
-            column_kernels.keep_nearest(*columns, done, *found)
+            keep_nearest(*columns, done, *found)
             done += len(columns.start)
         return found
 
@@ -158,7 +156,7 @@ class Costs(ABC):
 
 def packed(columns: Columns, radii: Floats) -> Columns:
     """A copy of the pairs below `radii`, whose costs may be changed."""
-    sizes, client, cost = column_kernels.pack(*columns, radii)
+    sizes, client, cost = pack(*columns, radii)
     return Columns(sizes.cumsum() - sizes, sizes.cumsum(), client, cost)
 
 
