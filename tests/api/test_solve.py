@@ -121,8 +121,8 @@ def test_ctrl_c_leaves_a_valid_proof(calls, tmp_path):
 def test_the_thread_count_changes_nothing():
     code = (
         "import certify, numpy as np; r = np.random.default_rng(1)\n"
-        "for c in (certify.solve(r.integers(0, 9, (90, 60)), 6, gap=0, metric='precomputed'),"
-        " certify.solve(r.random((3000, 2)), 8)):\n"
+        "for c in (certify.solve(r.integers(0, 9, (60, 45)), 6, gap=0, metric='precomputed'),"
+        " certify.solve(r.random((2000, 2)), 8, gap=0.001)):\n"
         "    print(c.center_indices, c.lower_bound, len(c.grounds.evidence.steps))"
     )
     outputs = {

@@ -98,7 +98,8 @@ def _sources_digest(module: str) -> bytes:
         names = vars(sys.modules[name])
         sources[name] = Path(names.get("__file__") or "").read_bytes()
         imported = {found.decode() for found in re.findall(rb"(?m)^(?:from|import) ([\w.]+)", sources[name])}
-        imported |= {value.__name__ for value in names.values() if isinstance(value, ModuleType)}
+        if "__path__" not in names:  # A package holds whichever of its modules the program has loaded so far.
+            imported |= {value.__name__ for value in names.values() if isinstance(value, ModuleType)}
         waiting |= {other for other in imported - sources.keys() if other.partition(".")[0] in packages}
     return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).digest()
 

@@ -94,7 +94,7 @@ def test_a_png_holds_every_page(tmp_path):
 def test_many_points_make_a_small_file_that_keeps_an_outlier(tmp_path):
     points = np.vstack([blobs(300_000), [[90, 90]]])
     small = certify.solve(points[:50], 3)
-    instance = replace(small.instance, points=points, weights=np.ones(len(points)))
+    instance = replace(small.instance, rows=points, weights=np.ones(len(points)))
     found = replace(small, instance=instance, clustering=clustering_at(instance, small.center_indices))
     certify.report(found, tmp_path / "report.svg")
     assert (tmp_path / "report.svg").stat().st_size < 1e6

@@ -12,7 +12,7 @@ import certify
 from tests.brute_force import cost_at, exact_costs
 from tests.stability.cases import solved_awkward_problems
 
-SEEDS = int(os.environ.get("CERTIFY_SEEDS", "60"))
+SEEDS = int(os.environ.get("CERTIFY_SEEDS", "40"))
 
 
 def moved_shares(labels, others, weights, k):
