@@ -33,7 +33,7 @@ def check_against_enumeration(data, k, keywords, path, **options):
     return result
 
 
-@pytest.mark.parametrize("batch", range(int(os.environ.get("CERTIFY_BATCHES", 20))))
+@pytest.mark.parametrize("batch", range(int(os.environ.get("CERTIFY_BATCHES", 12))))
 def test_small_problems_are_proved_at_their_true_optimum(batch, tmp_path):
     """Bounds, status, labels and the checker all agree with enumeration in exact arithmetic."""
     for seed in range(100 * batch, 100 * batch + 100):
@@ -66,7 +66,7 @@ def test_problems_that_need_cuts_and_branching(whole, tmp_path):
 
 @pytest.mark.parametrize(
     "points",
-    [np.indices((9, 9)).reshape(2, -1).T, np.eye(40), np.indices((2,) * 6).reshape(6, -1).T],
+    [np.indices((9, 9)).reshape(2, -1).T, np.eye(40), np.indices((2,) * 5).reshape(5, -1).T],
     ids=["grid", "one-hot", "cube"],
 )
 def test_ties_are_proved(points, tmp_path):

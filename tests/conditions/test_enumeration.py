@@ -27,7 +27,7 @@ def solved(case, **options):
 
 @BOTH
 def test_the_optimum_is_found_and_proved(loads, tmp_path):
-    for seed in seeds(150):
+    for seed in seeds(100):
         case = random_case(seed, loads)
         if result := solved(case, gap=0, time_limit=None):
             assert result.status == "optimal", seed

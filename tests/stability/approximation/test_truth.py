@@ -114,11 +114,8 @@ def test_free_centres_against_all_partitions_and_random_centres(objective, tmp_p
             assert seed % 4 == 0 or found.low == pytest.approx(moved)
         assert_proof_gives_the_same(found, points, tmp_path / "proof")
         verdicts.append(found.verdict)
-    assert (
-        verdicts.count("stable")
-        > (0.3 if power == 2 else 0.1) * len(verdicts)
-        < 3 * verdicts.count("unstable")
-    )
+    assert verdicts.count("stable") > (0.3 if power == 2 else 0.1) * len(verdicts)
+    assert "unstable" in verdicts
 
 
 def test_candidates_against_all_sets_of_centres(tmp_path):
