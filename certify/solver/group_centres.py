@@ -8,10 +8,10 @@ from certify.errors import InputError
 from certify.problem.conditions import condition_names, has_loads, opening_costs
 from certify.problem.instance import Centers, Instance, Objective
 from certify.proof.checker.conditions import LOAD_TOLERANCE, loads
-from certify.proof.checker.sphere import embedded
 from certify.proof.statement import checker_problem
 from certify.solver.continuous.lloyd import centres_of
 from certify.solver.presolve import unit_costs
+from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
 from certify_lp.geometry.point_set import PointSet
@@ -33,7 +33,7 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
     if instance.centers is Centers.ANYWHERE:
         assert instance.points is not None
         if instance.is_spherical:
-            units = WideSet(embedded(instance.points[rows], "cosine"), weights[rows], is_spherical=True)
+            units = WideSet(unit_rows(instance.points[rows]), weights[rows], is_spherical=True)
             return units.allowed(centres_of(units, labels[rows], Deadline()))
         return centres_of(
             PointSet(instance.points[rows], weights[rows], instance.power), labels[rows], Deadline()

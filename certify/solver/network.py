@@ -13,6 +13,7 @@ from certify.proof.checker.clustering import upper_bound
 from certify.proof.checker.problem import Problem
 from certify.results.certificate import Certificate, Grounds, Status
 from certify.results.clustering import Clustering
+from certify.solver.draws import drawn
 from certify_lp.bracket import Bracket
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.stages import logged
@@ -82,10 +83,8 @@ class _Search:
         """Made up to k by k-means++."""
         while len(centres) < self._k:
             odds = self._weights * (self._plan(centres).distances ** self._power if len(centres) else 1)
-            keys = odds / (odds.max() or 1.0) / self._rng.exponential(size=len(odds))
-            keys[centres] = -1
             count = min(1 + len(centres) // _SEEDING_GROWTH, self._k - len(centres))
-            centres = np.append(centres, np.argsort(-keys)[:count])
+            centres = np.append(centres, drawn(odds, count, self._rng, centres))
         return self._plan(centres)
 
     def swapped(self, plan: _Plan) -> _Plan:

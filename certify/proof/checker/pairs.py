@@ -1,12 +1,12 @@
 """Visits every pair of a client and a candidate whose cost may be below the client's radius."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
 
 from certify.proof.checker.distances import Distances
+from certify.proof.checker.parallel import in_parallel
 from certify.proof.checker.problem import Floats, Ints, SparseMatrix
 
 Result = TypeVar("Result")
@@ -54,8 +54,7 @@ class Pairs:
         heads = range(0, len(candidates), BLOCK)
         if self.n * len(candidates) < 10**7:
             return [result for head in heads for result in visit_block(head)]
-        with ThreadPoolExecutor(2) as pool:
-            return [result for results in pool.map(visit_block, heads) for result in results]
+        return [result for results in in_parallel(visit_block, heads) for result in results]
 
     def _near(self, block: Ints, radii: Floats, reach: Floats) -> Ints:
         """The clients that may be within their radius of one of these candidates."""

@@ -9,14 +9,19 @@ from certify.proof.checker.kinds.margins import margin_bound
 from certify.proof.checker.kinds.spectral import spectral_bound
 from certify_lp.bracket import Bracket
 from certify_lp.evidence import MarginEvidence, SpectralEvidence
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, Rows
 from certify_lp.runtime.blas import single_threaded_blas
-from certify_lp.runtime.deadline import OutOfTime
+from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _CAUTION = 3
 """Wider margins than the checker's, so that it derives at least as much on any machine."""
 _LARGEST_SIDE = 1000
 _WORK = 4e9
+_VALUES_PER_SECOND = 2e7  # About how fast the closed forms go, which can't be cut short.
+
+
+def has_time_for_closed_forms(points: Rows, deadline: Deadline) -> bool:
+    return deadline.allows(points.size / _VALUES_PER_SECOND - 0.1)
 
 
 def offer_closed_forms(points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any]) -> None:

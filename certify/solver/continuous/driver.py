@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from certify.solver.continuous.closed_forms import offer_closed_forms
+from certify.solver.continuous.closed_forms import has_time_for_closed_forms, offer_closed_forms
 from certify.solver.continuous.column_generation import ColumnGeneration
 from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.median_bounds import offer_among_points, offer_medians, offer_projection
@@ -31,7 +31,6 @@ class ContinuousParams(NamedTuple):
     search_seconds: float = 2.0  # or all of a time too short for a bound worth having.
     search_work: int = 300_000_000  # A search with no LP to guide it is patient for about this long,
     trials_per_centre: int = 12  # but no longer than so few centres can use.
-    values_per_second: float = 2e7  # About how fast the closed forms go, which can't be cut short.
     semidefinite_gap: float = 0.01  # That bound rarely gets nearer, unless it sees all points at once.
     median_gap: float = 0.05  # The bounds for k-median in many dimensions rarely get nearer.
     underflow: float = 1e-280  # With costs or weights below this, the ascent's step sizes overflow.
@@ -148,7 +147,7 @@ def _projected_start(search: IteratedSearch) -> Floats | None:
 def _offer_closed_forms(search: IteratedSearch) -> None:
     cloud = search.cloud
     is_wanted = search.k == 1 or cloud.points.shape[1] > PARAMS.cheap_dimensions
-    if is_wanted and search.deadline.allows(cloud.points.size / PARAMS.values_per_second - 0.1):
+    if is_wanted and has_time_for_closed_forms(cloud.points, search.deadline):
         with logged("closed-form bounds", search.bracket):
             if cloud.power == 2:
                 offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)

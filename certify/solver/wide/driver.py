@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.solver.continuous.closed_forms import offer_closed_forms
+from certify.solver.continuous.closed_forms import has_time_for_closed_forms, offer_closed_forms
 from certify.solver.wide.bounds import WideBounds
 from certify.solver.wide.search import WideSearch
 from certify_lp.bracket import Bracket
@@ -31,7 +31,6 @@ class WideParams(NamedTuple):
     few_values: int = 2**21  # The closed forms are instant up to here,
     many_rows: int = 100_000  # and far quicker than a pass over groups from here on.
     apart: float = 2.0  # Clusters whose points are this many times nearer to their own centre suit them too.
-    values_per_second: float = 2e7  # About how fast they go; they can't be cut short.
     labelling_rate: float = (
         6e10  # Multiplications a second in the last assignment, which needs time kept for it.
     )
@@ -111,7 +110,7 @@ def _suit_closed_forms(search: WideSearch) -> bool:
 
 def _offer_closed_forms(search: WideSearch) -> None:
     cloud, bracket = search.cloud, search.bracket
-    if bracket.deadline.allows(cloud.points.size / PARAMS.values_per_second - 0.1):
+    if has_time_for_closed_forms(cloud.points, bracket.deadline):
         with logged("closed-form bounds", bracket):
             points = cloud.points.astype(np.float64, copy=False)
             offer_closed_forms(points, cloud.weights, search.k, search.best.labels.copy(), bracket)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.solver.draws import drawn
 from certify.solver.wide.partition import Partition
 from certify_lp.bracket import Bracket
 from certify_lp.geometry.point_set import Fit
@@ -47,7 +48,7 @@ class WideSearch:
         if start is not None:
             fit = cloud.fit(np.array(start, np.float64)[:k])
             first = Partition(cloud, cloud.means(fit.centres, fit.labels), cloud.everyone, fit.labels)
-            first.found(self._drawn(cloud.weights * fit.first**2, k - len(fit.centres)))
+            first.found(drawn(cloud.weights * fit.first**2, k - len(fit.centres), self._rng))
         elif self._has_samples:
             patience = PARAMS.first_patience if k <= PARAMS.most_restarted else 0
             first = self._from_sample(self._sample_size, patience, deadline.share(0.5))
@@ -87,7 +88,7 @@ class WideSearch:
         trial = self.best.copy()
         if self._breadth <= 2 and self.trials % 4 in (1, 2):
             trial.dissolve(self._rng.integers(self.k, size=1), self._rows)
-            trial.found(self._drawn(self._point_costs, 1))
+            trial.found(drawn(self._point_costs, 1, self._rng))
             return trial
         return self._breathed(trial, deadline)
 
@@ -139,16 +140,10 @@ class WideSearch:
         """k-means++ on a sample, in rounds that draw several seeds."""
         rows = self._rows[: max(PARAMS.seeding_rows, 2 * self.k)]
         sample = WideSet(self.cloud.points[rows], self.cloud.weights[rows])
-        seeds, squares = (fresh := self._drawn(sample.weights, 1)), np.full(len(rows), np.inf)
+        seeds, squares = (fresh := drawn(sample.weights, 1, self._rng)), np.full(len(rows), np.inf)
         while len(seeds) < self.k:
             squares = np.minimum(squares, sample.fit(sample.points[fresh].astype(np.float64)).first ** 2)
             count = self.k if deadline.expired else 1 + len(seeds) // PARAMS.seeding_growth
-            fresh = self._drawn(sample.weights * squares, min(count, self.k - len(seeds)), seeds)
+            fresh = drawn(sample.weights * squares, min(count, self.k - len(seeds)), self._rng, seeds)
             seeds = np.append(seeds, fresh)
         return rows[seeds]
-
-    def _drawn(self, odds: Floats, count: int, taken: Ints | None = None) -> Ints:
-        """Distinct positions, each in proportion to its odds."""
-        keys = odds / (odds.max() or 1.0) / self._rng.exponential(size=len(odds))
-        keys[[] if taken is None else taken] = -1
-        return np.argsort(-keys)[:count]

@@ -139,9 +139,9 @@ class WideSet(PointSet):
     def distances(self, centres: Floats, labels: Ints) -> Floats:
         return np.sqrt(self.squares(self.everyone, centres, labels))
 
-    def means(self, centres: Floats, labels: Ints, rows: Ints | None = None) -> Floats:
-        """Of the clusters of these rows. An empty cluster keeps its centre."""
-        rows, sums = self.everyone if rows is None else rows, np.zeros_like(centres)
-        kernels.add_offsets(self.points, rows, self.weights, labels, centres, sums)
-        masses = np.bincount(labels, self.weights[rows], len(centres))
+    def means(self, centres: Floats, labels: Ints) -> Floats:
+        """An empty cluster keeps its centre."""
+        sums = np.zeros_like(centres)
+        kernels.add_offsets(self.points, self.everyone, self.weights, labels, centres, sums)
+        masses = np.bincount(labels, self.weights, len(centres))
         return centres + sums / np.where(masses > 0, masses, 1)[:, None]

@@ -1,0 +1,12 @@
+"""Weighted draws without replacement, for seeding several centres at once."""
+
+import numpy as np
+
+from certify_lp.runtime.arrays import Floats, Ints
+
+
+def drawn(odds: Floats, count: int, rng: np.random.Generator, taken: Ints | None = None) -> Ints:
+    """Distinct positions that aren't taken, each in proportion to its odds."""
+    keys = odds / (odds.max() or 1.0) / rng.exponential(size=len(odds))
+    keys[[] if taken is None else taken] = -1
+    return np.argsort(-keys)[:count]
