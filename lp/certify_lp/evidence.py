@@ -105,3 +105,15 @@ class MedoidEvidence(TreeEvidence):
     """A tree for centres among the clients, a share of whose bound holds for centres anywhere."""
 
     kind: ClassVar[str] = "medoids"
+
+
+@dataclass(frozen=True, eq=False)
+class GridEvidence(BoxEvidence):
+    """A grid, weights that the points leave on its corners, and boxes for those weighted corners."""
+
+    kind: ClassVar[str] = "grid"
+    exponent: Ints
+    tiles: Floats
+    depths: Ints
+    corners: Floats
+    weights: Floats

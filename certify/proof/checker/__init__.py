@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from certify.proof.checker.conditions import LOADS, NAMES
 from certify.proof.checker.kinds import (
     boxes,
+    grid,
     knapsacks,
     margins,
     medians,
@@ -35,6 +36,7 @@ _EUCLIDEAN = {"Euclidean distances", *_ANY_CENTRES}
 _ANY_COSTS = {"k-median", "k-means", "Euclidean distances", "other distances"}
 KINDS = {
     "boxes": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "grid": Kind(grid.lower_bound, {"Euclidean distances", *_ANY_CENTRES, "k-median", "k-means"}),
     "knapsacks": Kind(knapsacks.lower_bound, _ANY_COSTS | NAMES | LOADS | {"candidates", "fixed centres"}),
     "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
     "margins": Kind(margins.lower_bound, _EUCLIDEAN | {"k-means"}),
