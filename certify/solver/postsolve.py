@@ -131,8 +131,8 @@ def with_clustering(
 
 
 def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | None:
-    if solution is None:
-        return None
+    if solution is None or isinstance(solution, Clustering):
+        return solution
     if has_loads(presolved.instance):
         return _as_assigned(presolved, solution)
     if presolved.instance.centers is Centers.DATA:
