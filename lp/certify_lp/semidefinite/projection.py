@@ -35,7 +35,7 @@ class Projection:
             fresh = self._new_directions(images)
             space, images = np.hstack([self._basis, fresh]), np.hstack([images, _product(matrix, fresh)])
         values, vectors = np.linalg.eigh(space.T @ images)
-        shares = _capped_simplex(values[::-1].astype(np.float64), self._k - 1)
+        shares = capped_simplex(values[::-1].astype(np.float64), self._k - 1)
         rank = min(int(np.count_nonzero(shares)), MOST_VECTORS - SPARE_VECTORS)
         self._basis = space @ np.ascontiguousarray(vectors[:, ::-1][:, : rank + SPARE_VECTORS])
         factor = np.hstack([self._u, self._basis[:, :rank] * np.sqrt(shares[:rank]).astype(np.float32)])
@@ -62,7 +62,7 @@ def _product(left: Singles, right: Singles, out: Singles | None = None) -> Singl
     return result
 
 
-def _capped_simplex(values: Floats, total: int) -> Floats:
+def capped_simplex(values: Floats, total: int) -> Floats:
     """The nearest vector with entries between 0 and 1 that add up to `total`."""
     corners = np.sort(np.concatenate([values, values - 1]))[::-1]
     sums = np.clip(values - corners[:, None], 0, 1).sum(axis=1)
