@@ -15,10 +15,12 @@ from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify.solver.discrete.feasibility import check_room, no_assignment, serving_everyone
 from certify.solver.discrete.loaded import solve_loaded
 from certify.solver.postsolve import audit_target, postsolve
-from certify.solver.presolve import Presolved
+from certify.solver.presolve import Presolved, suits_grid, unmerged
 from certify.solver.snapping import snap_continuous_centres
 from certify.solver.spherical import solve_spherical
 from certify.solver.starts import chosen_start
+from certify.solver.streamed.in_memory import clustering_of, solve_on_grid
+from certify.solver.streamed.state import stop_of
 from certify.solver.wide.driver import solve_wide
 from certify_lp.bracket import Bracket, Progress
 from certify_lp.geometry.wide_set import WideSet
@@ -44,10 +46,24 @@ def solve_presolved(
 
     With `given`, the result is an audit of that clustering, and `aim` says which bound it wants.
     """
-    is_free = presolved.instance.centers is Centers.ANYWHERE
+    instance = presolved.instance
+    gridded: Bracket[Any] = Bracket(
+        gap, deadline, progress, False, None if given is None else partial(aim, given.cost, gap, False)
+    )
+    if suits_grid(instance) and not isinstance(start, str):
+        deadline.has_cut_work = False
+        goes_on = solve_on_grid(instance, k, gridded, seed, start)
+        if gridded.solution:
+            gridded.solution = clustering_of(instance, gridded.solution)
+            start = gridded.solution.solution
+        if not goes_on:
+            return postsolve(unmerged(instance), k, gridded, stop_of(deadline), given)
+    is_free = instance.centers is Centers.ANYWHERE
     integral = not is_free and presolved.costs.integral
     target = None if given is None else partial(aim, given.cost, gap, integral)
     bracket: Bracket[Any] = Bracket(gap, deadline, progress, integral, target)
+    bracket.lower, bracket.evidence, bracket.method = gridded.lower, gridded.evidence, gridded.method
+    bracket.history = gridded.history
 
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start

@@ -19,11 +19,15 @@ from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
 from certify_lp.costs.tables import table_costs
+from certify_lp.geometry.metrics import Metric
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.spatial_order import spatial_order
 from certify_lp.geometry.wide_set import WideSet, is_wide
 from certify_lp.problem import LocationProblem
 from certify_lp.runtime.arrays import Floats, Ints, Rows
+
+GRID_ROWS = 150_000  # With fewer, the points themselves are bounded as quickly,
+GRID_DIMENSIONS = 4  # and with more, a grid has about a corner for each point.
 
 
 class Merging(NamedTuple):
@@ -100,7 +104,47 @@ class Presolved:
         return np.sort(rows)
 
 
+class _Deferred(Presolved):
+    """Does the work when a field is first read, which is never if a grid settles the problem."""
+
+    def __init__(self, instance: Instance) -> None:
+        vars(self)["instance"] = instance
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "instance" or name not in Presolved.__annotations__:
+            raise AttributeError(name)
+        vars(self).update(vars(_presolved(self.instance)))
+        return vars(self)[name]
+
+
+def suits_grid(instance: Instance) -> bool:
+    is_plain = instance.candidates is None and not len(instance.fixed) and not instance.conditions
+    is_low = instance.metric is Metric.EUCLIDEAN and (instance.dimensions or np.inf) <= GRID_DIMENSIONS
+    return is_plain and is_low and instance.n_clients >= GRID_ROWS
+
+
 def presolve(instance: Instance) -> Presolved:
+    return _Deferred(instance) if suits_grid(instance) else _presolved(instance)
+
+
+def unmerged(instance: Instance) -> Presolved:
+    """For points that are their own candidates, and evidence that needs them in no order."""
+    points, served, rows = instance.points, instance.weights > 0, np.arange(instance.n_clients)
+    assert points is not None
+    groups, weights = rows, instance.weights
+    if not served.all():
+        groups, weights = np.where(served, np.cumsum(served) - 1, -1), weights[served]
+
+    def costs() -> Costs:
+        clients = points if groups is rows else points[served]
+        return PointCosts(
+            clients, points, weights, instance.metric, instance.power, has_whole_weights(instance)
+        )
+
+    return Presolved(instance, costs, weights, groups, rows, rows)
+
+
+def _presolved(instance: Instance) -> Presolved:
     served = np.flatnonzero(instance.weights > 0)
     everyone = len(served) == instance.n_clients
     if instance.rows is not None and has_wide_rows(instance):

@@ -43,7 +43,9 @@ def tallied_bound(
     found, error = RowIndex(places).find(corners.T), relative_error(cells)
     require(found.min() >= 0, "no point lies near one of the corners")
     require(np.bincount(found).max() == 1, "a corner is listed twice")
-    require((weights <= derived[found] * (1 - error)).all(), "a corner has more weight than the points give it")
+    require(
+        (weights <= derived[found] * (1 - error)).all(), "a corner has more weight than the points give it"
+    )
     weighted = Problem("euclidean", power, True, weights, np.empty(0, np.int64), corners, corners)
     corner_bound = boxes.lower_bound(weighted, k, **fields)
     return bound_for_points(corner_bound, spreading_cost(cells, k, power, error), cells, grid.side, power)

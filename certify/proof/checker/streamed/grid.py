@@ -55,7 +55,9 @@ class Cells(NamedTuple):
 class Grid:
     """Space is cut into tiles of side 2^exponent, and each listed tile is halved `depth` times along every axis."""
 
-    def __init__(self, dimensions: int, exponent: NDArray[Any], tiles: NDArray[Any], depths: NDArray[Any]) -> None:
+    def __init__(
+        self, dimensions: int, exponent: NDArray[Any], tiles: NDArray[Any], depths: NDArray[Any]
+    ) -> None:
         require(dimensions <= MOST_DIMENSIONS, f"a grid has at most {MOST_DIMENSIONS} dimensions")
         self.exponent = int(checked_array(exponent, "exponent", "i", 1)[0])
         require(abs(self.exponent) <= LARGEST_EXPONENT, "the exponent is out of range")
@@ -63,7 +65,9 @@ class Grid:
         self.tiles = np.ascontiguousarray(checked_array(tiles, "tiles", "f", None, dimensions).T)
         self.depths = checked_indices(depths, "depths", DEEPEST + 1, len(tiles))
         self.width = 2**dimensions + 1
-        require((2.0 ** (self.depths * dimensions)).sum() * self.width <= MOST_SUMS, "there are too many cells")
+        require(
+            (2.0 ** (self.depths * dimensions)).sum() * self.width <= MOST_SUMS, "there are too many cells"
+        )
         self.starts = np.append(0, np.cumsum(1 << self.depths * dimensions))
         self.index = RowIndex(self.tiles, room=8)
 

@@ -5,6 +5,7 @@ docs/evidence-moments.md has the argument, whose names this follows.
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from certify.proof.checker.streamed.nearest import nearest
 
 LARGEST_SIDE = 4096
 _ROWS_AT_ONCE = 2**12
+_PIECES_AT_ONCE = 2**8
 
 
 class Moments(NamedTuple):
@@ -29,7 +31,12 @@ class Features:
     """Functions that are never negative. Each is 0 outside one cluster, and there depends on one margin."""
 
     def __init__(
-        self, dimensions: int, origin: NDArray[Any], units: NDArray[Any], centres: NDArray[Any], knots: NDArray[Any]
+        self,
+        dimensions: int,
+        origin: NDArray[Any],
+        units: NDArray[Any],
+        centres: NDArray[Any],
+        knots: NDArray[Any],
     ) -> None:
         self.origin = checked_array(origin, "origin", "f", dimensions)
         exponents = checked_array(units, "units", "i", 2).tolist()
@@ -38,40 +45,51 @@ class Features:
         self.centres = checked_array(centres, "centres", "f", None, dimensions)
         count = len(self.centres)
         self.knots = checked_array(knots, "knots", "f", count, max(count - 1, 0), None)
-        require(count != 1 and self.knots.shape[2] and (np.diff(self.knots) > 0).all(), "the knots don't ascend")
+        require(
+            count != 1 and self.knots.shape[2] and (np.diff(self.knots) > 0).all(), "the knots don't ascend"
+        )
         self.per_cluster = max(count - 1, 0) * (self.knots.shape[2] + 1)
         self.side = 1 + dimensions + count * self.per_cluster
         require(self.side <= LARGEST_SIDE, "there are too many columns and features")
 
     def scaled(self, points: Floats) -> Floats:
-        return (points - self.origin) / self.length
+        return np.asarray((points - self.origin) / self.length)
 
     def margins(self, offsets: Floats, cluster: int) -> Floats:
         """‖y − b‖² − ‖y − a‖², with a row for each other centre b."""
         axes = self.centres[cluster] - np.delete(self.centres, cluster, axis=0)
-        return np.asarray(2 * axes @ (offsets - self.centres[cluster]).T + np.square(axes).sum(axis=1)[:, None])
+        return np.asarray(
+            2 * axes @ (offsets - self.centres[cluster]).T + np.square(axes).sum(axis=1)[:, None]
+        )
 
     def moments(self, blocks: Iterable[tuple[Floats, Floats]]) -> Moments:
-        plain, count = 1 + len(self.origin), max(len(self.centres), 1)
-        parts, additions = np.zeros((count, plain + self.per_cluster, self.per_cluster)), _ROWS_AT_ONCE
-        sums = np.zeros((self.side, self.side))
-        for points, weights in blocks:
-            for head in range(0, len(points), _ROWS_AT_ONCE):
-                rows = slice(head, head + _ROWS_AT_ONCE)
-                offsets, roots = self.scaled(points[rows]), np.sqrt(weights[rows] / self.weight)
-                vectors = np.column_stack([roots, offsets * roots[:, None]])
-                sums[:plain, :plain] += vectors.T @ vectors
-                labels = nearest(offsets, self.centres) if self.per_cluster else np.empty(0, np.int64)
-                for cluster in np.unique(labels).tolist():
-                    own = np.flatnonzero(labels == cluster)
-                    features = self._features(offsets[own], cluster) * roots[own]
-                    parts[cluster, :plain] += (features @ vectors[own]).T
-                    parts[cluster, plain:] += features @ features.T
-                additions += 1
-        for cluster, part in enumerate(parts):
-            span = slice(plain + cluster * self.per_cluster, plain + (cluster + 1) * self.per_cluster)
-            sums[:plain, span], sums[span, :plain], sums[span, span] = part[:plain], part[:plain].T, part[plain:]
+        """Adds in three tiers, so that rounding hardly grows with the rows."""
+        pieces = (
+            (points[head : head + _ROWS_AT_ONCE], weights[head : head + _ROWS_AT_ONCE])
+            for points, weights in blocks
+            for head in range(0, len(points), _ROWS_AT_ONCE)
+        )
+        sums, additions = np.zeros((self.side, self.side)), _ROWS_AT_ONCE + _PIECES_AT_ONCE
+        for first in pieces:
+            sums += self._sums(chain([first], islice(pieces, _PIECES_AT_ONCE - 1)))
+            additions += 1
         return Moments(sums, additions)
+
+    def _sums(self, pieces: Iterable[tuple[Floats, Floats]]) -> Floats:
+        plain, sums = 1 + len(self.origin), np.zeros((self.side, self.side))
+        for points, weights in pieces:
+            offsets, roots = self.scaled(points), np.sqrt(weights / self.weight)
+            vectors = np.column_stack([roots, offsets * roots[:, None]])
+            sums[:plain, :plain] += vectors.T @ vectors
+            labels = nearest(offsets, self.centres) if self.per_cluster else np.empty(0, np.int64)
+            for cluster in np.unique(labels).tolist():
+                own, first = np.flatnonzero(labels == cluster), plain + cluster * self.per_cluster
+                features = self._features(offsets[own], cluster) * roots[own]
+                span = slice(first, first + self.per_cluster)
+                sums[span, :plain] += features @ vectors[own]
+                sums[span, span] += features @ features.T
+        sums[:plain, plain:] = sums[plain:, :plain].T
+        return sums
 
     def _features(self, offsets: Floats, cluster: int) -> Floats:
         """For each margin, a hat at each knot, flat beyond the outer knots, and a ramp from the last knot on."""
@@ -83,7 +101,9 @@ class Features:
 
 
 def merged_moments(parts: Sequence[Moments]) -> Moments:
-    return Moments(np.sum([part.sums for part in parts], axis=0), max(p.additions for p in parts) + len(parts))
+    return Moments(
+        np.sum([part.sums for part in parts], axis=0), max(p.additions for p in parts) + len(parts)
+    )
 
 
 def standardized(moments: Moments) -> tuple[Floats, Floats, Floats]:
@@ -94,7 +114,9 @@ def standardized(moments: Moments) -> tuple[Floats, Floats, Floats]:
     return scales, means, sums[1:, 1:] / scales / scales[:, None] - np.outer(means, means)
 
 
-def moment_bound(features: Features, moments: Moments, k: int, prices: NDArray[Any], caution: float = 1) -> float:
+def moment_bound(
+    features: Features, moments: Moments, k: int, prices: NDArray[Any], caution: float = 1
+) -> float:
     """`prices` is the lower triangle of M, row by row. `caution` multiplies the margins for rounding."""
     dimensions, side, weight = len(features.origin), features.side - 1, float(moments.sums[0, 0])
     count = side - dimensions

@@ -40,7 +40,9 @@ def cost_of(points: Floats, weights: Floats, centres: Floats, labels: Ints, powe
     return summed_cost(points, weights, centres, labels, power, squares)
 
 
-def summed_cost(points: Floats, weights: Floats, centres: Floats, labels: Ints, power: int, squares: Floats) -> Cost:
+def summed_cost(
+    points: Floats, weights: Floats, centres: Floats, labels: Ints, power: int, squares: Floats
+) -> Cost:
     """From each point's squared distance to its centre."""
     costs = weights * (squares if power == 2 else np.sqrt(squares))
     total = math.fsum(np.add.reduceat(costs, np.arange(0, len(costs), ROWS_PER_SUM)).tolist())

@@ -27,7 +27,9 @@ def spreading_cost(cells: Cells, k: int, power: int, error: float) -> float:
 
     def costs_at(radius: float) -> Floats:
         """W·(√(r² + σ²) − r), which no cell exceeds whose points are all at least r from the centres."""
-        return np.asarray(masses * deviations * (deviations / (np.hypot(radius, deviations) + radius + 1e-300)))
+        return np.asarray(
+            masses * deviations * (deviations / (np.hypot(radius, deviations) + radius + 1e-300))
+        )
 
     total, inner = 0.0, masses * deviations
     worst, side = float(inner.sum()), float(cells.sides.min())

@@ -1,0 +1,1 @@
+"""Proofs about partitioned data, which docs/partitioned-proofs.md specifies."""
