@@ -17,6 +17,7 @@ from certify.problem.validation import check_search_options, checked_k
 from certify.proof.checker.problem import Rejected
 from certify.readers.clusterings.given import Given, read_given
 from certify.readers.clusterings.numbering import is_noise, numbered
+from certify.readers.partitioned import is_partitioned
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.solver.driver import solve_presolved
@@ -63,6 +64,12 @@ def audit(
     check_search_options(gap, time_limit, seed, progress, executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
     deadline = Deadline(time_limit)
+    if is_partitioned(data):
+        from certify.api.partitioned import audit_in_passes
+
+        return audit_in_passes(
+            data, clustering, k, given, noise, gap, deadline, seed, progress, executor, keywords
+        )
     with _as_input_error():
         yours = _costed(read_given(data, clustering, given, **keywords), noise)
     start, is_maximum = yours.solution, "opening_costs" in yours.instance.conditions

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import check_search_options, checked_k
 from certify.readers import read_instance
+from certify.readers.partitioned import is_partitioned
 from certify.results.certificate import Certificate
 from certify.solver.driver import solve_presolved
 from certify.solver.network import solve_without_matrix
@@ -35,6 +36,10 @@ def solve(
     """
     check_search_options(gap, time_limit, seed, progress, executor)
     deadline = Deadline(time_limit)
+    if is_partitioned(data):
+        from certify.api.partitioned import solve_in_passes
+
+        return solve_in_passes(data, k, gap, deadline, seed, progress, executor, keywords, start=start)
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c(), watched(progress) as progress:

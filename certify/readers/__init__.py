@@ -11,6 +11,7 @@ from certify.errors import InputError, shown
 from certify.problem.instance import Centers, Instance, Source
 from certify.problem.keywords import FROM_FILES, ProblemKeywords
 from certify.problem.options import check_keywords, choice
+from certify.problem.partitioned import NEEDS_MEMORY
 from certify.problem.validation import build_instance, stated_metric
 from certify.readers.formats.cpmp import looks_like_cpmp, read_cpmp
 from certify.readers.formats.networkx_graph import load_graph, read_graph
@@ -18,6 +19,7 @@ from certify.readers.formats.orlib import looks_like_orlib, read_orlib
 from certify.readers.formats.tsplib import looks_like_tsplib, read_tsplib
 from certify.readers.formats.uflp import looks_like_uflp, read_uflp
 from certify.readers.names import column_of, is_frame, is_path, names_a_column
+from certify.readers.partitioned import is_partitioned
 from certify.readers.reading import Reading, distances_only, refuse_unused
 from certify.readers.side_data import looked_up
 from certify.readers.tables.open import container, read_array, read_table
@@ -39,6 +41,8 @@ def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
     """The problem that `data` and the keywords state. An Instance passes through."""
     if isinstance(data, Instance):
         return data
+    if is_partitioned(data):
+        raise InputError(NEEDS_MEMORY)
     keywords = _checked(keywords)
     if isinstance(data, str | os.PathLike):
         reading = _read_file(SourceFile(data, keywords.get("encoding")), keywords)
