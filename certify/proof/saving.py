@@ -10,9 +10,11 @@ from certify.errors import InputError, shown
 from certify.files import FilePath, writing
 from certify.problem.instance import Instance
 from certify.proof.archive import Arrays, narrowed, write_archive
+from certify.proof.partitioned.saving import save_partitioned
 from certify.proof.stability import stability_header
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate, Status
+from certify.results.partitioned import PartitionedCertificate
 
 
 def save(certificate: Any, path: FilePath) -> None:
@@ -30,6 +32,8 @@ def save(certificate: Any, path: FilePath) -> None:
         raise InputError(
             f"save takes a certificate or an analysis and then a path, not {shown(type(certificate).__name__)}"
         )
+    if isinstance(certificate, PartitionedCertificate):
+        return save_partitioned(certificate, path)
     if certificate.status is Status.INFEASIBLE:
         raise InputError(
             f"with k = {certificate.k} there is no solution, and a proof file holds only bounds on a cost"

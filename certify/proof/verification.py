@@ -46,11 +46,19 @@ _HEADER_TYPES: dict[str, Any] = {
 _REQUIRED_ARRAYS = ("groups/clients", "groups/candidates", "history")
 
 
-def verify(path: FilePath, data: Any) -> Verification:
-    """Check a proof against the data. Raises InputError only if one of the two can't be opened."""
+def verify(path: FilePath, data: Any, executor: Any = None) -> Verification:
+    """Check a proof against the data. Raises InputError only if one of the two can't be opened.
+
+    `executor` runs the passes over partitioned data.
+    """
     try:
         header, arrays = read_archive(path)
-        _check_header(header, arrays)
+        _check_header(header)
+        if header.get("partitioned") is True:
+            from certify.proof.partitioned.verification import verify_partitioned
+
+            return verify_partitioned(header, arrays, data, executor)
+        _check_arrays(header["costs"], arrays)
         instance = _with_old_meaning(_restated(header, arrays, data), header)
         return _judged(instance, checked_k(instance, header["k"]), header, arrays)
     except UnreadableFile:
@@ -59,15 +67,15 @@ def verify(path: FilePath, data: Any) -> Verification:
         return Verification(False, str(refusal))
 
 
-def load(path: FilePath, data: Any) -> Certificate:
+def load(path: FilePath, data: Any, executor: Any = None) -> Certificate:
     """The certificate in a proof file, once the checker has confirmed it."""
-    verification = verify(path, data)
+    verification = verify(path, data, executor)
     if verification.certificate is None:
         raise InputError(f"{path} doesn't verify: {verification.reason}")
     return verification.certificate
 
 
-def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
+def _check_header(header: dict[str, Any]) -> None:
     for name, kind in _HEADER_TYPES.items():
         require(isinstance(header.get(name), kind), f"the header has no proper {name}")
     for name, value in header["keywords"].items():
@@ -82,6 +90,9 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
         header["status"] in [each for each in Status if each is not Status.INFEASIBLE],
         "the status is unknown",
     )
+
+
+def _check_arrays(costs: dict[str, Any], arrays: Arrays) -> None:
     needed = [*_REQUIRED_ARRAYS, *(f"{name}/{part}" for name in costs for part in ("labels", "centres"))]
     for name in needed:
         require(name in arrays, f"the array {name} is missing")
