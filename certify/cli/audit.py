@@ -18,8 +18,13 @@ def command(labels: str, k: int | None, noise: str | None, **options: Any) -> No
     """Say how far from the best possible your own clustering is."""
     from certify.api.audit import audit
     from certify.cli.job import Job
+    from certify.cli.partitioned import run_on_folder
+    from certify.readers.partitioned import is_partitioned
 
     job = Job.from_options(options)
+    if is_partitioned(job.file):
+        run_on_folder(job, audit, clustering=labels, k=k, noise=noise)
+        return
     with job.running(labels) as search:
         certificate = audit(job.file, labels, k=k, noise=noise, **search, **job.problem)
     job.finish(certificate, {"": certificate})

@@ -17,8 +17,13 @@ def command(k: int | None, start: str | None, **options: Any) -> None:
     """Find a clustering, and bound the best possible cost."""
     from certify.api.solve import solve
     from certify.cli.job import Job
+    from certify.cli.partitioned import run_on_folder
+    from certify.readers.partitioned import is_partitioned
 
     job = Job.from_options(options)
+    if is_partitioned(job.file):
+        run_on_folder(job, solve, k=k, start=start)
+        return
     with job.running() as search:
         certificate = solve(job.file, k, start=start, **search, **job.problem)
     job.finish(certificate, {"": certificate})
