@@ -17,7 +17,7 @@ from certify.solver.postsolve import audit_target
 from certify.solver.streamed.costing import Costing, nearest_centres
 from certify.solver.streamed.grid_bound import offer_grid
 from certify.solver.streamed.grid_plan import Planner
-from certify.solver.streamed.moment_bound import offer_moments
+from certify.solver.streamed.moment_bound import MomentBound
 from certify.solver.streamed.sampling import Sample, sample_of
 from certify.solver.streamed.search import centres_for
 from certify.solver.streamed.shard_bound import offer_shards, shard_count
@@ -32,7 +32,7 @@ class StreamedParams(NamedTuple):
     search_share: float = 0.15  # Of the time, for the search on the sample.
     grid_alone: int = 3  # Up to so many dimensions, no other bound beats the grid.
     most_cells: int = 2**20  # Boxes on more corners take minutes, and gigabytes.
-    moment_share: float = 0.4  # Of the time, where shards may follow.
+    moment_share: float = 0.2  # Of the time, before the other bounds get their turn.
     worth_a_pass: float = 0.03  # Of the gap; a step of the centres that saves less isn't taken.
 
 
@@ -111,16 +111,15 @@ def solve_partitioned(
 
 def _stages(state: Streamed, instance: PartitionedInstance) -> list[Callable[[Floats], object]]:
     dimensions, deadline = instance.dimensions, state.bracket.deadline
-    is_one_shard = shard_count(state.n_rows, dimensions) == 1
+    n_shards, moment_bound = shard_count(state.n_rows, dimensions), MomentBound(state)
 
     def moments(centres: Floats) -> None:
-        is_wanted = instance.power == 2 and (dimensions > PARAMS.grid_alone or state.k == 1)
-        if is_wanted and dimensions < LARGEST_SIDE and not deadline.expired:
-            offer_moments(state, centres, PARAMS.moment_share)
+        if instance.power == 2 and dimensions < LARGEST_SIDE and not deadline.expired:
+            moment_bound.begin(centres, PARAMS.moment_share)
 
     def grid(centres: Floats) -> None:
-        if dimensions <= MOST_DIMENSIONS and not is_one_shard and not deadline.expired:
-            planner = Planner(state.sample, centres, instance.power)
+        if dimensions <= MOST_DIMENSIONS and n_shards > 1 and not deadline.expired:
+            planner = Planner(state.sample, state.n_rows, centres, instance.power)
             if planner.is_in_range:
                 offer_grid(state, planner, centres, PARAMS.most_cells)
 
@@ -136,14 +135,12 @@ def _stages(state: Streamed, instance: PartitionedInstance) -> list[Callable[[Fl
                 return
 
     def shards(_: Floats) -> None:
-        if dimensions > PARAMS.grid_alone or is_one_shard or not state.bracket.lower:
+        if dimensions > PARAMS.grid_alone or n_shards == 1 or not state.bracket.lower:
             offer_shards(state, instance.dataset, instance.objective)
 
-    return (
-        [moments, descent, grid, descent, shards]
-        if dimensions > PARAMS.grid_alone or state.k == 1
-        else [grid, descent, shards]
-    )
+    if dimensions <= PARAMS.grid_alone and state.k > 1:
+        return [grid, descent, shards]
+    return [moments, descent, grid, descent, shards, lambda _: moment_bound.resume()]
 
 
 def _certificate(

@@ -1,7 +1,8 @@
 """Chooses a grid from a sample: the fewest cells with which spreading the points loses little enough.
 
 A cell of side h loses about risk·h², where the risk is high near the boundaries between clusters and, for
-k-median, near the centres. The cheapest such grid gives each tile cells whose side falls as risk^(−1/(d + 2)).
+k-median, wherever the points are dense. The cheapest such grid gives each tile cells whose side falls as
+risk^(−1/(d + 2)).
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certify.proof.checker.streamed.grid import DEEPEST, LARGEST_EXPONENT, MOST_SUMS, Grid
-from certify.proof.checker.streamed.row_index import summed_by_row
+from certify.proof.checker.streamed.row_index import distinct_rows, summed_by_row
 from certify.solver.streamed.costing import nearest_centres
 from certify.solver.streamed.sampling import Sample
 from certify_lp.runtime.arrays import Floats, Ints
@@ -23,13 +24,18 @@ class GridPlanParams(NamedTuple):
         0.6,
         0.8,
         1.0,
-    )  # A tile's side by dimension, in typical distances to a centre.
+    )  # Its side by dimension, in typical distances to a centre.
+    few_tiles: int = 1000  # Where the points crowd into fewer, smaller tiles follow them better,
+    most_shrinking: int = 6  # but each becomes at most 2 to this power of them.
+    few_values: int = 2**17  # So few distinct points each get a tile of their own,
+    repeated_share: float = 0.9  # if the sample shows that this share of the rows repeat,
+    pinpoint: int = 16  # and that tile is halved so many times.
     shifting: float = (
-        0.4  # The optimum's boundaries may lie elsewhere, so all points bear this share of the mean risk,
+        0.3  # The optimum's boundaries may lie elsewhere, so all points bear this share of the mean risk,
     )
     least_risk: float = 0.003  # and at least this, for k-means.
-    looseness: float = (
-        1.2  # What the bound on k-median's spreading cost exceeds the true one by, in multiples of that.
+    overestimate: float = (
+        0.7  # The share of k-median's proved spreading cost that isn't real, and so is lost.
     )
 
 
@@ -47,25 +53,37 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, sample: Sample, centres: Floats, power: int) -> None:
-        points, weights, self._dimensions = sample.points, sample.weights, sample.points.shape[1]
+    def __init__(self, sample: Sample, n_rows: int, centres: Floats, power: int) -> None:
+        points, weights, dimensions = sample.points, sample.weights, sample.points.shape[1]
         labels = nearest_centres(points, centres)
         distances = np.linalg.norm(points - centres[labels], axis=1)
         self.cost = float(weights @ distances**power)
         """Of the centres, as the sample has it."""
         typical = (self.cost / weights.sum()) ** (1 / power)
-        exponent = round(math.log2(max(PARAMS.tile[self._dimensions - 1] * typical, 1e-300)))
+        exponent = _tile_exponent(points, n_rows, min(max(typical, 1e-130), 1e130))
         self.is_in_range = abs(exponent) <= LARGEST_EXPONENT and self.cost > 1e-200
         self._exponent = int(np.clip(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT))
         side = math.ldexp(1, self._exponent)
-        risks = weights * _risks(points, weights, centres, labels, distances, power, side, typical)
-        tiles, sums = summed_by_row(np.floor(points.T / side), risks[None])
-        self._tiles, self._losses = tiles.T, sums[0] * side * side
+        band = max(side, typical / 4) / 2
+        risks = _boundary_risks(points, centres, labels, band)
+        if power == 1:
+            risks /= 2 * np.maximum(distances, band)
+        risks += PARAMS.shifting * float(weights @ risks / weights.sum()) + PARAMS.least_risk * (power == 2)
+        tiles, (masses, risks) = summed_by_row(
+            np.floor(points.T / side), np.array([weights, weights * risks])
+        )
+        if power == 1:
+            # The proof lets the heaviest tiles lie nearest to the centres.
+            ranks = np.argsort(np.argsort(-masses)) / len(centres)
+            reach = side / 2 * np.maximum(ranks ** (1 / dimensions), 0.5)
+            risks += PARAMS.overestimate * masses * dimensions / 12 / reach
+        self._tiles, self._losses = tiles.T, risks * side * side
 
     def plan(self, allowed: float, most_cells: int) -> Plan:
         """The coarsest grid that loses no more than allowed, or else the finest with so many cells."""
-        most_cells = min(most_cells, MOST_SUMS // (2**self._dimensions + 1))
-        levels = np.log2(self._losses + 1e-320) / (self._dimensions + 2)
+        dimensions = self._tiles.shape[1]
+        most_cells = min(most_cells, MOST_SUMS // (2**dimensions + 1))
+        levels = np.log2(self._losses + 1e-320) / (dimensions + 2)
 
         def depths_at(shift: float) -> Ints:
             return np.asarray(np.clip(np.floor(levels - levels.max() + shift), 0, DEEPEST), np.int64)
@@ -73,38 +91,39 @@ class Planner:
         depths = depths_at(0)
         for shift in np.arange(1, DEEPEST + 1, 1 / 16):
             finer = depths_at(shift)
-            if (
-                self._losses @ 0.25**depths <= allowed
-                or (2.0 ** (finer * self._dimensions)).sum() > most_cells
-            ):
+            if self._losses @ 0.25**depths <= allowed or (2.0 ** (finer * dimensions)).sum() > most_cells:
                 break
             depths = finer
-        grid = Grid(self._dimensions, np.array([self._exponent]), self._tiles, depths)
+        grid = Grid(dimensions, np.array([self._exponent]), self._tiles, depths)
         return Plan(grid, float(self._losses @ 0.25**depths))
 
 
-def _risks(
-    points: Floats,
-    weights: Floats,
-    centres: Floats,
-    labels: Ints,
-    distances: Floats,
-    power: int,
-    side: float,
-    typical: float,
-) -> Floats:
-    """For a unit of weight. Spreading has the variance h²/6 along any direction."""
-    kinks, band = np.zeros(len(points)), side / 2
+def _tile_exponent(points: Floats, n_rows: int, typical: float) -> int:
+    (size, dimensions), counts = points.shape, np.bincount(distinct_rows(points.T)[1])
+    exponent, singles = round(math.log2(PARAMS.tile[dimensions - 1] * typical)), np.count_nonzero(counts == 1)
+    # By Good and Turing, the share of the rows with values that the sample lacks is that of its singles.
+    is_few = (len(counts) + (singles + 1) / size * n_rows) * 2**dimensions <= PARAMS.few_values * 4
+    if is_few and singles <= (1 - PARAMS.repeated_share) * size:
+        return exponent - PARAMS.pinpoint
+    tiles = np.floor(points.T / math.ldexp(1, exponent))
+    for _ in range(PARAMS.most_shrinking // dimensions):
+        if distinct_rows(tiles)[0].shape[1] >= PARAMS.few_tiles:
+            break
+        exponent -= 1
+        tiles = np.floor(points.T / math.ldexp(1, exponent))
+    return exponent
+
+
+def _boundary_risks(points: Floats, centres: Floats, labels: Ints, band: float) -> Floats:
+    """For a unit of weight under k-means, from the points so near to a boundary.
+
+    The cost has a kink there of twice the centres' distance, and spreading has the variance h²/6 across it.
+    """
+    risks = np.zeros(len(points))
     for label in np.unique(labels).tolist():
         own, axes = np.flatnonzero(labels == label), centres - centres[label]
         lengths = np.linalg.norm(axes, axis=1)
         axes, lengths = axes[lengths > 0], lengths[lengths > 0]
         is_near = (points[own] - centres[label]) @ (axes / lengths[:, None]).T > lengths / 2 - band
-        kinks[own] = is_near @ lengths / (12 * band)
-    reach = np.maximum(distances, band)
-    if power == 1:
-        kinks /= 2 * reach
-    kinks += PARAMS.shifting * float(weights @ kinks / weights.sum())
-    if power == 2:
-        return kinks + PARAMS.least_risk
-    return np.asarray(kinks + PARAMS.looseness * points.shape[1] / 24 * (1 / reach + 1 / max(typical, side)))
+        risks[own] = is_near @ lengths / (12 * band)
+    return risks

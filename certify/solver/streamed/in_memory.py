@@ -63,7 +63,7 @@ def solve_on_grid(
             sample, k, instance.power, seed, first, bracket.deadline.share(PARAMS.search_share)
         )
     planner, most_cells = (
-        Planner(sample, centres, instance.power),
+        Planner(sample, n, centres, instance.power),
         min(n // PARAMS.rows_per_cell, PARAMS.most_cells),
     )
     wanted, is_large = bracket.gap * planner.cost, n >= PARAMS.many_rows

@@ -4,7 +4,6 @@ It minimises μᵀMμ + the k − 1 greatest eigenvalues of C + RᵀMR over M �
 factor of the covariances, and C comes from the coordinates' part.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,34 +23,49 @@ class MomentPriceParams(NamedTuple):
 PARAMS = MomentPriceParams()
 
 
-def improving_prices(
-    scales: Floats, means: Floats, covariances: Floats, cost: float, k: int, first: Floats, deadline: Deadline
-) -> Iterator[Floats]:
-    """Symmetric matrices like `first`, in the features' own units. `cost` is that of a unit of weight."""
-    dimensions, penalty = len(scales) - len(first), PARAMS.penalty * k
-    values, vectors = np.linalg.eigh(covariances)
-    factor = vectors[:, values > 1e-14] * np.sqrt(values[values > 1e-14])
-    coordinates = factor[:dimensions] * (scales[:dimensions, None] / np.sqrt(cost))
-    constant, units = coordinates.T @ coordinates, np.outer(scales[dimensions:], scales[dimensions:]) / cost
-    # In this basis, the least-squares step for M is a division.
-    spectrum, basis = np.linalg.eigh(factor[dimensions:] @ factor[dimensions:].T)
-    turned, divisors = basis.T @ factor[dimensions:], np.outer(spectrum, spectrum) + PARAMS.sign_weight
-    toll = np.outer(means[dimensions:], means[dimensions:]) / penalty
-    prices = first * units
-    matrix = constant + factor[dimensions:].T @ prices @ factor[dimensions:]
-    matrix_dual, price_dual = np.zeros_like(matrix), np.zeros_like(prices)
-    while True:
+class PriceAdmm:
+    def __init__(
+        self, scales: Floats, means: Floats, covariances: Floats, cost: float, k: int, first: Floats
+    ) -> None:
+        """`cost` is that of a unit of weight, and `first` holds the prices to start from."""
+        dimensions, self._k = len(scales) - len(first), k
+        values, vectors = np.linalg.eigh(covariances)
+        factor = vectors[:, values > 1e-14] * np.sqrt(values[values > 1e-14])
+        coordinates, features = (
+            factor[:dimensions] * (scales[:dimensions, None] / np.sqrt(cost)),
+            factor[dimensions:],
+        )
+        self._constant = coordinates.T @ coordinates
+        self._units = np.outer(scales[dimensions:], scales[dimensions:]) / cost
+        # In this basis, the least-squares step for M is a division.
+        spectrum, self._basis = np.linalg.eigh(features @ features.T)
+        self._turned, self._divisors = (
+            self._basis.T @ features,
+            np.outer(spectrum, spectrum) + PARAMS.sign_weight,
+        )
+        self._toll = np.outer(means[dimensions:], means[dimensions:]) / (PARAMS.penalty * k)
+        self._prices = first * self._units
+        self._matrix = self._constant + features.T @ self._prices @ features
+        self._matrix_dual, self._price_dual = np.zeros_like(self._matrix), np.zeros_like(first)
+
+    def improved(self, deadline: Deadline) -> Floats:
+        """The prices after a round of steps, in the features' own units."""
         for _ in range(PARAMS.steps_per_round):
-            if deadline.expired:
-                break
-            wanted = basis.T @ (PARAMS.sign_weight * (prices - price_dual) - toll) @ basis
-            step = (turned @ (matrix - matrix_dual - constant) @ turned.T + wanted) / divisors
-            matrix += PARAMS.relaxation * (constant + turned.T @ step @ turned - matrix) + matrix_dual
-            prices += PARAMS.relaxation * (basis @ step @ basis.T - prices) + price_dual
-            matrix_dual, price_dual = _projected(matrix * penalty, k - 1) / penalty, np.minimum(prices, 0)
-            matrix -= matrix_dual
-            prices -= price_dual
-        yield prices / units
+            if not deadline.expired:
+                self._step()
+        return np.asarray(self._prices / self._units)
+
+    def _step(self) -> None:
+        basis, turned, matrix, prices = self._basis, self._turned, self._matrix, self._prices
+        wanted = basis.T @ (PARAMS.sign_weight * (prices - self._price_dual) - self._toll) @ basis
+        step = (turned @ (matrix - self._matrix_dual - self._constant) @ turned.T + wanted) / self._divisors
+        matrix += PARAMS.relaxation * (self._constant + turned.T @ step @ turned - matrix) + self._matrix_dual
+        prices += PARAMS.relaxation * (basis @ step @ basis.T - prices) + self._price_dual
+        penalty = PARAMS.penalty * self._k
+        self._matrix_dual = _projected(matrix * penalty, self._k - 1) / penalty
+        self._price_dual = np.minimum(prices, 0)
+        matrix -= self._matrix_dual
+        prices -= self._price_dual
 
 
 def _projected(matrix: Floats, trace: int) -> Floats:

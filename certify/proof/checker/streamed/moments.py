@@ -16,8 +16,8 @@ from certify.proof.checker.problem import EPSILON, Floats, checked_array, requir
 from certify.proof.checker.streamed.nearest import nearest
 
 LARGEST_SIDE = 4096
-_ROWS_AT_ONCE = 2**12
-_PIECES_AT_ONCE = 2**8
+_ROWS_AT_ONCE = 2**11
+_PIECES_AT_ONCE = 2**6
 
 
 class Moments(NamedTuple):
@@ -35,6 +35,7 @@ class Features:
         dimensions: int,
         origin: NDArray[Any],
         units: NDArray[Any],
+        radius: NDArray[Any],
         centres: NDArray[Any],
         knots: NDArray[Any],
     ) -> None:
@@ -42,6 +43,8 @@ class Features:
         exponents = checked_array(units, "units", "i", 2).tolist()
         require(max(map(abs, exponents)) <= 900, "a unit is out of range")
         self.length, self.weight = (math.ldexp(1, exponent) for exponent in exponents)
+        self.radius = float(checked_array(radius, "radius", "f", 1)[0])
+        require(1e-50 < self.radius < 1e50, "the radius is out of range")
         self.centres = checked_array(centres, "centres", "f", None, dimensions)
         count = len(self.centres)
         self.knots = checked_array(knots, "knots", "f", count, max(count - 1, 0), None)
@@ -53,7 +56,12 @@ class Features:
         require(self.side <= LARGEST_SIDE, "there are too many columns and features")
 
     def scaled(self, points: Floats) -> Floats:
-        return np.asarray((points - self.origin) / self.length)
+        """Far points move to the nearest place in a ball, which makes no distance longer."""
+        offsets: Floats = (points - self.origin) / self.length
+        far = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) > self.radius**2)
+        directions = offsets[far] / np.abs(offsets[far]).max(axis=1, keepdims=True)
+        offsets[far] = directions * (self.radius / np.linalg.norm(directions, axis=1, keepdims=True))
+        return offsets
 
     def margins(self, offsets: Floats, cluster: int) -> Floats:
         """‖y − b‖² − ‖y − a‖², with a row for each other centre b."""
@@ -128,17 +136,25 @@ def moment_bound(
     a[dimensions:, dimensions:][np.tri(count, dtype=bool)] = prices
     a = (a + np.tril(a, -1).T) * scales * scales[:, None]
     # Each mean and covariance is within this of the true one.
-    error = caution * 4 * (moments.additions + side + 64) * EPSILON
-    raised = covariances + 2 * error * side * np.eye(side)
+    error = caution * 2 * (moments.additions + 64) * EPSILON
+    # A row has so many entries that aren't 0, which bounds the norm of those errors. The slack is for the factor.
+    entries, slack = dimensions + features.per_cluster, caution * side * (side + 8) * EPSILON
+    raised = covariances + (error * entries + slack) * np.eye(side)
     root = np.linalg.cholesky(raised)
-    require(norm(root @ root.T - raised) < error * side / 2, "the covariances have no accurate factor")
+    require(norm(root @ root.T - raised) < 0.4 * slack, "the covariances have no accurate factor")
     product = np.tril(root.T @ a @ root)
     values, doubt = enclosed_eigenvalues(product + np.tril(product, -1).T)
     doubt += caution * 4 * (side + 8) * EPSILON * norm(np.abs(root).T @ np.abs(a) @ np.abs(root))
     explained = math.fsum(np.maximum(values[::-1][: k - 1] + caution * doubt, 0))
     highs, squares = means[dimensions:] + error, np.square(scales[:dimensions])
     explained += float(highs @ a[dimensions:, dimensions:] @ highs)
-    rest = float(squares @ (np.diag(covariances)[:dimensions] - 2 * error)) - explained * (1 + error)
+    rest = float(squares @ (np.diag(covariances)[:dimensions] - error - slack)) - explained * (
+        1 + error + slack
+    )
     # The root of the optimum changes by no more than rounding has moved the rows.
-    least = math.sqrt(max(rest, 0)) - caution * 8 * EPSILON * math.sqrt(squares.sum()) - NEGLIGIBLE
+    least = (
+        math.sqrt(max(rest, 0))
+        - caution * (dimensions + 16) * EPSILON * math.sqrt(squares.sum())
+        - NEGLIGIBLE
+    )
     return scaled_back(max(least, 0) ** 2 * weight * (1 - 2 * error), features.length, features.weight)
