@@ -105,7 +105,7 @@ class Dataset:
         for at, work in enumerate(works):
             hands = {(hand, at, number): (partial(_hand, at), leaf) for number, leaf in enumerate(leaves)}
             graph |= hands
-            graph[name, at] = (work, list(hands))
+            graph[name, at] = (_Work(work), list(hands))
         graph[name] = (list, [(name, at) for at in range(len(works))])
         return list(self._computed(graph, name, dict(enumerate(leaves)), deadline))
 
@@ -119,7 +119,7 @@ class Dataset:
     def mapped(self, work: Callable[[Scan], Any]) -> tuple[Graph, list[Any]]:
         """A graph with a task for each partition, and their keys."""
         graph, name, shared = dict(self.chunks.graph), _fresh("pass"), _fresh("work")
-        graph[shared] = partial(_scanned, work, self.layout)  # so that it is sent once
+        graph[shared] = _Work(partial(_scanned, work, self.layout))  # so that it is sent once
         inputs = [self.chunks.keys]
         for role in ("weights", "labels"):
             chunks = (
@@ -177,6 +177,19 @@ class Dataset:
             found = self._first_failing(numbers[: len(numbers) // 2])
             return self._first_failing(numbers[len(numbers) // 2 :]) if found is None else found
         return None
+
+
+class _Work:
+    """A function that Dask knows by name. It would otherwise hash its arguments, and a deadline has no hash."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._token = function, _fresh("token")
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self._function(*inputs)
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
 
 
 class _Watched:

@@ -46,8 +46,8 @@ class RowGroups:
 
     def batches(self, titles: list[str] | None, rows: int) -> Iterator[Any]:
         with _opened(self.path, self.name) as file:
-            if file.metadata.num_rows != self.rows_in_file:
-                raise InputError(f"{self.name} has changed since it was first read: it has other rows")
+            if file.metadata.num_rows != self.rows_in_file or file.num_row_groups < self.groups.stop:
+                raise InputError(f"{self.name} has changed since it was first read: it has other row groups")
             if absent := [title for title in titles or () if title not in file.schema_arrow.names]:
                 raise InputError(f"{self.name} has no column {shown(absent[0])}, which the first file has")
             yield from file.iter_batches(rows, list(self.groups), titles, use_threads=False)

@@ -71,7 +71,7 @@ def offer_grid(state: Streamed, planner: Planner, centres: Floats, most_cells: i
         plan = planner.plan(0, quick)
     while True:
         with logged("grid pass", bracket) as stage:
-            costing, tally = state.costed_with(centres, partial(_tally, plan.grid), merged_tallies)
+            costing, tally = state.costed_with(centres, partial(compiled_tally, plan.grid), merged_tallies)
             stage.work["cells"] = plan.n_cells + tally.strays.shape[1]
         if bracket.done:
             return Outcome.DONE
@@ -149,7 +149,7 @@ def _bound_corners(state: Streamed, grid: Grid, cells: Cells, costing: Costing) 
     return loss, inner.closed
 
 
-def _tally(grid: Grid, blocks: Iterable[Block]) -> Tally:
+def compiled_tally(grid: Grid, blocks: Iterable[Block]) -> Tally:
     """What `Grid.tally` gives, by compiled code."""
     sums, strays, rows = np.zeros((grid.starts[-1] + 1, grid.width)), StrayPile(grid), 0
     bits = np.array([len(table).bit_length() - 1 for table in grid.index.tables])

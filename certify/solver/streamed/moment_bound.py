@@ -89,7 +89,7 @@ class MomentBound:
                 return
             masses, first = costing.pulls[:, -1], np.empty(0)
             for noise in PARAMS.noise_levels:
-                prices = _margin_prices(features, masses / masses.sum(), noise * cost / dimensions)
+                prices = margin_prices(features, masses / masses.sum(), noise * cost / dimensions)
                 if (gap := self._offer(prices)) < self._gaps[0]:
                     self._gaps, first = [gap], prices
                 if gap > self._gaps[0] or bracket.done:
@@ -179,7 +179,7 @@ def _feature_fields(state: Streamed, centres: Floats) -> dict[str, Any]:
     return fields | {"centres": sites, "knots": np.cumsum(steps, axis=2)}
 
 
-def _margin_prices(features: Features, shares: Floats, variance: float) -> Floats:
+def margin_prices(features: Features, shares: Floats, variance: float) -> Floats:
     """About twice the product of two points' distances from the boundary between them, as in the margin bound.
 
     The whole product would hide the clusters. What is held back lifts them above noise of this variance.
