@@ -173,8 +173,6 @@ def _layout(head: Any, source: Source, keywords: Any, in_columns: dict[str, Any]
     source = replace(
         source, columns=() if is_array else tuple(table.titles[at] for at in chosen), recipe=recipe
     )
-    layout = Layout(
-        tuple(titles[at] for at in chosen),
-        *(titles[extras[role]] if role in extras else None for role in ("weights", "labels")),
-    )
+    named = {role: titles[at] for role, at in extras.items()}
+    layout = Layout(tuple(titles[at] for at in chosen), named.get("weights"), named.get("labels"))
     return layout, source.noting(f"Left out: {left_out}.") if left_out else source

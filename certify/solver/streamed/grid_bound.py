@@ -32,22 +32,16 @@ METHOD = "multipliers and boxes on a grid"
 class GridBoundParams(NamedTuple):
     loss_share: float = 0.5  # Of the wanted gap, for the grid. The boxes get the rest,
     safety: float = 0.9  # but for a little, as the cost of new centres is only estimated,
-    least_inner: float = 0.3  # and at least this share of the wanted gap, and of what the grid loses,
-    lax_inner: float = 1.0  # or this share of that if it is too much anyway.
+    least_inner: float = 0.25  # and at least this share of the wanted gap, and of what the grid loses,
+    lax_inner: float = 1.0  # or this share of that if it is far too much anyway.
     many_rows: int = 2**26  # With more, a pass costs more than the boxes do, so they aim nearer,
     nearer: float = 0.35  # at this share, in the hope that the sample's centres need no second costing.
     first_cells: int = 2**15  # A quick first grid has so many cells,
-    rows_per_first_cell: int = 128  # or a cell for so many rows, as its pass takes that long anyway.
+    rows_per_cell: int = 128  # or a cell for so many rows, whose pass takes as long as its boxes do.
     much_finer: int = 5  # It is skipped unless the grid that is wanted has so many times more.
-    cell_seconds: tuple[float, ...] = (
-        1e-5,
-        1.5e-5,
-        6e-5,
-        5e-4,
-        2e-3,
-    )  # What boxes take for a cell, by dimension.
-    refinement: tuple[float, float] = (2.5, 16)  # Each further grid is to lose so many times less,
-    least_progress: float = 0.7  # and is not tried if it would keep this share of the loss.
+    cell_seconds: tuple[float, ...] = (1e-5, 1.5e-5, 6e-5, 5e-4, 2e-3)  # For the boxes, by dimension.
+    refinement: tuple[float, float] = (1.6, 16)  # Each further grid is to lose so many times less,
+    least_progress: float = 0.75  # and is not tried if it would keep this share of the loss.
     worth_refining: float = 0.3  # Unless it loses this share of the gap, a finer grid won't help.
     light: float = 1e-12  # Corners with less of the mean weight only spoil the scaling.
     search_share: float = 0.3  # Of the time.
@@ -65,26 +59,35 @@ class Outcome(Enum):
 
 def offer_grid(state: Streamed, planner: Planner, centres: Floats, most_cells: int) -> Outcome:
     """Ever finer grids, for as long as they help. The first pass also costs the centres."""
-    bracket, quick = state.bracket, max(PARAMS.first_cells, state.n_rows // PARAMS.rows_per_first_cell)
+    bracket, quick = state.bracket, max(PARAMS.first_cells, state.n_rows // PARAMS.rows_per_cell)
+
+    def finer(plan: Plan, loss: float) -> Plan | None:
+        factor = np.clip(loss / max(PARAMS.loss_share * state.wanted, 1e-300), *PARAMS.refinement)
+        found = _affordable(planner, plan.loss / float(factor), most_cells, bracket.deadline)
+        return found if found.loss < PARAMS.least_progress * plan.loss else None
+
     plan = _affordable(planner, PARAMS.loss_share * bracket.gap * planner.cost, most_cells, bracket.deadline)
-    if plan.n_cells > PARAMS.much_finer * quick:
-        plan = planner.plan(0, quick)
+    may_skip = plan.n_cells <= PARAMS.much_finer * quick or state.n_rows > PARAMS.many_rows
+    plan = plan if may_skip else planner.plan(0, quick)
     while True:
         with logged("grid pass", bracket) as stage:
             costing, tally = state.costed_with(centres, partial(compiled_tally, plan.grid), merged_tallies)
             stage.work["cells"] = plan.n_cells + tally.strays.shape[1]
         if bracket.done:
             return Outcome.DONE
-        loss, is_closed = _bound_corners(state, plan.grid, plan.grid.cells(tally), costing)
-        if bracket.done or not bracket.deadline.allows(state.pass_seconds):
-            return Outcome.DONE
-        if not is_closed and loss < PARAMS.worth_refining * (bracket.upper - bracket.lower):
-            return Outcome.LP_GAP
-        factor = np.clip(loss / max(PARAMS.loss_share * state.wanted, 1e-300), *PARAMS.refinement)
-        finer = _affordable(planner, plan.loss / float(factor), most_cells, bracket.deadline)
-        if finer.loss > PARAMS.least_progress * plan.loss or finer.n_cells <= plan.n_cells:
-            return Outcome.TOO_COARSE
-        plan, centres = finer, state.best.centres
+        corners = _Corners(state, plan.grid, plan.grid.cells(tally), costing)
+        # Where boxes cost more than a pass, a grid that narrowly can't reach the gap isn't worth them.
+        is_near_miss = 1 - PARAMS.least_inner < corners.loss / max(state.wanted, 1e-300) < 2
+        is_cheap = may_skip and state.n_rows < PARAMS.rows_per_cell * plan.n_cells
+        if not (is_near_miss and is_cheap and (better := finer(plan, corners.loss))):
+            has_closed = corners.bound()
+            if bracket.done or not bracket.deadline.allows(state.pass_seconds):
+                return Outcome.DONE
+            if not has_closed and corners.loss < PARAMS.worth_refining * (bracket.upper - bracket.lower):
+                return Outcome.LP_GAP
+            if not (better := finer(plan, corners.loss)):
+                return Outcome.TOO_COARSE
+        plan, centres = better, state.best.centres
 
 
 def _affordable(planner: Planner, allowed: float, most_cells: int, deadline: Deadline) -> Plan:
@@ -96,20 +99,52 @@ def _affordable(planner: Planner, allowed: float, most_cells: int, deadline: Dea
     return planner.plan(allowed, min(most_cells, int(deadline.remaining / seconds)))
 
 
-def _bound_corners(state: Streamed, grid: Grid, cells: Cells, costing: Costing) -> tuple[float, bool]:
-    """Returns what the grid loses, and whether the boxes did their part."""
-    # The checker's sums may have been through other additions, as its partitions may differ.
-    error = CAUTION * (relative_error(cells) + min(state.n_rows, 2**24 + state.n_rows / 2**10) * EPSILON)
-    corners, weights = cells.corners()
-    weights *= 1 - error
-    kept = weights > max(PARAMS.light * weights.mean(), LEAST_WEIGHT)
-    if np.count_nonzero(kept) <= state.k:
-        return costing.upper, True
-    cloud = ordered_set(np.ascontiguousarray(corners.T[kept]), weights[kept], state.power)
-    spreading, first = spreading_cost(cells, state.k, state.power, error), cloud.fit(costing.centres).cost
-    loss = max(costing.upper - first + spreading, 0.0)
+class _Corners:
+    """The weighted corners of one grid, as a problem whose bounds carry over to the rows."""
 
-    def lift(bound: float, boxes: Callable[[], Evidence], _: str) -> Offer:
+    def __init__(self, state: Streamed, grid: Grid, cells: Cells, costing: Costing) -> None:
+        self._state, self._grid, self._cells, self._start = state, grid, cells, costing.centres
+        # The checker's sums may have been through other additions, as its partitions may differ.
+        error = CAUTION * (relative_error(cells) + min(state.n_rows, 2**24 + state.n_rows / 2**10) * EPSILON)
+        corners, weights = cells.corners()
+        weights *= 1 - error
+        kept = weights > max(PARAMS.light * weights.mean(), LEAST_WEIGHT)
+        self._cloud = ordered_set(np.ascontiguousarray(corners.T[kept]), weights[kept], state.power)
+        self._spreading = spreading_cost(cells, state.k, state.power, error)
+        self._first = self._cloud.fit(costing.centres).cost
+        self.loss = max(costing.upper - self._first + self._spreading, 0.0)
+        """By how much the rows cost more than the corners can prove, at the centres that were costed."""
+        logger.info("The grid loses %.3g of the cost.", self.loss / costing.upper)
+
+    def bound(self) -> bool:
+        """Says whether the boxes did their part."""
+        state, cloud = self._state, self._cloud
+        if len(cloud.points) <= state.k or not self._first > 1e-200:
+            return True
+        inner = state.bracket.relaxation(self._room() / self._first, state.before_last_pass(), self._lift)
+        search = IteratedSearch(cloud, state.k, inner, state.seed)
+        with logged("search on the corners", inner) as stage:
+            stage.work["corners"] = len(cloud.points)
+            search.begin(self._start)
+            search.improve(PARAMS.patience, inner.deadline.share(PARAMS.search_share))
+        if not inner.done:
+            shape = shape_of(cloud, search.best)
+            ColumnGeneration(search, shape.view, shape.dimensions).run(inner.deadline)
+        if search.best.cost < self._first and not state.bracket.done:
+            state.try_centres(search.best.centres)
+        self.loss = max(self.loss, state.bracket.upper - search.best.cost + self._spreading)
+        return inner.closed
+
+    def _room(self) -> float:
+        """How far below the corners' cost their bound may stay."""
+        wanted, is_first = self._state.wanted, not self._state.bracket.lower
+        share = PARAMS.lax_inner if is_first and self.loss > 2 * wanted else PARAMS.least_inner
+        room = max(PARAMS.safety * (wanted - self.loss), share * self.loss, PARAMS.least_inner * wanted)
+        return room * (PARAMS.nearer if is_first and self._state.n_rows > PARAMS.many_rows else 1)
+
+    def _lift(self, bound: float, boxes: Callable[[], Evidence], _: str) -> Offer:
+        grid, cloud = self._grid, self._cloud
+
         def evidence() -> Evidence:
             return GridEvidence(
                 **vars(boxes()),
@@ -120,33 +155,8 @@ def _bound_corners(state: Streamed, grid: Grid, cells: Cells, costing: Costing) 
                 weights=cloud.weights,
             )
 
-        return (
-            bound_for_points(bound, spreading, cells, CAUTION * grid.side, state.power) * (1 - 1e-14),
-            evidence,
-            METHOD,
-        )
-
-    room = max(
-        PARAMS.safety * (state.wanted - loss),
-        (PARAMS.lax_inner if loss > 2 * state.wanted and not state.bracket.lower else PARAMS.least_inner)
-        * loss,
-        PARAMS.least_inner * state.wanted,
-    )
-    room *= PARAMS.nearer if state.n_rows > PARAMS.many_rows and not state.bracket.lower else 1
-    inner = state.bracket.relaxation(room / max(first, 1e-300), state.before_last_pass(), lift)
-    search = IteratedSearch(cloud, state.k, inner, state.seed)
-    with logged("search on the corners", inner) as stage:
-        stage.work["corners"] = len(cloud.points)
-        search.begin(costing.centres)
-        search.improve(PARAMS.patience, inner.deadline.share(PARAMS.search_share))
-    if not inner.done:
-        shape = shape_of(cloud, search.best)
-        ColumnGeneration(search, shape.view, shape.dimensions).run(inner.deadline)
-    if search.best.cost < first and not state.bracket.done:
-        state.try_centres(search.best.centres)
-    loss = max(loss, state.bracket.upper - search.best.cost + spreading)
-    logger.info("The grid loses %.3g of the cost.", loss / max(costing.upper, 1e-300))
-    return loss, inner.closed
+        lifted = bound_for_points(bound, self._spreading, self._cells, CAUTION * grid.side, cloud.power)
+        return lifted * (1 - 1e-14), evidence, METHOD
 
 
 def compiled_tally(grid: Grid, blocks: Iterable[Block]) -> Tally:

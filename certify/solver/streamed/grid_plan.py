@@ -34,9 +34,8 @@ class GridPlanParams(NamedTuple):
         0.3  # The optimum's boundaries may lie elsewhere, so all points bear this share of the mean risk,
     )
     least_risk: float = 0.003  # and at least this, for k-means.
-    overestimate: float = (
-        0.7  # The share of k-median's proved spreading cost that isn't real, and so is lost.
-    )
+    overestimate: float = 1.5  # What k-median's proved spreading cost loses, as measured against its model.
+    turns: int = 8
 
 
 PARAMS = GridPlanParams()
@@ -61,7 +60,7 @@ class Planner:
         """Of the centres, as the sample has it."""
         typical = (self.cost / weights.sum()) ** (1 / power)
         exponent = _tile_exponent(points, n_rows, min(max(typical, 1e-130), 1e130))
-        self.is_in_range = abs(exponent) <= LARGEST_EXPONENT and self.cost > 1e-200
+        self.is_in_range = abs(exponent) <= LARGEST_EXPONENT and min(self.cost, weights.mean()) > 1e-200
         self._exponent = int(np.clip(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT))
         side = math.ldexp(1, self._exponent)
         band = max(side, typical / 4) / 2
@@ -72,12 +71,9 @@ class Planner:
         tiles, (masses, risks) = summed_by_row(
             np.floor(points.T / side), np.array([weights, weights * risks])
         )
-        if power == 1:
-            # The proof lets the heaviest tiles lie nearest to the centres.
-            ranks = np.argsort(np.argsort(-masses)) / len(centres)
-            reach = side / 2 * np.maximum(ranks ** (1 / dimensions), 0.5)
-            risks += PARAMS.overestimate * masses * dimensions / 12 / reach
         self._tiles, self._losses = tiles.T, risks * side * side
+        if power == 1:
+            self._losses += _spreading_losses(masses, self._losses, len(centres), dimensions, side)
 
     def plan(self, allowed: float, most_cells: int) -> Plan:
         """The coarsest grid that loses no more than allowed, or else the finest with so many cells."""
@@ -96,6 +92,21 @@ class Planner:
             depths = finer
         grid = Grid(dimensions, np.array([self._exponent]), self._tiles, depths)
         return Plan(grid, float(self._losses @ 0.25**depths))
+
+
+def _spreading_losses(masses: Floats, others: Floats, k: int, dimensions: int, side: float) -> Floats:
+    """For k-median, of tiles that are one cell each.
+
+    The proof lets the tiles with the most variance lie nearest to the centres. Which those are depends on how
+    finely they are cut, and that on these losses, so the losses are averaged over several turns.
+    """
+    losses, variances = np.zeros(len(masses)), masses
+    for turn in range(1, PARAMS.turns + 1):
+        ranks = np.argsort(np.argsort(-variances)) / k
+        reach = np.maximum(ranks ** (1 / dimensions), 0.5) / 2
+        losses += (PARAMS.overestimate * masses * dimensions / 12 * side / reach - losses) / turn
+        variances = masses * (losses + others + 1e-300) ** (-2 / (dimensions + 2))
+    return losses
 
 
 def _tile_exponent(points: Floats, n_rows: int, typical: float) -> int:

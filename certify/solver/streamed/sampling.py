@@ -40,7 +40,8 @@ def sample_of(passes: Passes, dimensions: int, k: int, seed: int) -> Sample:
     work: Callable[[Partition], Sample] = partial(
         _of_partition, merge, 2 * size / passes.n_partitions, dimensions, seed
     )
-    return passes.reduce(work, merge)
+    sample: Sample = passes.reduce(work, merge)
+    return sample
 
 
 def _of_partition(

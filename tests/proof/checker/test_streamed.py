@@ -13,7 +13,12 @@ from certify.proof.checker.streamed.grid import Grid, merged_tallies
 from certify.proof.checker.streamed.moments import Features, moment_bound
 from certify.proof.checker.streamed.nearest import cost_of, nearest
 from certify.proof.checker.streamed.row_index import RowIndex, distinct_rows
-from certify.proof.checker.streamed.spreading import bound_for_points, relative_error, spreading_cost
+from certify.proof.checker.streamed.spreading import (
+    bound_for_points,
+    most_met,
+    relative_error,
+    spreading_cost,
+)
 from certify.solver.streamed.grid_bound import compiled_tally
 from certify.solver.streamed.moment_bound import margin_prices
 
@@ -110,6 +115,18 @@ def test_no_centres_make_the_corners_dearer_than_allowed(power, seed):
         assert bound_for_points(spread, allowed, cells, grid.side, power) <= own
         shares.append((spread - own) / allowed)
     assert max(shares) > (0.999 if power == 2 else 0.1)
+
+
+@pytest.mark.parametrize(("width", "dimensions"), [(1, 3), (2, 2), (5, 2), (16, 2), (7, 3), (9, 1)])
+def test_no_ball_meets_more_cubes_than_counted(width, dimensions):
+    lows = np.array(list(itertools.product(range(-10, 11), repeat=dimensions)))
+    places = np.random.default_rng(0).random((40, 1, dimensions))
+    distances = np.linalg.norm(np.clip(places, lows, lows + 1) - places, axis=2)
+    assert (
+        0.7 * most_met(width, dimensions)
+        <= (distances < width / 2).sum(axis=1).max()
+        <= most_met(width, dimensions)
+    )
 
 
 def test_a_spreading_cost_of_second_order_for_k_median():

@@ -3,14 +3,17 @@
 docs/evidence-grid.md has the argument.
 """
 
+import math
+from functools import cache
+
 import numpy as np
 
 from certify.proof.checker.problem import EPSILON, Floats, Ints
 from certify.proof.checker.streamed.grid import Cells
 from certify.proof.checker.streamed.row_index import distinct_rows
 
-_WIDTHS = (1, 2, 3, 4, *(5, 6, 7, 8) * 40)
-"""The diameters of ever larger balls, in blocks. After each 8, the blocks double in size."""
+_WIDTHS = (*range(1, 9), *[*range(9, 17)] * 40)
+"""The diameters of ever larger balls, in blocks. After each 16, the blocks double in size."""
 
 
 def relative_error(cells: Cells) -> float:
@@ -36,18 +39,42 @@ def spreading_cost(cells: Cells, k: int, power: int, error: float) -> float:
     # Blocks are the cubes of this side, except that a larger cell is one block.
     blocks, own = np.vstack([cells.lows, cells.sides]), np.arange(len(masses))
     for width in _WIDTHS:
-        reached = k * (width + 1) ** len(cells.lows)
+        if width in (1, 9):
+            sizes = np.unique(blocks[-1]).tolist()
+            by_size = [np.flatnonzero(blocks[-1] == size) for size in sizes]
+        reached = k * most_met(width, len(cells.lows))
         if reached < blocks.shape[1]:
             outer = costs_at(width * side / 2)
             steps = np.bincount(own, np.maximum(inner - outer, 0))
-            total, inner = total + float(np.partition(steps, -reached)[-reached:].sum()), outer
-        elif width <= 5:
+            # Balls meet fewer of the larger blocks, so each size is thinned out first.
+            met = [k * most_met(math.ceil(width * side / size), len(cells.lows)) for size in sizes]
+            steps = np.concatenate(
+                [_greatest(steps[each], most) for each, most in zip(by_size, met, strict=True)]
+            )
+            total, inner = total + float(_greatest(steps, reached).sum()), outer
+        elif width <= 9:
             break
-        if width == 8:
+        if width == 16:
             side *= 2
             blocks, parents = _doubled(blocks, side)
             own = parents[own]
     return (total + float(inner.sum())) * (1 + 4 * error) + 1024 * EPSILON * worst + 1e-290
+
+
+@cache
+def most_met(width: int, dimensions: int) -> int:
+    """The most unit cubes of a lattice that an open ball of this diameter meets.
+
+    Along an axis, the cubes lie at least 0, 0, 1, 2, 3, … half sides from any place.
+    """
+    along, by_square = np.bincount(np.square([0, *range(width)])), np.ones(1, np.int64)
+    for _ in range(dimensions):
+        by_square = np.convolve(by_square, along)
+    return int(by_square[: width * width].sum())
+
+
+def _greatest(values: Floats, count: int) -> Floats:
+    return values if count >= len(values) else np.partition(values, -count)[-count:]
 
 
 def _doubled(blocks: Floats, side: float) -> tuple[Floats, Ints]:
