@@ -23,6 +23,7 @@ from certify.proof.statement import checker_problem, saved_clustering
 from certify.proof.verdict import Verification
 from certify.readers import read_instance
 from certify.readers.names import ColumnName, Positions
+from certify.readers.partitioned import is_partitioned
 from certify.readers.reading import FIRST_EDITION
 from certify.results.certificate import Certificate, Grounds, Status
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
@@ -58,6 +59,7 @@ def verify(path: FilePath, data: Any, executor: Any = None) -> Verification:
             from certify.proof.partitioned.verification import verify_partitioned
 
             return verify_partitioned(header, arrays, data, executor)
+        require(not is_partitioned(data), "the proof was made in memory, so it needs the data in memory too")
         _check_arrays(header["costs"], arrays)
         instance = _with_old_meaning(_restated(header, arrays, data), header)
         return _judged(instance, checked_k(instance, header["k"]), header, arrays)
