@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from certify.cli.job import Job
+from certify.cli.scheduler import connected
 from certify.errors import InputError
 from certify.files import is_same_file
 from certify.proof.saving import save
@@ -22,8 +23,9 @@ def run_on_folder(job: Job, call: Callable[..., Any], **arguments: Any) -> Any:
         check_labels_folder(job.output, job.file)
         if job.save is not None and is_same_file(job.save, job.output):
             raise InputError(f"{job.output} is named for two outputs; give each a file of its own")
-    with replace(job, output=None).running() as search:
-        certificate = call(job.file, **arguments, **search, **job.problem)
+    with connected(job.scheduler) as executor:  # The outputs need the workers too.
+        with replace(job, output=None, scheduler=None).running() as search:
+            certificate = call(job.file, **arguments, **search | {"executor": executor}, **job.problem)
         click.echo(
             json.dumps(certificate.as_record(), allow_nan=False) if job.as_json else certificate.summary()
         )

@@ -15,7 +15,7 @@ from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify.solver.discrete.feasibility import check_room, no_assignment, serving_everyone
 from certify.solver.discrete.loaded import solve_loaded
 from certify.solver.postsolve import audit_target, postsolve
-from certify.solver.presolve import Presolved, suits_grid, unmerged
+from certify.solver.presolve import Presolved, unmerged
 from certify.solver.snapping import snap_continuous_centres
 from certify.solver.spherical import solve_spherical
 from certify.solver.starts import chosen_start
@@ -50,7 +50,7 @@ def solve_presolved(
     gridded: Bracket[Any] = Bracket(
         gap, deadline, progress, False, None if given is None else partial(aim, given.cost, gap, False)
     )
-    if suits_grid(instance) and not isinstance(start, str):
+    if presolved.suits_grid and not isinstance(start, str):
         deadline.has_cut_work = False
         goes_on = solve_on_grid(instance, k, gridded, seed, start)
         if gridded.solution:

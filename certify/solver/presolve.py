@@ -58,6 +58,8 @@ class Presolved:
     """For each merged candidate, the first of the user's that it stands for."""
     wide_rows: Rows | None = None
     """The merged points in the user's order and precision, if matrix products are to cluster them."""
+    suits_grid = False
+    """Whether to try a grid on the instance first. It is no field, so a copy with other candidates loses it."""
 
     @cached_property
     def costs(self) -> Costs:
@@ -107,9 +109,6 @@ class Presolved:
 class _Deferred(Presolved):
     """Does the work when a field is first read, which is never if a grid settles the problem."""
 
-    def __init__(self, instance: Instance) -> None:
-        vars(self)["instance"] = instance
-
     def __getattr__(self, name: str) -> Any:
         if name == "instance" or name not in Presolved.__annotations__:
             raise AttributeError(name)
@@ -117,14 +116,18 @@ class _Deferred(Presolved):
         return vars(self)[name]
 
 
-def suits_grid(instance: Instance) -> bool:
+def _suits_grid(instance: Instance) -> bool:
     is_plain = instance.candidates is None and not len(instance.fixed) and not instance.conditions
     is_low = instance.metric is Metric.EUCLIDEAN and (instance.dimensions or np.inf) <= GRID_DIMENSIONS
     return is_plain and is_low and instance.n_clients >= GRID_ROWS
 
 
 def presolve(instance: Instance) -> Presolved:
-    return _Deferred(instance) if suits_grid(instance) else _presolved(instance)
+    if not _suits_grid(instance):
+        return _presolved(instance)
+    deferred = object.__new__(_Deferred)
+    vars(deferred).update(instance=instance, suits_grid=True)
+    return deferred
 
 
 def unmerged(instance: Instance) -> Presolved:

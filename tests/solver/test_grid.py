@@ -1,5 +1,8 @@
 """The grid bound on data in memory. The rows from which it is used are lowered, to keep this quick."""
 
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,6 +62,13 @@ def test_the_points_themselves_take_over_where_a_grid_is_too_coarse(monkeypatch)
     assert (found.grounds.evidence.kind, found.status) == ("boxes", "within_gap")
     assert [each.lower_bound for each in seen] == sorted(each.lower_bound for each in seen)
     assert 0 < next(filter(None, (each.lower_bound for each in found.history))) < found.lower_bound
+
+
+def test_a_changed_copy_of_the_presolved_problem_gets_no_grid():
+    presolved = presolve.presolve(read_instance(POINTS))
+    copy = replace(presolved, weights=2 * presolved.weights)
+    assert (presolved.suits_grid, copy.suits_grid) == (True, False)
+    assert np.array_equal(pickle.loads(pickle.dumps(presolved)).client_groups, copy.client_groups)
 
 
 def test_forged_grids_are_refused(tmp_path):

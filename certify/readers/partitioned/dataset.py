@@ -29,7 +29,7 @@ class Chunks(NamedTuple):
 
 
 def chunks_of(collection: Any) -> Chunks:
-    parts = np.ravel(collection.to_delayed()) if hasattr(collection, "chunks") else collection.to_delayed()
+    parts = collection.to_delayed() if hasattr(collection, "divisions") else collection.to_delayed().ravel()
     return Chunks(dict(parts[0].dask), [part.key for part in parts])
 
 

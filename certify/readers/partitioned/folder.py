@@ -56,6 +56,8 @@ class RowGroups:
 def row_groups(path: FilePath) -> list[RowGroups]:
     """Of a file or a folder. Files are in the order of their names, in which numbers count by their value."""
     root = Path(path)
+    if root.is_file() and root.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path} isn't a Parquet file, or a folder of them")
     named = {file.relative_to(root).as_posix(): file for file in parquet_files(root)} or {root.name: root}
     if (root / "_metadata").is_file():
         with _opened(str(root / "_metadata"), "_metadata") as index:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from certify.errors import InputError, shown
+from certify.files import FilePath
 from certify.problem.instance import Centers, Objective, Source
 from certify.problem.options import check_keywords, choice
 from certify.problem.partitioned import PartitionedInstance
@@ -75,43 +76,36 @@ def _opened(data: Any, executor: Any) -> tuple["Dataset", Source, Any]:
         raise InputError("partitioned data needs Dask and pyarrow: pip install 'certify-clustering[dask]'")
     from certify.readers.partitioned.dataset import Chunks, Dataset, chunks_of
 
-    source, lengths = Source("data"), None
     if isinstance(data, str | os.PathLike):
-        parts = row_groups(data)
-        keys = [(f"certify-file-{os.urandom(16).hex()}", at) for at in range(len(parts))]
-        chunks, names, lengths = (
-            Chunks(dict(zip(keys, parts, strict=True)), keys),
-            [p.name for p in parts],
-            list(map(len, parts)),
+        parts, token = row_groups(data), os.urandom(16).hex()
+        graph = {(f"certify-file-{token}", at): part for at, part in enumerate(parts)}
+        dataset = Dataset(
+            Chunks(graph, list(graph)), [part.name for part in parts], executor, list(map(len, parts))
         )
-        others = (
-            sorted(path.name for path in files_in(data) if path.suffix.lower() not in SUFFIXES)
-            if os.path.isdir(data)
-            else []
-        )
-        notes = (
-            [f"Left out {counted(len(others), 'file')} not named as Parquet, such as {others[0]}."]
-            if others
-            else []
-        )
-        source = Source(
-            os.fspath(data),
-            notes=tuple(notes),
-            files=(os.path.abspath(data), *dict.fromkeys(p.path for p in parts)),
-        )
+        source = _folder_source(data, parts)
     else:
-        data = _as_rows(data)
-        chunks = chunks_of(data)
-        names = [f"partition {at}" for at in range(len(chunks.keys))]
-        if hasattr(data, "chunks") and not np.isnan(data.shape[0]):
-            lengths = list(data.chunks[0])
-    dataset = Dataset(chunks, names, executor, lengths)
-    if hasattr(data, "chunks") and data.size != 0:
-        return dataset, source, np.zeros((1, data.shape[1]))
-    for number in range(len(names)):
-        if (lengths is None or lengths[number]) and len(head := dataset.peek(_head, [number])[0]):
+        source, chunks = Source("data"), chunks_of(data := _as_rows(data))
+        dataset = Dataset(chunks, [f"partition {at}" for at in range(len(chunks.keys))], executor, None)
+        if not hasattr(data, "divisions") and data.shape[1]:
+            dataset.known_lengths = None if np.isnan(data.shape[0]) else list(data.chunks[0])
+            return dataset, source, np.zeros((1, data.shape[1]))
+    for number, length in enumerate(dataset.known_lengths or [1] * dataset.n_partitions):
+        if length and len(head := dataset.peek(_head, [number])[0]):
             return dataset, source, head
     raise InputError(f"{source.name} is empty")
+
+
+def _folder_source(path: FilePath, parts: list[RowGroups]) -> Source:
+    source = Source(
+        os.fspath(path), files=(os.path.abspath(path), *dict.fromkeys(part.path for part in parts))
+    )
+    if os.path.isdir(path) and (
+        others := [file.name for file in files_in(path) if file.suffix.lower() not in SUFFIXES]
+    ):
+        return source.noting(
+            f"Left out {counted(len(others), 'file')} not named as Parquet, such as {min(others)}."
+        )
+    return source
 
 
 def _as_rows(data: Any) -> Any:
@@ -128,7 +122,7 @@ def _as_rows(data: Any) -> Any:
         data = from_array(np.asarray(data), name=False)
     if hasattr(data, "divisions"):
         return data.to_frame() if data.ndim == 1 else data
-    if not hasattr(data, "chunks") or data.ndim not in (1, 2) or np.isnan(data.shape[1:]).any():
+    if not hasattr(data, "numblocks") or data.ndim not in (1, 2) or np.isnan(data.shape[1:]).any():
         shape = getattr(data, "shape", type(data).__name__)
         raise InputError(f"data must have one row for each point and known columns, but it is {shown(shape)}")
     return data[:, None] if data.ndim == 1 else data.rechunk({1: -1})

@@ -10,8 +10,9 @@ from certify.proof.checker.problem import EPSILON, Floats, Ints
 
 ROWS_PER_SUM = 2**13
 """Costs are added in floats only so many at a time."""
-_FEW_COLUMNS = 4  # Up to here, differences are as quick as a matrix product.
-_PAIRS_AT_ONCE = 2**18
+_FEW_COLUMNS = 8  # numpy is slow along so short an axis.
+_PAIRS_AT_ONCE = 2**16
+_LEAST_ROWS = 2**8
 
 
 class Cost(NamedTuple):
@@ -52,36 +53,28 @@ def summed_cost(
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
-    """The first of the centres that are nearest, up to the rounding of a sum of squared differences."""
-    method = _by_differences if points.shape[1] <= _FEW_COLUMNS else _by_products
-    size = ROWS_PER_SUM * 2 if method is _by_differences else 1 + _PAIRS_AT_ONCE // len(centres)
-    labels = np.empty(len(points), np.int64)
+    """The first of the centres that are nearest, up to the rounding of a sum of squared differences.
+
+    A matrix product rules centres out. Where it leaves more than one, differences decide.
+    """
+    origin, (k, dimensions) = np.median(centres, axis=0), centres.shape
+    sites, error = centres - origin, 4 * (dimensions + 8) * EPSILON
+    heights, counters = np.einsum("ij,ij->i", sites, sites), np.array([np.arange(k), np.ones(k)])
+    labels, size = np.empty(len(points), np.int64), max(_PAIRS_AT_ONCE // k, _LEAST_ROWS)
     for head in range(0, len(points), size):
-        labels[head : head + size] = method(points[head : head + size], centres)
+        part = points[head : head + size]
+        offsets = np.subtract(part.T, origin[:, None], order="C" if dimensions <= _FEW_COLUMNS else "F")
+        scores = (-2 * sites) @ offsets
+        scores += (heights * (1 - error))[:, None]
+        # Rounding grows with the squares of the point and of the best centre, which these two numbers bound.
+        least = scores.min(axis=0)
+        least += 16 * error * (np.abs(least) + np.einsum("ij,ij->j", offsets, offsets)) + 1e-300
+        labels[head : head + size], counts = counters @ np.less_equal(scores, least, out=scores)
+        if len(doubtful := np.flatnonzero(counts != 1)):
+            labels[head + doubtful] = _by_differences(part[doubtful], centres)
     return labels
 
 
 def _by_differences(points: Floats, centres: Floats) -> Ints:
-    columns = np.ascontiguousarray(points.T)
-    labels, least = np.zeros(len(points), np.int32), np.full(len(points), np.inf)
-    offsets, squares = np.empty_like(columns), np.empty(len(points))
-    for label, centre in enumerate(centres):
-        np.subtract(columns, centre[:, None], out=offsets)
-        np.einsum("ij,ij->j", offsets, offsets, out=squares)
-        np.maximum(labels, (squares < least) * np.int32(label), out=labels)
-        np.minimum(least, squares, out=least)
-    return labels.astype(np.int64)
-
-
-def _by_products(points: Floats, centres: Floats) -> Ints:
-    """A matrix product rules centres out. Where it leaves more than one, differences decide."""
-    origin = np.median(centres, axis=0)
-    offsets, sites = points - origin, centres - origin
-    error, heights = 4 * (points.shape[1] + 8) * EPSILON, np.einsum("ij,ij->i", sites, sites)
-    scores = (-2 * sites) @ offsets.T + (heights * (1 - error))[:, None]
-    labels: Ints = scores.argmin(axis=0)
-    slack = 2 * error * (heights[labels] + np.einsum("ij,ij->i", offsets, offsets)) + 1e-300
-    doubtful = np.flatnonzero((scores <= scores.min(axis=0) + slack).sum(axis=0) > 1)
-    if len(doubtful):
-        labels[doubtful] = _by_differences(points[doubtful], centres)
-    return labels
+    squares = [np.square(points - centre).sum(axis=1) for centre in centres]
+    return np.asarray(np.argmin(squares, axis=0))

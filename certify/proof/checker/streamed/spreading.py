@@ -45,7 +45,7 @@ def spreading_cost(cells: Cells, k: int, power: int, error: float) -> float:
         reached = k * most_met(width, len(cells.lows))
         if reached < blocks.shape[1]:
             outer = costs_at(width * side / 2)
-            steps = np.bincount(own, np.maximum(inner - outer, 0))
+            steps = np.asarray(np.bincount(own, np.maximum(inner - outer, 0)), np.float64)
             # Balls meet fewer of the larger blocks, so each size is thinned out first.
             met = [k * most_met(math.ceil(width * side / size), len(cells.lows)) for size in sizes]
             steps = np.concatenate(
