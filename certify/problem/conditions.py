@@ -50,10 +50,6 @@ def checked_conditions(instance: Instance, keywords: Mapping[str, Any]) -> dict[
             del stated[name]
     if instance.objective is Objective.COVERAGE and "max_distance" not in stated:
         raise InputError("the objective 'coverage' needs max_distance, within which a centre covers a client")
-    if stated and instance.centers is Centers.ANYWHERE:
-        raise InputError(
-            f"{next(iter(stated))} needs centres among the candidates: pass centers='data' (--centers data)"
-        )
     _check_loads(instance, stated)
     return stated
 
@@ -71,11 +67,12 @@ def _check_loads(instance: Instance, stated: Mapping[str, Any]) -> None:
         raise InputError(
             f"size_min is {stated['size_min']:,}, which is above size_max, {stated['size_max']:,}"
         )
-    if len(instance.dropped_candidates):
+    is_free = instance.centers is Centers.ANYWHERE
+    if len(instance.dropped_candidates) and not is_free:
         raise InputError(
             f"{names[0]} can't be used where missing='drop' drops candidates; remove those rows first"
         )
-    if (pairs := instance.n_clients * instance.n_candidates) > MOST_LOADED_PAIRS:
+    if (pairs := instance.n_clients * instance.n_candidates) > MOST_LOADED_PAIRS and not is_free:
         raise InputError(
             f"{names[0]} allows at most {MOST_LOADED_PAIRS:,} pairs of a client and a candidate, not {pairs:,}; "
             "list fewer candidates"

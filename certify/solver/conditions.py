@@ -13,8 +13,8 @@ from certify.proof.statement import checker_problem
 from certify_lp.costs.base import Costs
 from certify_lp.costs.coverage import CoverageCosts
 from certify_lp.costs.priced import PricedCosts
-from certify_lp.problem import Loads, Terms, dearest
-from certify_lp.runtime.arrays import Floats, Ints, Mask
+from certify_lp.problem import Loads, Terms
+from certify_lp.runtime.arrays import Floats, Ints, Mask, dearest
 
 
 def limit_of(instance: Instance) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 from certify.problem.instance import Centers
 from certify.results.certificate import Certificate, Status
 from certify.results.clustering import Clustering
-from certify.solver.continuous.driver import solve_continuous
+from certify.solver.counted import counted
 from certify.solver.discrete.driver import bound_discrete, search_discrete
 from certify.solver.discrete.feasibility import check_room, no_assignment, serving_everyone
 from certify.solver.discrete.loaded import solve_loaded
+from certify.solver.euclidean import solve_free
 from certify.solver.postsolve import audit_target, postsolve
 from certify.solver.presolve import Presolved
 from certify.solver.snapping import snap_continuous_centres
@@ -50,11 +51,11 @@ def solve_presolved(
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
         if presolved.instance.is_spherical:
-            solve_spherical(presolved.point_set(), k, bracket, seed, first, executor)
+            solve_spherical(counted(presolved, k), k, bracket, seed, first, executor)
         elif presolved.wide_rows is not None:
             solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
         elif is_free:
-            solve_continuous(presolved.point_set(), k, bracket, seed, first, executor)
+            solve_free(counted(presolved, k), k, bracket, seed, first, executor)
         else:
             _among_candidates(presolved, k, bracket, seed, first, executor)
 

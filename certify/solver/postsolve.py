@@ -19,8 +19,8 @@ from certify.solver.presolve import Presolved, has_wide_rows, unit_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
 from certify_lp.evidence import Evidence
+from certify_lp.geometry.counted_set import Assignment
 from certify_lp.geometry.wide_set import WideSet
-from certify_lp.problem import Solution
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 
@@ -133,19 +133,22 @@ def with_clustering(
 def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | None:
     if solution is None:
         return None
-    if has_loads(presolved.instance):
-        return _as_assigned(presolved, solution)
+    if isinstance(solution, Assignment):
+        return _as_assigned(presolved, solution.centres[np.arange(k) % len(solution.centres)], solution.labels)
     if presolved.instance.centers is Centers.DATA:
+        if has_loads(presolved.instance):
+            centres = presolved.candidate_rows[solution.centres]
+            ranks = np.append(np.argsort(np.argsort(centres)), -1)
+            return _as_assigned(presolved, np.sort(centres), ranks[solution.nearest.position])
         return clustering_at(presolved.instance, presolved.user_centres(solution.centres, k))
     centres = solution[np.arange(k) % len(solution)]  # k may exceed the points
     return _without_empty_clusters(clustering_at(presolved.instance, centres))
 
 
-def _as_assigned(presolved: Presolved, solution: Solution) -> Clustering:
+def _as_assigned(presolved: Presolved, centres: Ints | Floats, merged_labels: Ints) -> Clustering:
     """With the solution's own assignment. Rows of weight 0 take no room, and go to their nearest centre."""
-    centres, groups = presolved.candidate_rows[solution.centres], presolved.client_groups
-    ranks, centres = np.append(np.argsort(np.argsort(centres)), -1), np.sort(centres)
-    labels = ranks[solution.nearest.position][groups]
+    groups = presolved.client_groups
+    labels = merged_labels[groups]
     if groups.min() < 0:
         labels = np.where(groups < 0, nearest_labels(presolved.instance, centres), labels)
     return clustering_at(presolved.instance, centres, labels)

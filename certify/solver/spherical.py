@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from certify.proof.checker.spherical import spherical_bound
 from certify.solver.continuous.lloyd import descend
-from certify.solver.euclidean import solve_kmeans
+from certify.solver.euclidean import centres_in, solve_kmeans
 from certify_lp.bracket import Bracket
 from certify_lp.geometry.point_set import PointSet
-from certify_lp.runtime.arrays import Floats
 
 _CAUTION = 4  # Wider margins than the checker's, whose unit rows may differ in their last digits.
 _WORTH_A_DESCENT = 1e-3  # A smaller gain in the Euclidean cost waits for the last descent.
@@ -21,7 +20,7 @@ _LAST_SHARE = 0.03  # Of the time, for the last descent.
 def solve_spherical(
     sphere: PointSet,
     k: int,
-    bracket: Bracket[Floats],
+    bracket: Bracket[Any],
     seed: int,
     start: NDArray[Any] | None,
     executor: Executor | None,
@@ -29,11 +28,11 @@ def solve_spherical(
     """`sphere` has half of the weights, as 1 − cos is half a squared chord."""
     weights, descended = 2 * sphere.weights, [float("inf")]
 
-    def settle(centres: Floats, tolerance: float) -> None:
-        fit = descend(sphere, centres, bracket.deadline, tolerance)
-        bracket.offer_upper(sphere.rounded_up(fit), fit.centres)
+    def settle(solution: Any, tolerance: float) -> None:
+        fit = descend(sphere, centres_in(solution), bracket.deadline, tolerance)
+        bracket.offer_upper(sphere.rounded_up(fit), fit.solution)
 
-    def follow(cost: float, centres: Floats) -> None:
+    def follow(cost: float, centres: Any) -> None:
         if cost < descended[0] * (1 - _WORTH_A_DESCENT):
             settle(centres, _ROUGH if descended[0] < float("inf") else _WORTH_A_DESCENT)
             descended[0] = cost
@@ -43,10 +42,10 @@ def solve_spherical(
 
     if start is not None:
         start = sphere.allowed(start)
-        if len(start) <= k:
+        if len(start) == k or (len(start) < k and not sphere.counts.sizes):
             settle(start, _ROUGH)
     inner = bracket.relaxation(bracket.gap / 2, bracket.deadline.share(1 - _LAST_SHARE), lift, follow)
-    solve_kmeans(sphere.points, weights, k, inner, seed, start, executor)
+    solve_kmeans(sphere.points, weights, k, inner, seed, start, executor, sphere.counts)
     for centres in (inner.solution, bracket.solution):
         if centres is not None and not bracket.done:
             settle(centres, _FINE)

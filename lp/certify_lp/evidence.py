@@ -94,6 +94,14 @@ class BoxEvidence(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
+class TolledBoxEvidence(BoxEvidence):
+    """With a toll for each leaf, which prices the sizes."""
+
+    kind: ClassVar[str] = "tolls"
+    tolls: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class MedianEvidence(Evidence):
     kind: ClassVar[str] = "medians"
     centres: Floats

@@ -1,13 +1,13 @@
 """The discrete location problem that every search and bound among candidates works on."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certify_lp.costs.base import Costs, Nearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 CLOSED, FREE, OPEN = -1, 0, 1
 States = NDArray[np.int8]
@@ -21,13 +21,6 @@ class Solution(NamedTuple):
     nearest: Nearest
     cost: float
     """Rounded up."""
-
-
-def dearest(values: NDArray[Any], count: int) -> Ints:
-    """The positions of the `count` greatest values."""
-    if not 0 < count < len(values):
-        return np.arange(min(count, len(values)))
-    return np.argpartition(-values, count - 1)[:count]
 
 
 class Terms(NamedTuple):

@@ -30,18 +30,19 @@ class Kind(NamedTuple):
     """The features that its argument covers. A problem with any other is refused."""
 
 
-_ANY_CENTRES = {"free centres", "candidates", "fixed centres"}  # Restricting centres only raises the optimum.
-_EUCLIDEAN = {"Euclidean distances", *_ANY_CENTRES}
+_ANY_CENTRES = {"free centres", "candidates", "fixed centres"}  # Restricting centres only raises the optimum,
+_EUCLIDEAN = {"Euclidean distances", *_ANY_CENTRES, "size_min", "size_max"}  # and so do sizes.
 _ANY_COSTS = {"k-median", "k-means", "Euclidean distances", "other distances"}
 KINDS = {
-    "boxes": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "boxes": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means", "outliers"}),
     "knapsacks": Kind(knapsacks.lower_bound, _ANY_COSTS | NAMES | LOADS | {"candidates", "fixed centres"}),
-    "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means"}),
+    "medoids": Kind(medoids.lower_bound, _EUCLIDEAN | {"k-median", "k-means", "outliers"}),
     "margins": Kind(margins.lower_bound, _EUCLIDEAN | {"k-means"}),
     "medians": Kind(medians.lower_bound, _EUCLIDEAN | {"k-median"}),
     "neighbours": Kind(neighbours.lower_bound, _EUCLIDEAN | {"k-means"}),
-    "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means"}),
+    "semidefinite": Kind(semidefinite.lower_bound, _EUCLIDEAN | {"k-means", "outliers"}),
     "spectral": Kind(spectral.lower_bound, _EUCLIDEAN | {"k-means"}),
+    "tolls": Kind(boxes.lower_bound, _EUCLIDEAN | {"k-median", "k-means", "outliers"}),
     "tree": Kind(tree.lower_bound, _ANY_COSTS | NAMES | {"candidates", "fixed centres", "surcharges"}),
     "zero": Kind(lambda problem, k: 0.0, _ANY_COSTS | _ANY_CENTRES | NAMES | LOADS | {"surcharges"}),
 }

@@ -37,7 +37,7 @@ def _cost(problem: Problem, k: int, labels: NDArray[Any], centres: NDArray[Any],
     if problem.conditions:
         served, extras = _under_conditions(problem, k, labels, centres, side)
         if not len(served):
-            require(set(problem.fixed.tolist()) <= set(centres.tolist()), "a fixed centre is not open")
+            require(np.isin(problem.fixed, centres).all(), "a fixed centre is not open")
             return directed_sum(extras, side)
     chosen = checked_indices(labels[served], "labels", len(centres))
     if problem.free and problem.points is not None and problem.sites is not None:
@@ -66,8 +66,11 @@ def _under_conditions(
     problem: Problem, k: int, labels: Ints, centres: NDArray[Any], side: int
 ) -> tuple[Ints, Floats]:
     """The clients that are served, and the penalties and opening costs."""
-    require(not problem.free, "side conditions need centres among the candidates")
-    indices, is_client = checked_indices(centres, "centres", problem.n_candidates), problem.weights > 0
+    is_client = problem.weights > 0
+    if problem.free:
+        require(problem.conditions.keys() <= conditions.COUNTS, "a side condition needs centres among the candidates")
+        centres = np.arange(len(centres))
+    indices = checked_indices(centres, "centres", problem.n_candidates)
     served, opened = np.flatnonzero(is_client & (labels != -1)), np.unique(indices)
     if problem.conditions.keys() & conditions.LOADS:
         chosen = indices[checked_indices(labels[served], "labels", len(indices))]

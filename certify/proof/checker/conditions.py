@@ -10,6 +10,8 @@ from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, requir
 
 NAMES = {"max_distance", "penalty", "outliers", "opening_costs", "coverage"}
 LOADS = {"capacities", "demands", "size_min", "size_max"}
+COUNTS = {"outliers", "size_min", "size_max"}
+"""Those that free centres allow."""
 LOAD_TOLERANCE = 1e-12
 """A load may exceed its capacity by this part, as 0.1 + 0.2 does 0.3."""
 _COUNTED_WITHIN = 1e-12
@@ -68,11 +70,12 @@ def check_loads(problem: Problem, k: int, centres: Ints, clients: Ints, chosen: 
     order = np.argsort(chosen, kind="stable")
     groups = np.split(demands[clients[order]], np.searchsorted(chosen[order], centres[1:]))
     noun = "its capacity" if "capacities" in problem.conditions else "size_max"
+    kind = "cluster" if problem.free else "candidate"
     for centre, group in zip(centres.tolist(), groups, strict=False):
         load = math.fsum(group.tolist())
         is_within = load <= capacities[centre] * (1 + LOAD_TOLERANCE)
-        require(is_within, f"candidate {centre} serves {load:.12g}, which is more than {noun}")
-        require(load >= least, f"candidate {centre} serves {load:.12g}, which is less than size_min")
+        require(is_within, f"{kind} {centre} serves {load:.12g}, which is more than {noun}")
+        require(load >= least, f"{kind} {centre} serves {load:.12g}, which is less than size_min")
 
 
 def opens_exactly_k(problem: Problem) -> bool:
@@ -100,3 +103,10 @@ def tolerant_limit(problem: Problem, side: int) -> float:
     if side < 0:
         return limit * (1 + _COUNTED_WITHIN)
     return limit * (1 + _ACCEPTED_WITHIN) + (1e-30 if problem.metric == "cosine" else 1e-130)
+
+
+def without_outliers(problem: Problem, multipliers: Floats) -> float:
+    """The sum of the multipliers, less the greatest positive ones that outliers don't pay. Rounded down."""
+    ranked, count = np.sort(multipliers)[::-1], problem.conditions.get("outliers", 0)
+    total = math.fsum(np.append(np.minimum(ranked[:count], 0), ranked[count:]).tolist())
+    return total - 4 * EPSILON * abs(total)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -42,12 +42,16 @@ PARAMS = ContinuousParams()
 def solve_continuous(
     cloud: PointSet,
     k: int,
-    bracket: Bracket[Floats],
+    bracket: Bracket[Any],
     seed: int,
     start: NDArray[Any] | None = None,
     executor: Executor | None = None,
+    without_sizes: Callable[[IteratedSearch], None] | None = None,
 ) -> None:
-    """Leave in the bracket up to k centres, and a lower bound with its evidence."""
+    """Leave in the bracket up to k centres, and a lower bound with its evidence.
+
+    Only boxes know of sizes. In place of all other bounds, `without_sizes` offers those of the problem without them.
+    """
     if k >= len(cloud.points):
         bracket.offer_upper(0.0, cloud.points)
         return
@@ -55,9 +59,9 @@ def solve_continuous(
     with logged("first clustering", bracket):
         search.begin(_projected_start(search) if start is None else start)
     _offer_closed_forms(search)
-    if k == 1 or bracket.done or min(search.best.cost, cloud.weights.max()) < PARAMS.underflow:
+    if not search.has_choice or bracket.done or min(search.best.cost, cloud.weights.max()) < PARAMS.underflow:
         return
-    for applies, run in _Methods(search, executor).in_order():
+    for applies, run in _Methods(search, executor).in_order(without_sizes):
         if not bracket.done and applies():
             run()
 
@@ -67,7 +71,7 @@ class _Methods:
         self._search, self._bracket, self._executor = search, search.bracket, executor
         self._shape = shape_of(search.cloud, search.best)
 
-    def in_order(self) -> list[tuple[Callable[[], bool], Callable[[], None]]]:
+    def in_order(self, without_sizes: Callable[[IteratedSearch], None] | None) -> list[tuple[Callable[[], bool], Callable[[], None]]]:
         search, dimensions, n = self._search, self._shape.dimensions, len(self._search.cloud.points)
         is_low, is_squared = dimensions <= PARAMS.few_dimensions, search.cloud.power == 2
         is_unsplit = n <= LARGEST_UNSPLIT and dimensions > PARAMS.cheap_dimensions
@@ -77,12 +81,17 @@ class _Methods:
         def is_wider(gap: float) -> bool:
             return not is_low or relative_gap(self._bracket.lower, self._bracket.upper) > gap
 
+        def needs_other_bounds() -> bool:
+            if is_squared:
+                return (is_unsplit and not without_sizes) or is_wider(PARAMS.semidefinite_gap)
+            return is_wider(PARAMS.median_gap)
+
+        other_bounds = self._semidefinite if is_squared else self._median_bounds
         return [
             (lambda: True, self._search_first),
             (lambda: is_low, self._generate_columns_first),
             (lambda: dimensions > PARAMS.easy_dimensions and has_small_clusters, self._follow_the_lp),
-            (lambda: is_squared and (is_unsplit or is_wider(PARAMS.semidefinite_gap)), self._semidefinite),
-            (lambda: not is_squared and is_wider(PARAMS.median_gap), self._median_bounds),
+            (needs_other_bounds, partial(without_sizes, search) if without_sizes else other_bounds),
             (
                 lambda: dimensions <= PARAMS.most_dimensions and not self._columns.stop,
                 self._generate_columns_last,
@@ -127,9 +136,8 @@ class _Methods:
 
     def _semidefinite(self) -> None:
         search, cloud = self._search, self._search.cloud
-        offer_semidefinite(
-            cloud.points, cloud.weights, search.k, search.best.labels, self._bracket, self._executor
-        )
+        labels, outliers = (search.best.assignment or search.best).labels, cloud.counts.outliers
+        offer_semidefinite(cloud.points, cloud.weights, search.k, labels, self._bracket, self._executor, outliers)
 
     def _median_bounds(self) -> None:
         offer_projection(self._search, self._shape.principal)
@@ -139,7 +147,7 @@ class _Methods:
 def _projected_start(search: IteratedSearch) -> Floats | None:
     """Noise in many dimensions misleads k-means++, and the leading directions have little of it."""
     cloud, k, (n, dimensions) = search.cloud, search.k, search.cloud.points.shape
-    if cloud.power == 2 and k > 1 and dimensions >= max(32, 3 * k) and 200 <= n <= 20_000:
+    if cloud.power == 2 and k > 1 and not cloud.counts.outliers and dimensions >= max(32, 3 * k) and 200 <= n <= 20_000:
         return project_and_cluster(cloud.points, cloud.weights, k, search.seed, search.deadline)
     return None
 
@@ -147,7 +155,7 @@ def _projected_start(search: IteratedSearch) -> Floats | None:
 def _offer_closed_forms(search: IteratedSearch) -> None:
     cloud = search.cloud
     is_wanted = search.k == 1 or cloud.points.shape[1] > PARAMS.cheap_dimensions
-    if is_wanted and has_time_for_closed_forms(cloud.points, search.deadline):
+    if is_wanted and not cloud.counts.outliers and has_time_for_closed_forms(cloud.points, search.deadline):
         with logged("closed-form bounds", search.bracket):
             if cloud.power == 2:
                 offer_closed_forms(cloud.points, cloud.weights, search.k, search.best.labels, search.bracket)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from certify.solver.continuous.multilevel import Level
 from certify_lp.column_generation.boxes import Cover, cover
 from certify_lp.column_generation.master import RestrictedMaster
-from certify_lp.evidence import BoxEvidence
 from certify_lp.runtime.deadline import Deadline
 
 
@@ -101,7 +100,7 @@ class ExactPricing:
         if level is self._whole:
             level.search.bracket.offer_lower(
                 level.frame.original_bound(found.bound) * (1 - 1e-14) if len(view.axes) else found.bound,
-                lambda: BoxEvidence(found.multipliers, found.splits(), *view),
+                lambda: found.evidence(*view),
                 "multipliers and boxes",
             )
         return found

@@ -10,6 +10,7 @@ from certify.solver.continuous import moves
 from certify.solver.continuous.lloyd import descend, polish
 from certify_lp.bracket import Bracket
 from certify_lp.geometry.coreset import coreset_of
+from certify_lp.geometry.counted_set import CELL, CountedSet
 from certify_lp.geometry.point_set import Fit, PointSet
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline, OutOfTime
@@ -58,6 +59,11 @@ class IteratedSearch:
         self._breadth = max(1, k // PARAMS.breadth)
         self._leaders: list[tuple[float, Floats]] = []
 
+    @property
+    def has_choice(self) -> bool:
+        """Whether there can be several local optima."""
+        return self.k > 1 or self.cloud.counts.outliers > 0
+
     def begin(self, start: NDArray[Any] | None = None) -> None:
         """Find first centres, whatever the deadline. `start` may have any number of rows."""
         if start is not None:
@@ -85,7 +91,7 @@ class IteratedSearch:
         failures, initial, deadline = 0, self.best.cost, deadline or self.deadline
         if self.coarser and self.quantization_error < PARAMS.faithful:
             return self.coarser.improve(patience, deadline) and self.try_start(self.coarser.best.centres)
-        while failures < patience and self.k > 1 and not (self.bracket.closed or deadline.expired):
+        while failures < patience and self.has_choice and not (self.bracket.closed or deadline.expired):
             before = self.best.cost
             if self.cloud.work(self.k) < PARAMS.threaded_work:
                 fits = [self._trial((self.trials, self.random))]
@@ -129,7 +135,7 @@ class IteratedSearch:
         is_best = not self._leaders or fit.cost < self.best.cost * (1 - 1e-13)
         if is_best:
             self.best = fit
-            self.bracket.offer_upper(self.cloud.rounded_up(fit), fit.centres)
+            self.bracket.offer_upper(self.cloud.rounded_up(fit), fit.solution)
         others = [leader for leader in self._leaders if abs(fit.cost - leader[0]) > 1e-4 * fit.cost]
         if is_best or len(others) == len(self._leaders):
             self._leaders = sorted([(fit.cost, fit.centres), *others], key=lambda leader: leader[0])
@@ -138,13 +144,17 @@ class IteratedSearch:
 
     def _begin_on_coreset(self) -> None:
         """Search a coreset of many points, and descend from the best few of its clusterings."""
-        cloud, size = self.cloud, len(self.cloud.points) // PARAMS.points_per_cell
-        if size < max(PARAMS.least_cells, PARAMS.cells_per_centre * self.k) or self.k == 1:
+        cloud, coarse = self.cloud, self.cloud
+        size = len(cloud.points) // (CELL if isinstance(cloud, CountedSet) else PARAMS.points_per_cell)
+        if size < max(PARAMS.least_cells, PARAMS.cells_per_centre * self.k) or not self.has_choice:
             return
-        coreset = coreset_of(cloud.points, cloud.weights, size, self.deadline)
+        if isinstance(cloud, CountedSet):
+            coreset, coarse = cloud.coreset()
+        else:
+            coreset = coreset_of(cloud.points, cloud.weights, size, self.deadline)
+            coarse = PointSet(coreset.points, coreset.weights, cloud.power)
         if len(coreset.points) <= self.k:
             return
-        coarse = PointSet(coreset.points, coreset.weights, cloud.power)
         search = IteratedSearch(
             coarse, self.k, Bracket(0, self.deadline.share(PARAMS.coreset_share)), self.seed
         )

@@ -3,6 +3,8 @@
 import numpy as np
 
 from certify.solver.continuous import lloyd_kernels as kernels
+from certify.solver.continuous.counted_descent import descend_counted
+from certify_lp.geometry.counted_set import CountedSet
 from certify_lp.geometry.point_set import WORK_PER_TASK, Fit, PointSet
 from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import Floats, Ints
@@ -15,6 +17,8 @@ def descend(
     cloud: PointSet, start: Floats | Fit, deadline: Deadline, tolerance: float = 1e-13, steps: int = 2000
 ) -> Fit:
     """Step until one saves less than `tolerance` of the cost, and give any empty cluster a point."""
+    if isinstance(cloud, CountedSet):
+        return descend_counted(cloud, start, deadline, tolerance, steps)
     fit = start if isinstance(start, Fit) else cloud.fit(np.array(start, np.float64, order="C"))
     for _ in range(8):
         if deadline.expired:
@@ -66,7 +70,7 @@ def _iterate_wide(cloud: WideSet, fit: Fit, deadline: Deadline, enough: float, s
 def polish(cloud: PointSet, fit: Fit, deadline: Deadline, tolerance: float = 1e-13) -> Fit:
     """Descend all the way, and for k-means go on while moving single points pays."""
     fit = descend(cloud, fit, deadline, tolerance)
-    while cloud.power == 2 and not deadline.expired:
+    while cloud.power == 2 and not fit.assignment and not deadline.expired:
         start = _transferred(cloud, fit, deadline)
         moved, before = descend(cloud, start, deadline, tolerance) if start else fit, fit.cost
         fit = moved if moved.cost < before else fit

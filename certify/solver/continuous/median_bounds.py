@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,7 @@ from certify_lp.bracket import Bracket, Offer
 from certify_lp.costs.points import PointCosts
 from certify_lp.evidence import BoxEvidence, Evidence, MedianEvidence, MedoidEvidence
 from certify_lp.geometry.metrics import Metric
-from certify_lp.geometry.point_set import PointSet
-from certify_lp.problem import LocationProblem
+from certify_lp.problem import LocationProblem, Terms
 from certify_lp.runtime.deadline import OutOfTime
 
 _PROJECTED_AXES = 6  # The most in which boxes stay affordable.
@@ -52,15 +52,15 @@ def offer_projection(search: IteratedSearch, principal: View) -> None:
     if search.bracket.done or not 0 < len(view.axes) < cloud.points.shape[1]:
         return
     frame = view.frame(cloud)
-    shadows = PointSet(frame.points, cloud.weights, cloud.power)
+    shadows = cloud.with_points(frame.points)
     start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
     if shadows.fit(start, search.best.labels).cost < max(
         search.bracket.lower * 1.02, search.best.cost * _FAITHFUL
     ):
         return
 
-    def lifted(evidence: Any) -> Evidence:
-        return BoxEvidence(evidence.multipliers, evidence.splits, *view)
+    def lifted(evidence: BoxEvidence) -> Evidence:
+        return replace(evidence, origin=view.origin, axes=view.axes)
 
     method = f"multipliers and boxes on {len(view.axes)} principal axes"
     bracket = _feeding(
@@ -82,7 +82,7 @@ def offer_among_points(search: IteratedSearch) -> None:
     if search.bracket.done:
         return
     costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
-    problem = LocationProblem(costs, search.k)
+    problem = LocationProblem(costs, search.k, terms=Terms(outliers=cloud.counts.outliers))
     method = "the bound for centres among the points, divided by √2"
     bracket = _feeding(
         search.bracket, lambda bound: bound / ROOT_OF_TWO, lambda tree: MedoidEvidence(**vars(tree)), method

@@ -24,7 +24,7 @@ def follow(search: IteratedSearch, master: RestrictedMaster, draws: int) -> bool
     for _ in range(draws):
         deadline.check()
         centres = descend(support, moves.kmeans_plusplus(support, k, random, deadline), deadline).centres
-        if k >= _SWAPPED_FROM_K:
+        if k >= _SWAPPED_FROM_K and not search.best.assignment:
             start = np.unique(PointSet(centres, np.ones(k), 2).fit(master.sites).labels)
             if len(start) == k:
                 problem = LocationProblem(master.costs(), k)

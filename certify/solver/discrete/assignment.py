@@ -7,8 +7,8 @@ import numpy as np
 from certify.solver.discrete.assignment_kernels import Plan, Setting, settle
 from certify_lp.branch_and_bound.relaxation import Volume
 from certify_lp.costs.base import Nearest
-from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution, dearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 _TOLLS = (0.2, 5)  # The first toll, in typical costs for each unit of demand, is drawn between these.
 

@@ -11,6 +11,7 @@ from certify.solver.presolve import Presolved
 from certify.text.numbers import counted
 from certify_lp.bracket import Bracket
 from certify_lp.costs.coverage import CoverageCosts
+from certify_lp.geometry.counts import Sizes
 from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution, Terms
 from certify_lp.runtime.arrays import Ints
 from certify_lp.runtime.deadline import Deadline
@@ -53,11 +54,9 @@ def check_room(presolved: Presolved, problem: LocationProblem) -> None:
         if problem.opens_exactly_k
         else max(problem.n_fixed, int(not problem.may_leave_out and outliers < len(demands)))
     )
-    if n_open * least > len(demands):
-        raise NoSolution(
-            f"size_min = {least:,} needs {counted(n_open * least, 'row')} for {counted(n_open, 'cluster')}, "
-            f"but there are only {len(demands):,}"
-        )
+    if counts_rows:
+        spared = len(demands) if problem.may_leave_out else outliers
+        check_sizes(len(demands), n_open, k, Sizes(least, int(capacities[0])), spared)
     if problem.may_leave_out:
         return
     _check_reach(presolved, np.arange(len(demands)), outliers)
@@ -69,14 +68,28 @@ def check_room(presolved: Presolved, problem: LocationProblem) -> None:
     room = math.fsum([*capacities[problem.fixed], *others])
     need = math.fsum(np.sort(demands)[: len(demands) - outliers])
     if need > room * (1 + 2 * LOAD_TOLERANCE):
-        spared = " without the outliers" * bool(outliers)
         raise NoSolution(
-            f"with k = {k} and size_max = {capacities[0]:,.0f} there is room for {counted(int(room), 'row')}, "
-            f"but there are {need:,.0f}{spared}"
-            if counts_rows
-            else f"the total capacity is short by {need - room:.12g}: with k = {k} it is at most {room:.12g}, "
-            f"and the demand{spared} is {need:.12g}"
+            f"the total capacity is short by {need - room:.12g}: with k = {k} it is at most {room:.12g}, "
+            f"and the demand{_spared(outliers)} is {need:.12g}"
         )
+
+
+def check_sizes(n_rows: int, n_open: int, k: int, sizes: Sizes, outliers: int) -> None:
+    """At least `n_open` of the k clusters have to be filled."""
+    if n_open * sizes.least > n_rows:
+        raise NoSolution(
+            f"size_min = {sizes.least:,} needs {counted(n_open * sizes.least, 'row')} for "
+            f"{counted(n_open, 'cluster')}, but there are only {n_rows:,}"
+        )
+    if n_rows - outliers > k * sizes.most:
+        raise NoSolution(
+            f"with k = {k} and size_max = {sizes.most:,} there is room for {counted(k * sizes.most, 'row')}, "
+            f"but there are {n_rows - outliers:,}{_spared(outliers)}"
+        )
+
+
+def _spared(outliers: int) -> str:
+    return " without the outliers" * bool(outliers)
 
 
 def no_assignment(presolved: Presolved, problem: LocationProblem) -> NoSolution:

@@ -10,8 +10,8 @@ from certify_lp.bracket import Bracket
 from certify_lp.branch_and_bound.relaxation import Relaxation
 from certify_lp.branch_and_bound.tree import Tree
 from certify_lp.costs.tables import DenseCosts
-from certify_lp.problem import LocationProblem, Solution, Terms, dearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.problem import LocationProblem, Solution, Terms
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
 from certify_lp.stages import Stage

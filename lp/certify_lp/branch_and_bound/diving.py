@@ -7,8 +7,8 @@ import numpy as np
 
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_bound.relaxation import OVERSHOOT, Split, Volume
-from certify_lp.problem import CLOSED, FREE, OPEN, States, dearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.problem import CLOSED, FREE, OPEN, States
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 
 class DiveParams(NamedTuple):

@@ -1,4 +1,4 @@
-"""Bounds ρ(y) = Σ max(0, λ_i − w_i‖x_i − y‖^p) over boxes, and climbs to its peaks.
+"""Bounds ρ(y) = Σ max(0, λ_i − w_i‖x_i − y‖^p) over boxes. Under sizes, each box has a toll.
 
 A row of `terms` is a point, its weight and its multiplier. A parabola is kept as g, S and C of
 C − S‖v‖² + 2⟨g, v⟩, with v measured from its box's middle.
@@ -7,47 +7,88 @@ C − S‖v‖² + 2⟨g, v⟩, with v measured from its box's middle.
 import numpy as np
 from numpy.typing import NDArray
 
+from certify_lp.column_generation.peak_kernels import best_toll
+from certify_lp.geometry.counts import Sizes
 from certify_lp.runtime.arrays import EPSILON, Floats, Indices
 from certify_lp.runtime.compiled import inlined, kernel
 
 DEEPEST = 400
-RUN = 64
 LEAF, POSTPONED = -1, -2
 
 
 @inlined
-def _sweep(
-    terms: Floats, power: int, margin: float, listed: Indices, count: int, box: Floats, sums: Floats
-) -> tuple[int, float]:
-    """Add the listed terms to `sums`: row 0 takes true parabolas and row 1 the chords of all others.
+def _distances(terms: Floats, i: int, box: Floats) -> tuple[float, float, float]:
+    """Squared, from a point to the box's nearest place, its farthest place and its middle."""
+    near, far, squared = 0.0, 1e-300, 0.0
+    for axis in range(box.shape[1]):
+        apart = abs(terms[i, axis] - box[0, axis])
+        near += max(apart - box[1, axis], 0.0) ** 2
+        far += (apart + box[1, axis]) ** 2
+        squared += apart * apart
+    return near, far, squared
 
-    Moves those others to the front, and returns their number and their value at the box's middle.
+
+@inlined
+def _sweep(
+    terms: Floats,
+    power: int,
+    margin: float,
+    listed: Indices,
+    count: int,
+    box: Floats,
+    tolls: tuple[float, float, float],
+    sums: Floats,
+) -> tuple[int, int, float]:
+    """Add the listed terms to `sums`: row 0 takes true parabolas and row 1 the tolled chords of all others.
+
+    `tolls` has the least in any part of the box, the one to use here, and the greatest. Moves those other terms to
+    the front, and returns their number, that of the parabolas, and the others' value at the box's middle.
     """
-    dimensions, kept, value = box.shape[1], 0, 0.0
+    dimensions, kept, settled, value = box.shape[1], 0, 0, 0.0
     for at in range(count):
-        i, near, far, squared = listed[at], 0.0, 1e-300, 0.0
-        for axis in range(dimensions):
-            apart = abs(terms[i, axis] - box[0, axis])
-            near += max(apart - box[1, axis], 0.0) ** 2
-            far += (apart + box[1, axis]) ** 2
-            squared += apart * apart
+        i = listed[at]
+        near, far, squared = _distances(terms, i, box)
         weight, level = terms[i, dimensions], terms[i, dimensions + 1]
         reach = near if power == 2 else np.sqrt(near)
         top = level - weight * reach
-        if top <= 0:
+        if top <= tolls[0]:
             continue
         row, slope = 0, weight
-        if power == 1 or weight * far > level:
-            steepest = weight if power == 2 else weight / (reach + np.sqrt(far))
+        if power == 1 or weight * far > level - tolls[2]:
+            top, steepest = max(top - tolls[1], 0.0), weight if power == 2 else weight / (reach + np.sqrt(far))
             row, slope = 1, min(steepest, top / (far - near + 1e-300))
-            value += max(level - weight * (squared if power == 2 else np.sqrt(squared)), 0.0)
+            value += max(level - tolls[1] - weight * (squared if power == 2 else np.sqrt(squared)), 0.0)
             listed[at], listed[np.uint64(kept)] = listed[np.uint64(kept)], i
-            kept += 1
+        kept, settled = kept + row, settled + 1 - row
         for axis in range(dimensions):
             sums[row, axis] += slope * (terms[i, axis] - box[0, axis])
         sums[row, dimensions] += slope
-        sums[row, dimensions + 1] += top + slope * (near - squared) + margin * level
-    return kept, value
+        sums[row, dimensions + 1] += top + slope * (near - squared) + margin * abs(level)
+    return kept, settled, value
+
+
+@kernel
+def _box_tolls(
+    terms: Floats,
+    power: int,
+    listed: Indices,
+    box: Floats,
+    sizes: Sizes,
+    settled: int,
+    low: float,
+    high: float,
+    gains: Floats,
+) -> tuple[float, float, float]:
+    """The best toll rises with the gains, so their extremes in the box enclose it."""
+    dimensions, count = box.shape[1], len(listed)
+    for at in range(count):
+        i = listed[at]
+        for row, squared in enumerate(_distances(terms, i, box)):
+            cost = terms[i, dimensions] * (squared if power == 2 else np.sqrt(squared))
+            gains[row, at] = terms[i, dimensions + 1] - cost
+    high = best_toll(gains[0, :count], sizes, settled, low, high)
+    low = best_toll(gains[1, :count], sizes, settled, low, high)
+    return low, best_toll(gains[2, :count], sizes, settled, low, high), high
 
 
 @kernel
@@ -64,6 +105,8 @@ def explore(
     nodes: NDArray[np.int16],
     postponed: Floats,
     peaks: Floats,
+    sizes: Sizes | None,
+    node_tolls: Floats,
 ) -> tuple[int, int, float, float]:
     """Split the box with these two corners until ρ is bounded by about `level` + `slack` in each part.
 
@@ -74,8 +117,13 @@ def explore(
     """
     n, dimensions = len(terms), corners.shape[1]
     listed, box, sums = np.empty(n, np.uint32), np.empty((2, dimensions)), np.empty((2, dimensions + 2))
-    # For each waiting box: its corners, its parent's middle and parabola; its depth and its parent's list.
-    stack, counts = np.empty((DEEPEST + 2, 4, dimensions + 2)), np.empty((DEEPEST + 2, 2), np.int64)
+    # For each waiting box: its corners, its parent's middle and parabola; its depth, its parent's list and
+    # number of parabolas; and the range of its tolls.
+    stack, counts = np.empty((DEEPEST + 2, 4, dimensions + 2)), np.zeros((DEEPEST + 2, 3), np.int64)
+    tolls = (0.0, 0.0, 0.0)
+    if sizes is not None:
+        ranges, gains = np.empty((DEEPEST + 2, 2)), np.empty((3, n))
+        ranges[0, 0], ranges[0, 1] = -np.inf if sizes.least else 0.0, np.inf
     for i in range(n):
         listed[i] = i
     for axis in range(dimensions):
@@ -84,7 +132,7 @@ def explore(
     stack[0, 3, dimensions] = stack[0, 3, dimensions + 1] = 0.0
     counts[0, 0], counts[0, 1] = depth, n
     top = n_nodes = n_postponed = work = 0
-    greatest = 0.0
+    greatest = -np.inf
     while top >= 0:
         nodes[n_nodes, 0], n_nodes = counts[top, 0], n_nodes + 1
         if work > budget or n_nodes + DEEPEST + 2 > len(nodes):
@@ -105,10 +153,22 @@ def explore(
                 cut, widest = axis, high - low
         sums[0, dimensions], sums[0, dimensions + 1] = curvature, constant
         sums[1, dimensions] = sums[1, dimensions + 1] = 0.0
-        kept, value = _sweep(terms, power, margin, listed, counts[top, 1], box, sums)
-        work, value = work + counts[top, 1] + 16, value + sums[0, dimensions + 1]
+        count, rebate = counts[top, 1], 0.0
+        if sizes is not None:
+            low, high = ranges[top, 0], ranges[top, 1]
+            if low < high:
+                tolls = _box_tolls(terms, power, listed[:count], box, sizes, counts[top, 2], low, high, gains)
+                work += 2 * count
+            else:
+                tolls = (low, low, low)
+        kept, settled, value = _sweep(terms, power, margin, listed, count, box, tolls, sums)
+        settled += counts[top, 2]
+        if sizes is not None:
+            node_tolls[n_nodes - 1] = toll = tolls[1]
+            rebate = toll * ((sizes.most if toll > 0 else sizes.least) - settled) + 2 * margin * n * abs(toll)
+        work, value = work + count + 16, value + sums[0, dimensions + 1] + rebate
         curvature = sums[0, dimensions] + sums[1, dimensions]
-        bound = sums[0, dimensions + 1] + sums[1, dimensions + 1]
+        bound = sums[0, dimensions + 1] + sums[1, dimensions + 1] + rebate
         for axis in range(dimensions):
             pull = sums[0, axis] + sums[1, axis]
             best = min(max(pull / curvature, -box[1, axis]), box[1, axis]) if curvature > 0 else 0.0
@@ -139,68 +199,9 @@ def explore(
                 stack[child, 2, axis] = box[0, axis]
             for axis in range(dimensions + 2):
                 stack[child, 3, axis] = sums[0, axis]
-            counts[child, 0], counts[child, 1] = counts[top, 0] + 1, kept
+            counts[child, 0], counts[child, 1], counts[child, 2] = counts[top, 0] + 1, kept, settled
+            if sizes is not None:
+                ranges[child, 0], ranges[child, 1] = tolls[0], tolls[2]
         stack[top, 0, cut] = stack[top + 1, 1, cut] = box[0, cut]
         top += 1
     return n_nodes, work, greatest, excess
-
-
-@kernel
-def local_maxima(
-    terms: Floats, power: int, runs: Floats, places: Floats, steps: int, ceiling: float, values: Floats
-) -> None:
-    """Move each of `places` uphill by mean shift or Weiszfeld's steps, and find ρ where it ends.
-
-    Where that is above `ceiling`, the multipliers are lowered until it isn't. `runs` holds the two corners of
-    the box around each RUN points.
-    """
-    n, dimensions = len(terms), places.shape[1]
-    pull, reach = np.empty(dimensions), np.empty(len(runs))
-    gainers, gains = np.empty(n, np.uint32), np.empty(n)
-    for cell in range(len(runs)):
-        most = 0.0
-        for i in range(cell * RUN, min(cell * RUN + RUN, n)):
-            most = max(most, terms[i, dimensions + 1] / terms[i, dimensions])
-        reach[cell] = most if power == 2 else most * most
-    for j in range(len(places)):
-        for step in range(steps + 1):
-            value = mass = stuck = force = 0.0
-            count = np.uint64(0)
-            for axis in range(dimensions):
-                pull[axis] = 0.0
-            for cell in range(len(runs)):
-                squared = 0.0
-                for axis in range(dimensions):
-                    place = places[j, axis]
-                    squared += max(runs[cell, 0, axis] - place, place - runs[cell, 1, axis], 0.0) ** 2
-                if squared >= reach[cell]:
-                    continue
-                for i in range(np.uint64(cell * RUN), np.uint64(min(cell * RUN + RUN, n))):
-                    squared, share = 0.0, terms[i, dimensions]
-                    for axis in range(dimensions):
-                        squared += (terms[i, axis] - places[j, axis]) ** 2
-                    gain = terms[i, dimensions + 1] - share * (squared if power == 2 else np.sqrt(squared))
-                    gainers[count], gains[count] = i, gain
-                    count += np.uint64(gain > 0)
-            for at in range(count):
-                i, value = gainers[at], value + gains[at]
-                share = terms[i, dimensions]
-                if power == 1:
-                    cost = terms[i, dimensions + 1] - gains[at]
-                    stuck += 0.0 if cost else share
-                    share = share * (share / cost) if cost else 0.0
-                mass += share
-                for axis in range(dimensions):
-                    pull[axis] += share * (terms[i, axis] - places[j, axis])
-            if step == steps or not mass or (step and value <= values[j] * (1 + 1e-12)):
-                values[j] = value
-                for at in range(np.int64(count) if value > ceiling else 0):
-                    terms[gainers[at], dimensions + 1] -= gains[at] * (1 - ceiling / value)
-                break
-            values[j], stride = value, 1.0 if step == steps - 1 else 1.8
-            if stuck:
-                for axis in range(dimensions):
-                    force += (pull[axis] / stuck) ** 2
-                stride *= 1 - 1 / np.sqrt(max(force, 1.0))
-            for axis in range(dimensions):
-                places[j, axis] += stride * pull[axis] / mass

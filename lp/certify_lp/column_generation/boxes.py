@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from certify_lp.column_generation import box_kernels
 from certify_lp.column_generation.box_kernels import DEEPEST, POSTPONED
 from certify_lp.column_generation.pricing import PricingFunction
+from certify_lp.evidence import BoxEvidence, TolledBoxEvidence
 from certify_lp.runtime.arrays import EPSILON, Floats
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
@@ -25,14 +26,15 @@ class _Part:
     depth: int
     excess: float
     nodes: NDArray[np.int16] = field(init=False)
+    tolls: Floats = field(init=False)
     parts: list["_Part"] = field(init=False)
 
-    def preorder(self) -> list[NDArray[np.int16]]:
+    def preorder(self) -> list[tuple[NDArray[np.int16], Floats]]:
         pieces, head = [], 0
         for at, part in zip(np.flatnonzero(self.nodes[:, 1] == POSTPONED), self.parts, strict=True):
-            pieces += [self.nodes[head:at], *part.preorder()]
+            pieces += [(self.nodes[head:at], self.tolls[head:at]), *part.preorder()]
             head = int(at) + 1
-        return [*pieces, self.nodes[head:]]
+        return [*pieces, (self.nodes[head:], self.tolls[head:])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +47,11 @@ class Cover:
     work: int
     root: _Part
 
-    def splits(self) -> NDArray[np.int8]:
-        """Each node's axis, or -1 for a leaf, level by level."""
-        depths, axes = np.concatenate(self.root.preorder()).T
-        return np.asarray(axes[np.argsort(depths, kind="stable")], np.int8)
+    def evidence(self, origin: Floats, axes: Floats) -> BoxEvidence:
+        nodes, tolls = map(np.concatenate, zip(*self.root.preorder(), strict=True))
+        by_level = np.argsort(nodes[:, 0], kind="stable")
+        fields = self.multipliers, nodes[by_level, 1].astype(np.int8), origin, axes
+        return TolledBoxEvidence(*fields, tolls[by_level][fields[1] < 0]) if len(tolls) else BoxEvidence(*fields)
 
 
 def cover(
@@ -61,25 +64,26 @@ def cover(
 ) -> Cover:
     """Bound ρ by `level` + `slack` if it stays below `level`, and else loosely. Raises OutOfTime."""
     (n, dimensions), power = pricing.points.shape, pricing.power
+    sizes, floor = pricing.counts.sizes, -math.inf if pricing.counts.has_least else 0.0
     margin = 32 * (n + dimensions + DEEPEST) * EPSILON  # four times the checker's
-    terms, budget = pricing.terms(multipliers * (1 + margin)), _WORK_PER_TASK + 30 * n
+    terms, budget = pricing.terms(multipliers + margin * np.abs(multipliers)), _WORK_PER_TASK + 30 * n
 
     def explore(part: _Part) -> tuple[int, float, Floats]:
         deadline.check()
         nodes, postponed = np.empty((1 << 15, 2), np.int16), np.empty((DEEPEST + 2, 2, dimensions))
-        peaks = np.zeros((64, dimensions + 1))
+        peaks, tolls = np.full((64, dimensions + 1), -np.inf), np.empty(len(nodes) * bool(sizes))
         task = part.corners, part.depth, level, slack, part.excess, budget
         count, work, greatest, excess = box_kernels.explore(
-            terms, power, margin, *task, nodes, postponed, peaks
+            terms, power, margin, *task, nodes, postponed, peaks, sizes, tolls
         )
-        part.nodes = nodes[:count].copy()
+        part.nodes, part.tolls = nodes[:count].copy(), tolls[:count].copy()
         depths = part.nodes[part.nodes[:, 1] == POSTPONED, 0].tolist()
         part.parts = [_Part(postponed[at].copy(), depth, excess) for at, depth in enumerate(depths)]
-        return work, greatest, peaks[peaks[:, -1] > 0]
+        return work, greatest, peaks[peaks[:, -1] > floor]
 
     corners = np.array([pricing.runs[:, 0].min(axis=0), pricing.runs[:, 1].max(axis=0)])
     root = _Part(corners, 0, 0.0)
-    waiting, spent, n_nodes, highest, found = [root], 0, 0, 0.0, []
+    waiting, spent, n_nodes, highest, found = [root], 0, 0, floor, []
     while waiting and spent < most_work and n_nodes < _MOST_NODES:
         batch, waiting = waiting[:64], waiting[64:]
         for part, (work, greatest, peaks) in zip(batch, parallel_map(explore, batch), strict=True):
@@ -88,6 +92,7 @@ def cover(
             found.append(peaks)
     widest = float(np.square(corners[1] - corners[0]).sum())
     underflow = 4e-145**power * float(pricing.weights.sum()) + 4e-310 * n * (1 + widest)
-    total = float(multipliers.sum()) * (1 - 80 * EPSILON)
-    bound = -math.inf if waiting else total - pricing.k * (highest + underflow) * (1 + 16 * EPSILON)
+    total = pricing.total(multipliers) - 80 * EPSILON * float(np.abs(multipliers).sum())
+    saved = pricing.k * (highest + underflow + 16 * EPSILON * (abs(highest) + underflow))
+    bound = -math.inf if waiting else total - saved
     return Cover(multipliers, bound, np.concatenate(found), spent, root)

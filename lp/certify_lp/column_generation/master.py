@@ -12,7 +12,9 @@ from certify_lp.lagrangian.ascent import first_multipliers
 from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.rows import safe_rows
+from certify_lp.lagrangian.tolled_pdhg import TolledPdhg
 from certify_lp.lagrangian.working_set import MOST_PAIRS
+from certify_lp.problem import Terms
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
@@ -39,6 +41,13 @@ class Anchor(NamedTuple):
     labels: Ints
     costs: Floats
     second_costs: Floats
+    """Both include the tolls of sizes, and neither is above what an outlier is spared."""
+    tolls: Floats | float = 0.0
+    """Of each point's cluster."""
+    rebate: float = 0.0
+    """What the tolls add to ρ, on average."""
+    exits: Floats = np.empty(0)
+    """Where there are outliers, 1 for each of them."""
 
 
 class RestrictedMaster:
@@ -54,7 +63,7 @@ class RestrictedMaster:
         self.pricing, self.anchor, self.sites = pricing, anchor, sites
         self.price = price
         """The height that the peaks of ρ are meant to share."""
-        self.duals, self.openings, self._primal_weight, _ = start
+        self.duals, self.openings, self._primal_weight, self._exits = start
         self.flat = self.duals
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
@@ -64,12 +73,15 @@ class RestrictedMaster:
         self.estimate = -math.inf
         """The bound that `flat` gives if there are no other peaks."""
         self._random, self._idle = random, np.zeros(len(sites), np.int64)
+        self._n_pairs = 0
+        """Under sizes, those that the last ascent stored."""
         self._promise = self.openings
         """For each site, how likely a peak is to be near."""
         weights, labels = pricing.weights, anchor.labels
         share = weights / np.bincount(labels, weights)[labels]
-        floor = 1e-3 * anchor.costs.sum() * (weights / weights.sum()) + 1e-290
-        self._scale = (self.duals + share * np.bincount(labels, self.duals)[labels]) / 2 + floor
+        floor = 1e-3 * np.abs(anchor.costs - anchor.tolls).sum() * (weights / weights.sum()) + 1e-290
+        untolled = np.abs(self.duals - anchor.tolls)
+        self._scale = (untolled + share * np.bincount(labels, untolled)[labels]) / 2 + floor
         rise = np.bincount(labels, np.maximum(self.duals - anchor.costs, 0))
         self._room = PARAMS.rise_stored * share * rise[labels] + PARAMS.scale_stored * self._scale
 
@@ -77,6 +89,8 @@ class RestrictedMaster:
         """Whether the pairs that an ascent would store fit in memory."""
         if len(self.sites) * len(self.duals) <= MOST_PAIRS:
             return True
+        if self.pricing.counts.sizes:
+            return self._n_pairs <= MOST_PAIRS
         return self.costs().count(self.duals + self._room, np.arange(len(self.sites))) <= MOST_PAIRS
 
     def costs(self) -> PointCosts:
@@ -85,26 +99,40 @@ class RestrictedMaster:
 
     def ascend(self, deadline: Deadline) -> int:
         """Improve multipliers and openings on the present columns, and return the work. Raises OutOfTime."""
-        radii, size = self.duals + self._room, len(self.sites)
-        rows = self._rows(radii, deadline)
-        model = Model(rows, NO_CONSTRAINTS, self._scale, size, self.pricing.k, repeats=True)
-        pdhg = Pdhg(model, np.zeros(size, np.int8), Iterate(self.duals, self.openings, self._primal_weight))
+        radii, k = self.duals + self._room, self.pricing.k
+        pdhg = self._pdhg(radii, deadline)
+        self._n_pairs = len(pdhg.model.rows.cost)
 
         def is_solved() -> bool:
-            self.price = float((pdhg.openings * pdhg.savings).sum()) / self.pricing.k
-            value = float(pdhg.duals.sum()) - self.pricing.k * self.price
+            self.price = float((pdhg.openings * pdhg.savings).sum()) / k - pdhg.bonus
+            value = self.pricing.total(pdhg.duals) - k * self.price
             return abs(pdhg.primal - pdhg.dual) < PARAMS.wasted_precision * (value - self.estimate)
 
-        pdhg.run(PARAMS.steps * (2 if len(rows.cost) < PARAMS.few_pairs // 10 else 1), deadline, is_solved)
-        self.duals, self.openings, self._primal_weight, _ = pdhg.iterate
+        pdhg.run(PARAMS.steps * (2 if self._n_pairs < PARAMS.few_pairs // 10 else 1), deadline, is_solved)
+        self.duals, self.openings, self._primal_weight, self._exits = pdhg.iterate
         deadline.check()
-        self.primal, self._promise = pdhg.primal, pdhg.savings
+        self.primal, self._promise = pdhg.primal + k * pdhg.bonus, pdhg.savings
         pressed = self.duals > radii - 0.1 * self._room
         self.is_confined = int(np.count_nonzero(pressed)) > len(pressed) // 500
         self._room[pressed] *= 2
-        np.maximum(self._scale, self.duals / 2, out=self._scale)
+        np.maximum(self._scale, (self.duals - self.anchor.tolls) / 2, out=self._scale)
         self._idle = np.where(self.openings > 0.01, 0, self._idle + 1)
-        return len(rows.cost) * (pdhg.iterations + 20) // 4
+        return self._n_pairs * (pdhg.iterations + 20) // 4
+
+    def _pdhg(self, radii: Floats, deadline: Deadline) -> Pdhg:
+        pricing, size, (outliers, sizes) = self.pricing, len(self.sites), self.pricing.counts
+        start, states = Iterate(self.duals, self.openings, self._primal_weight, self._exits), np.zeros(size, np.int8)
+
+        def model(rows: Rows) -> Model:
+            plain = Model(rows, NO_CONSTRAINTS, self._scale, size, pricing.k, repeats=True)
+            return plain.with_terms(Terms(outliers=outliers))
+
+        if not sizes:
+            return Pdhg(model(self._rows(radii, deadline)), states, start)
+        tolls = pricing.local_maxima(self.duals, self.sites, 0, deadline)[1]
+        rows = pricing.tolled_rows(radii, self.sites, tolls, pricing.tolled_rows(radii, self.sites, tolls, 0)[1])[0]
+        bonus = (abs(self.price) + float(self._scale.sum())) * pricing.counts.has_least
+        return TolledPdhg(model(rows), states, start, sizes, tolls, bonus)
 
     def _rows(self, radii: Floats, deadline: Deadline) -> Rows:
         pricing, size = self.pricing, len(self.sites)
@@ -121,7 +149,7 @@ class RestrictedMaster:
         return Rows(start, order[is_near].astype(np.uint32), block[is_near], radii)
 
     def price_out(self, is_thorough: bool, deadline: Deadline) -> None:
-        """Drop idle candidates, and local_maxima from the others and from random places to find new ones."""
+        """Drop idle candidates, and climb from the others and from random places to find new ones."""
         promising = self.sites[np.argsort(-self._promise)[: 2 * self.pricing.k + 8]]
         places = np.concatenate([promising, self._scattered(is_thorough)])
         kept = (self._idle <= PARAMS.idle_turns) | (self.openings > 0.002)
@@ -144,10 +172,10 @@ class RestrictedMaster:
         """Flatten the peaks above these places, highest first. Those that needed it become columns."""
         if not len(places):
             return
-        values = self.pricing.local_maxima(self.flat, places, PARAMS.climbing_steps, deadline)
+        values = self.pricing.local_maxima(self.flat, places, PARAMS.climbing_steps, deadline)[0]
         places = places[np.argsort(-values)[: np.count_nonzero(values > self.price)]]
         self.flat, values = self.pricing.flattened(self.flat, places, 1, self.price, deadline)
-        self.estimate = float(self.flat.sum()) - self.pricing.k * self.price
+        self.estimate = self.pricing.total(self.flat) - self.pricing.k * self.price
         new = places[values > self.price]
         self.sites = np.concatenate([self.sites, new])
         self.openings = np.concatenate([self.openings, np.zeros(len(new))])
@@ -158,13 +186,14 @@ class RestrictedMaster:
     ) -> "RestrictedMaster":
         """The master for points that `cell` maps to this master's. Each keeps its cell's margin over its cost."""
         margins = (self.flat - own.costs) / self.pricing.weights
-        duals = np.maximum(anchor.costs + pricing.weights * margins[cell], 0)
-        start = Iterate(duals, self.openings, self._primal_weight)
-        return RestrictedMaster(pricing, anchor, self.sites, start, self.price, self._random)
+        duals = pricing.allowed(anchor.costs + pricing.weights * margins[cell])
+        start = Iterate(duals, self.openings, self._primal_weight, anchor.exits)
+        price = self.price + anchor.rebate - own.rebate
+        return RestrictedMaster(pricing, anchor, self.sites, start, price, self._random)
 
 
 def first_master(pricing: PricingFunction, anchor: Anchor, random: np.random.Generator) -> RestrictedMaster:
-    duals, price = first_multipliers(anchor.labels, anchor.costs, anchor.second_costs, pricing.k)
-    return RestrictedMaster(
-        pricing, anchor, anchor.centres, Iterate(duals, np.ones(pricing.k)), price, random
-    )
+    costs = anchor.costs - anchor.tolls, anchor.second_costs - anchor.tolls
+    duals, price = first_multipliers(anchor.labels, *costs, pricing.k)
+    start = Iterate(duals + anchor.tolls, np.ones(pricing.k), exits=anchor.exits)
+    return RestrictedMaster(pricing, anchor, anchor.centres, start, price + anchor.rebate, random)

@@ -1,12 +1,16 @@
-"""ρ(y) = Σ max(0, λ_i − w_i‖x_i − y‖^p): what a centre at y would save, if each point paid its multiplier."""
+"""ρ(y) = Σ max(0, λ_i − w_i‖x_i − y‖^p): what a centre at y would save, if each point paid its multiplier.
+
+Under sizes, the sum is over the best allowed number of points.
+"""
 
 import math
 
 import numpy as np
 
-from certify_lp.column_generation import box_kernels
+from certify_lp.column_generation import peak_kernels
 from certify_lp.geometry.point_set import PointSet
-from certify_lp.runtime.arrays import Floats
+from certify_lp.lagrangian.row_kernels import Rows
+from certify_lp.runtime.arrays import Floats, sum_without_greatest
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
 
@@ -16,25 +20,32 @@ _WORK_PER_TASK = 400_000
 class PricingFunction:
     def __init__(self, cloud: PointSet, k: int) -> None:
         self.points, self.weights, self.power, self.k = cloud.points, cloud.weights, cloud.power, k
-        self.runs = np.stack(cloud.boxes(box_kernels.RUN), axis=1)
+        self.counts, self.runs = cloud.counts, np.stack(cloud.boxes(peak_kernels.RUN), axis=1)
 
     def terms(self, multipliers: Floats) -> Floats:
         terms = np.empty((len(self.points), self.points.shape[1] + 2))
         terms[:, :-2], terms[:, -2], terms[:, -1] = self.points, self.weights, multipliers
         return terms
 
-    def local_maxima(self, multipliers: Floats, places: Floats, steps: int, deadline: Deadline) -> Floats:
-        """Move `places` uphill, and return ρ at each. Raises OutOfTime."""
-        terms, values = self.terms(multipliers), np.empty(len(places))
+    def total(self, multipliers: Floats) -> float:
+        return sum_without_greatest(multipliers, self.counts.outliers)
+
+    def allowed(self, multipliers: Floats) -> Floats:
+        """Only a least size gives negative multipliers a use."""
+        return multipliers.copy() if self.counts.has_least else np.maximum(multipliers, 0)
+
+    def local_maxima(
+        self, multipliers: Floats, places: Floats, steps: int, deadline: Deadline
+    ) -> tuple[Floats, Floats]:
+        """Move `places` uphill, and return ρ and the toll at each. Raises OutOfTime."""
+        terms, (values, tolls) = self.terms(multipliers), np.empty((2, len(places)))
 
         def run(rows: slice) -> None:
             deadline.check()
-            box_kernels.local_maxima(
-                terms, self.power, self.runs, places[rows], steps, math.inf, values[rows]
-            )
+            self._climb(terms, places[rows], steps, math.inf, values[rows], tolls[rows])
 
         parallel_map(run, self._batches(len(places), steps))
-        return values
+        return values, tolls
 
     def flattened(
         self, multipliers: Floats, places: Floats, steps: int, ceiling: float, deadline: Deadline
@@ -43,11 +54,19 @@ class PricingFunction:
 
         That costs the bound each peak's excess once, where leaving the highest would cost it k times.
         """
-        terms, values = self.terms(multipliers), np.empty(len(places))
+        terms, (values, tolls) = self.terms(multipliers), np.empty((2, len(places)))
         for rows in self._batches(len(places), steps):
             deadline.check()
-            box_kernels.local_maxima(terms, self.power, self.runs, places[rows], steps, ceiling, values[rows])
-        return np.maximum(terms[:, -1], 0), values
+            self._climb(terms, places[rows], steps, ceiling, values[rows], tolls[rows])
+        return self.allowed(terms[:, -1]), values
+
+    def tolled_rows(self, radii: Floats, places: Floats, tolls: Floats, room: int) -> tuple[Rows, int]:
+        """The pairs whose costs, tolls included, are below the radii, and their number. At most `room` are stored."""
+        rows = Rows(np.zeros(len(radii) + 1, np.uint32), np.empty(room, np.uint32), np.empty(room), radii)
+        return rows, peak_kernels.tolled_pairs(self.terms(radii), self.power, self.runs, places, tolls, *rows[:3])
+
+    def _climb(self, terms: Floats, places: Floats, steps: int, ceiling: float, *found: Floats) -> None:
+        peak_kernels.local_maxima(terms, self.power, self.runs, self.counts.sizes, places, steps, ceiling, *found)
 
     def _batches(self, count: int, steps: int) -> list[slice]:
         spread = self.k if self.points.shape[1] <= 4 else 1

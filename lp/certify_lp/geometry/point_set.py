@@ -1,10 +1,11 @@
 """Weighted points in space, and their assignment to free centres."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certify_lp.geometry import assignment_kernels as kernels
+from certify_lp.geometry.counts import NO_COUNTS
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 from certify_lp.runtime.threads import parallel_map
 
@@ -19,12 +20,19 @@ class Fit(NamedTuple):
     second: Floats
     """At most the distance to any other centre, and close to the least."""
     cost: float
+    assignment: Any = None
+    """For a `CountedSet`, the solution that `cost` belongs to."""
+
+    @property
+    def solution(self) -> Any:
+        return self.assignment or self.centres
 
 
 class PointSet:
     """Points with positive weights. Right in any order, and fast in `spatial_order`."""
 
     is_spherical = False
+    counts = NO_COUNTS
 
     def __init__(self, points: Floats, weights: Floats, power: int) -> None:
         self.points, self.weights, self.power = points, weights, power
@@ -40,6 +48,9 @@ class PointSet:
     def allowed(self, centres: Floats) -> Floats:
         """The nearest places at which centres may be."""
         return centres
+
+    def with_points(self, points: Floats) -> "PointSet":
+        return PointSet(points, self.weights, self.power)
 
     def subset(self, rows: slice) -> "PointSet":
         return PointSet(self.points[rows].copy(), self.weights[rows].copy(), self.power)

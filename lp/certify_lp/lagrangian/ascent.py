@@ -17,8 +17,8 @@ from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import FEW_PAIRS, most_saving, working_set
-from certify_lp.problem import CLOSED, LocationProblem, Solution, States, dearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.problem import CLOSED, LocationProblem, Solution, States
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 from certify_lp.runtime.deadline import Deadline
 
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian import row_kernels
 from certify_lp.lagrangian.selection import select
-from certify_lp.problem import CLOSED, FREE, OPEN, LocationProblem, States, Terms, dearest
-from certify_lp.runtime.arrays import EPSILON, Floats, Ints
+from certify_lp.problem import CLOSED, FREE, OPEN, LocationProblem, States, Terms
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints, dearest
 from certify_lp.runtime.deadline import Deadline
 
 

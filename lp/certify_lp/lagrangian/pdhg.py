@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from certify_lp.bracket import Goal
+from certify_lp.geometry.counts import Sizes
 from certify_lp.lagrangian import pdhg_kernels as pdhg_kernels
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms, dearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms
+from certify_lp.runtime.arrays import Floats, Ints, dearest, sum_without_greatest
 from certify_lp.runtime.deadline import Deadline
 
 NO_CONSTRAINTS = SideConstraints(np.zeros(1, np.uint32), np.empty(0, np.uint32), np.empty(0), np.empty(0))
@@ -69,6 +70,10 @@ class Iterate(NamedTuple):
 
 class Pdhg:
     """Each restart works on a small core of the variables, and then appraises the result on all of them."""
+
+    sizes: Sizes | None = None
+    bonus = 0.0
+    """These two are those of `TolledPdhg`."""
 
     def __init__(self, model: Model, states: States, start: Iterate, iterations: int = 0) -> None:
         self.model, self.states, self.iterations = model, states, iterations
@@ -134,12 +139,12 @@ class Pdhg:
         affordable = 5 + PARAMS.work_per_restart // (len(small.cost) + 8 * len(kept) + 1)
         length = max(PARAMS.shortest_restart, self.iterations // PARAMS.restart_growth)
         length = min(length, PARAMS.longest_restart, affordable)
-        duals, openings = self.duals[kept], self.variables[core]
+        (duals, dual_step), openings = self._core_duals(kept, step, core[:n_sites]), self.variables[core]
         ratio = pdhg_kernels.iterate(
             small,
             few,
             duals,
-            step * self.primal_weight,
+            dual_step,
             openings,
             1 / (self.primal_weight * np.maximum(load, self._least_load)),
             self._rho[core],
@@ -152,13 +157,22 @@ class Pdhg:
             terms.outliers,
             self._exit_price,
             length,
+            self.sizes,
+            self.bonus,
         )
-        self.duals[kept], self.variables[core] = duals, openings
+        self._keep_duals(kept, core[:n_sites], duals)
+        self.variables[core] = openings
         self.iterations += length
         self.primal_weight = min(
             max(self.primal_weight * min(max(ratio, 0.1), 10) ** PARAMS.smoothing, 1e-7), 1e3
         )
         self.evaluate()
+
+    def _core_duals(self, kept: Ints, step: Floats, sites: Ints) -> tuple[Floats, Floats]:
+        return self.duals[kept], step * self.primal_weight
+
+    def _keep_duals(self, kept: Ints, sites: Ints, duals: Floats) -> None:
+        self.duals[kept] = duals
 
     def evaluate(self) -> None:
         rows, constraints, _, n_counted, k, repeats, terms = self.model
@@ -167,6 +181,6 @@ class Pdhg:
         )
         if repeats:
             self.price = float(self.savings.max())
-            self.dual = float(self.duals.sum()) - k * self.price
+            self.dual = sum_without_greatest(self.duals, terms.outliers) - k * self.price
         if self.dual > self.best:
             self.best, self.best_duals = self.dual, self.duals.copy()

@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify_lp.geometry.counts import Sizes
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.selection import kth_greatest, select
+from certify_lp.lagrangian.toll_kernels import tolled_step
 from certify_lp.problem import FREE, OPEN, States
 from certify_lp.runtime.arrays import Floats, Indices, Ints
 from certify_lp.runtime.compiled import kernel
@@ -257,6 +259,8 @@ def iterate(
     outliers: int,
     exit_price: float,
     iterations: int,
+    sizes: Sizes | None,
+    bonus: float,
 ) -> float:
     """Run one restart from (duals, y), in place, and return how far the duals moved compared with y."""
     m = len(y)
@@ -266,8 +270,13 @@ def iterate(
         now[i] = duals[i]
     for j in range(m):
         now_y[j], now_rho[j], usable[j] = y[j], rho[j], y[j]
+    if sizes is not None:
+        applied = duals[len(rows.cap) :].copy()
     for done in range(iterations):
-        _dual_step(rows, constraints, opening, usable, now, dual_step, moved, moved_rho)
+        if sizes is not None:
+            tolled_step(rows, sizes, bonus, usable, now, dual_step, moved, moved_rho, applied)
+        else:
+            _dual_step(rows, constraints, opening, usable, now, dual_step, moved, moved_rho)
         for j in range(m):
             moved_y[j] = now_y[j] + y_step[j] * (2 * moved_rho[j] - now_rho[j])
         price = _price(moved_y[:n_counted], y_step, slots, most, price)

@@ -16,3 +16,19 @@ Rows = NDArray[np.floating[Any]]
 """Coordinates in double or single precision."""
 WIDE = 32
 """From this many columns on, matrix products beat loops over the coordinates."""
+
+
+def dearest(values: NDArray[Any], count: int) -> Ints:
+    """The positions of the `count` greatest values."""
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    return np.argpartition(-values, count - 1)[:count]
+
+
+def sum_without_greatest(values: Floats, count: int) -> float:
+    """Up to `count` values are left out, as far as that lowers the sum."""
+    if not count:
+        return float(values.sum())
+    kept, greatest = values.copy(), dearest(values, count)
+    kept[greatest] = np.minimum(kept[greatest], 0)
+    return float(kept.sum())

@@ -20,6 +20,7 @@ from certify_lp.semidefinite.admm import PLAIN, THOROUGH, improving_duals
 from certify_lp.semidefinite.cover import Cover, Part
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups, moments_of
+from certify_lp.semidefinite.trimmed import TrimmedCover
 from certify_lp.stages import logged
 
 METHOD = "semidefinite relaxation"
@@ -42,38 +43,40 @@ class _Task(NamedTuple):
     with_cuts: bool
     gap: float
     deadline: Deadline
+    is_trimmed: bool
 
     def duals(self) -> Iterator[Dual]:
         if self.deadline.expired:
             return iter(())
-        group = Group(self.points, self.weights, self.k, self.labels)
+        group = Group(self.points, self.weights, self.k, self.labels, self.is_trimmed)
         return improving_duals(group, THOROUGH if self.with_cuts else PLAIN, self.gap, self.deadline)
 
 
 def offer_semidefinite(
-    points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any], executor: Any = None
+    points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any], executor: Any = None, outliers: int = 0
 ) -> None:
     """Offer ever better bounds for k-means until the bracket is done or more work would gain little.
 
-    `labels` is a good clustering, and the weights are positive.
+    `labels` is a good clustering, with -1 for its outliers, and the weights are positive.
     """
-    if not 1 < k <= LARGEST_K or len(points) <= k or bracket.done:
+    served = np.flatnonzero(labels >= 0)
+    if not 1 - bool(outliers) < k <= LARGEST_K or len(served) <= k or bracket.done:
         return
-    labels = np.unique(labels, return_inverse=True)[1]
-    depth = _first_depth(len(points), k)
+    own = np.unique(labels[served], return_inverse=True)[1]
+    depth = _first_depth(len(served), k)
     with single_threaded_blas(), logged(METHOD, bracket) as stage:
         stage.reason = "larger groups would gain too little"
-        cover = Cover(
-            matched_groups(moments_of(points, weights, labels), labels, depth, bracket.deadline), bracket
-        )
+        moments = moments_of(points[served] if outliers else points, weights[served], own)
+        leaves = [served[leaf] for leaf in matched_groups(moments, own, depth, bracket.deadline)]
+        cover = TrimmedCover(leaves, bracket, points, weights, k, outliers) if outliers else Cover(leaves, bracket)
         deadline = TravellingDeadline(parent=bracket.deadline)
         try:
-            for groups, with_cuts in _passes(len(points), depth, bracket):
+            for groups, with_cuts in _passes(len(served), depth, bracket):
                 # The groups' own costs add up to less than the whole's, so each has to get closer.
                 gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
                 members = cover.members(groups)
                 tasks = [
-                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline) for i in members
+                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline, outliers > 0) for i in members
                 ]
                 for position, dual in _results(tasks, executor, deadline):
                     cover.offer(position, groups, Part(members[position], dual), METHOD)

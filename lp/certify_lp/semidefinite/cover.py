@@ -46,19 +46,22 @@ class Cover:
         self._parts[covered] = [part, *[None] * (covered.stop - covered.start - 1)]
         self._bounds[covered] = 0
         self._bounds[covered.start] = part.dual.bound
-        self._bracket.offer_lower(math.fsum(self._bounds), partial(_evidence, self._parts.copy()), method)
+        self._report(list(filter(None, self._parts)), method)
+
+    def _report(self, parts: list[Part], method: str) -> None:
+        self._bracket.offer_lower(math.fsum(self._bounds), partial(evidence_of, parts), method)
 
     def _covered(self, position: int, groups: int) -> slice:
         span = len(self._leaves) // groups
         return slice(position * span, (position + 1) * span)
 
 
-def _evidence(parts: list[Part | None]) -> SemidefiniteEvidence:
+def evidence_of(parts: list[Part]) -> SemidefiniteEvidence:
     def joined(arrays: list[Any], kind: type, *shape: int) -> Any:
         return np.concatenate([np.empty((0, *shape), kind), *arrays])
 
-    solved = [part for part in parts if part and isinstance(part.dual, Dual)]
-    others = [part for part in parts if part and not isinstance(part.dual, Dual)]
+    solved = [part for part in parts if isinstance(part.dual, Dual)]
+    others = [part for part in parts if not isinstance(part.dual, Dual)]
     evidence = SemidefiniteEvidence(
         members=joined([rows for rows, _ in solved], np.int64),
         sizes=np.array([len(rows) for rows, _ in solved], np.int64),

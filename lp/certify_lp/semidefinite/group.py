@@ -20,6 +20,8 @@ class Dual(NamedTuple):
     caps: NDArray[Any]
     cuts: NDArray[Any]
     multipliers: NDArray[Any]
+    levels: Floats = np.empty(0)
+    """Where there are outliers, the most that the bound loses if each point is one."""
 
 
 def _pair_costs(points: Floats, offsets: Floats, length: float) -> Floats:
@@ -39,7 +41,8 @@ def _pair_costs(points: Floats, offsets: Floats, length: float) -> Floats:
 class Group:
     """Holds lengths in units that make the clustering cost 1, and weights as shares of their total."""
 
-    def __init__(self, points: Floats, weights: Floats, k: int, labels: Ints) -> None:
+    def __init__(self, points: Floats, weights: Floats, k: int, labels: Ints, is_trimmed: bool = False) -> None:
+        self._is_trimmed = is_trimmed
         self.k, self.size, self.weight = k, len(points), math.fsum(weights)
         self.labels = np.unique(labels, return_inverse=True)[1]
         shares = weights / self.weight
@@ -110,14 +113,19 @@ class Group:
         matrix[below] += capped
         y = matrix @ self.u + self.u @ matrix - np.diag(matrix) * self.u
         along = float(self.u @ y)
+        levels = 2 * self.u * y
         y -= (size + along) / 2 * self.u  # sends u to the top of the spectrum
         matrix -= np.stack([self.u, y], axis=1) @ np.stack([y, self.u])
-        value = along + math.fsum(np.linalg.eigvalsh(matrix)[: self.k - 1])
+        least = np.linalg.eigvalsh(matrix)[: self.k]
+        least = np.minimum(least, 0) if self._is_trimmed else least
+        value = along + math.fsum(least[:-1])
         cut_sizes = float(rounded @ (self.u[cuts].min(axis=1) ** -2)) * step
-        value -= self._rounding * size + 32 * (self.k + 1) * (len(cuts) + 64) * EPSILON * cut_sizes
+        error = self._rounding * size + 32 * (self.k + 1) * (len(cuts) + 64) * EPSILON * cut_sizes
+        value -= error * (1 + self._is_trimmed)
+        levels = (levels - (along + least[-1]) * self.u**2) * self.cost if self._is_trimmed else levels[:0]
         bound = value * self.cost * (1 - 32 * EPSILON)
         narrow = np.int16 if np.abs(caps).max() < 2**15 else np.int32
         unit = self.length * math.sqrt(step)
         return Dual(
-            bound if bound > 1e-290 else 0.0, unit, caps.astype(narrow), cuts.astype(np.int16), rounded
+            bound if bound > 1e-290 else 0.0, unit, caps.astype(narrow), cuts.astype(np.int16), rounded, levels
         )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.proof.checker.conditions import opens_exactly_k, without_outliers
 from certify.proof.checker.frame import Frame, euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checked_array, require
 
@@ -28,6 +29,7 @@ class Boxes(NamedTuple):
     high: Floats
     settled: Floats
     """C, S and g of C − S‖v‖² + 2⟨g, v⟩, which sums the terms no longer listed; v is measured from the middle."""
+    n_settled: Ints
     counts: Ints
     listed: Ints
     """The other points that may reach the boxes: `counts[0]` for the first box, and so on."""
@@ -51,11 +53,14 @@ def lower_bound(
     splits: NDArray[Any],
     origin: NDArray[Any],
     axes: NDArray[Any],
+    tolls: NDArray[Any] | None = None,
 ) -> float:
     frame = Frame(euclidean_points(problem), problem.weights, problem.power, origin, axes)
     n, dimensions = frame.points.shape
     multipliers = checked_array(multipliers, "multipliers", "f", n)
-    require(((multipliers >= 0) & (multipliers < 1e300 / n)).all(), "a multiplier is negative or too large")
+    sizes = problem.conditions.get("size_min", 0), min(problem.conditions.get("size_max", n), n)
+    require(sizes[0] > 0 or (multipliers >= 0).all(), "a multiplier is negative")
+    require((np.abs(multipliers) < 1e300 / n).all(), "a multiplier is too large")
     require(splits.size <= MOST_NODES, "there are too many boxes")
     splits = checked_array(splits, "splits", "i", None)
     require(((splits >= -1) & (splits < dimensions)).all(), "a box is split along an axis that doesn't exist")
@@ -66,31 +71,40 @@ def lower_bound(
     for _ in range(DEEPEST):
         shallow = 1 + 2 * int(inner.searchsorted(shallow))
     require(shallow == len(splits), "the tree of boxes is too deep")
+    if tolls is not None:
+        tolls = checked_array(tolls, "tolls", "f", len(inner) + 1)
+        require((np.abs(tolls) < 1e300 / n).all(), "a toll is too large")
     with np.errstate(all="ignore"):
-        cover = _Cover(frame.points, problem.weights, problem.power, multipliers, splits)
-        greatest = float(np.max([0.0, *cover.leaf_bounds()]))
+        cover = _Cover(frame.points, problem.weights, problem.power, multipliers, splits, sizes, tolls)
+        # Without a least size, a centre may stay empty.
+        greatest = float(np.max([-np.inf if opens_exactly_k(problem) else 0.0, *cover.leaf_bounds()]))
         widest = float(np.square(np.ptp(frame.points, axis=0)).sum())
         underflow = 1e-145**problem.power * problem.weights.sum() + 1e-310 * n * (1 + widest)
-        total = math.fsum(multipliers.tolist()) * (1 - 4 * EPSILON)
-        bound = total - k * (greatest + float(underflow)) * (1 + 4 * EPSILON)
+        saved = greatest + float(underflow) + 4 * EPSILON * (abs(greatest) + float(underflow))
+        bound = without_outliers(problem, multipliers) - k * saved
     require(math.isfinite(bound), "the bound overflows")
     return frame.original_bound(bound)
 
 
 class _Cover:
     def __init__(
-        self, points: Floats, weights: Floats, power: int, multipliers: Floats, splits: Ints
+        self, points: Floats, weights: Floats, power: int, multipliers: Floats, splits: Ints, sizes: tuple[int, int], tolls: Floats | None
     ) -> None:
         self.coordinates, self.weights, self.power = np.ascontiguousarray(points.T), weights, power
         self.margin = 8 * (sum(points.shape) + DEEPEST) * EPSILON
-        self.levels = multipliers * (1 + self.margin)
+        self.levels = multipliers + self.margin * np.abs(multipliers)
         self.splits, self.first_child = splits, 2 * np.cumsum(splits >= 0) - 1
+        self.sizes, self.tolls = sizes, None if tolls is None else _toll_ranges(splits, self.first_child, tolls)
+
+    def _toll(self, boxes: Boxes, side: int) -> Floats | float:
+        """For each listed point, the least (side 0) or the greatest (1) toll of the leaves in its box."""
+        return 0.0 if self.tolls is None else self.tolls[side, boxes.nodes].repeat(boxes.counts)
 
     def leaf_bounds(self) -> Iterator[float]:
         """The greatest bound in each batch of leaves."""
         dimensions, n = self.coordinates.shape
         low, high = self.coordinates.min(axis=1, keepdims=True), self.coordinates.max(axis=1, keepdims=True)
-        root = Boxes(np.array([0]), low, high, np.zeros((dimensions + 2, 1)), np.array([n]), np.arange(n))
+        root = Boxes(np.array([0]), low, high, np.zeros((dimensions + 2, 1)), np.array([0]), np.array([n]), np.arange(n))
         waiting = [root]
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as threads:
             while waiting:
@@ -103,7 +117,7 @@ class _Cover:
         """The greatest bound of these boxes' leaves, and the halves of the others."""
         is_leaf = self.splits[boxes.nodes] < 0
         with np.errstate(all="ignore"):
-            bound = self._greatest(boxes.only(is_leaf)) if is_leaf.any() else 0.0
+            bound = self._greatest(boxes.only(is_leaf)) if is_leaf.any() else -np.inf
             return bound, [] if is_leaf.all() else _batches(
                 *self._halves(self._narrowed(boxes.only(~is_leaf)))
             )
@@ -121,27 +135,32 @@ class _Cover:
         """Drop the points that reach none of their box, and settle those whose term is a parabola on all of it."""
         offsets, near, far = self._pairs(boxes)
         weights, levels = self.weights.take(boxes.listed), self.levels.take(boxes.listed)
-        stays = weights * (near if self.power == 2 else np.sqrt(near)) < levels
-        settled, ends = boxes.settled, np.cumsum(boxes.counts)
+        stays = weights * (near if self.power == 2 else np.sqrt(near)) < levels - self._toll(boxes, 0)
+        settled, n_settled, ends = boxes.settled, boxes.n_settled, np.cumsum(boxes.counts)
         if self.power == 2:
-            covers = weights * far <= levels
+            covers = weights * far <= levels - self._toll(boxes, 1)
             stays &= ~covers
             at = np.flatnonzero(covers)
-            heights = levels.take(at) * (1 + self.margin)
-            settled = settled + _sums(heights, weights.take(at), offsets.take(at, axis=1), _counts(at, ends))
+            heights, counts = levels.take(at) + self.margin * np.abs(levels.take(at)), _counts(at, ends)
+            settled = settled + _sums(heights, weights.take(at), offsets.take(at, axis=1), counts)
+            n_settled = n_settled + counts
         at = np.flatnonzero(stays)
-        return boxes._replace(settled=settled, counts=_counts(at, ends), listed=boxes.listed.take(at))
+        return boxes._replace(settled=settled, n_settled=n_settled, counts=_counts(at, ends), listed=boxes.listed.take(at))
 
     def _greatest(self, boxes: Boxes) -> float:
         """Each term is convex in the squared distance, so it lies under its chord. The chords sum to a parabola."""
         offsets, near, far = self._pairs(boxes)
         weights, levels = self.weights.take(boxes.listed), self.levels.take(boxes.listed)
         reach = near if self.power == 2 else np.sqrt(near)
-        tops = np.maximum(levels - weights * reach, 0)
+        tops = np.maximum(levels - weights * reach - self._toll(boxes, 0), 0)
         steepest = weights if self.power == 2 else weights / (reach + np.sqrt(far))
         slopes = np.minimum(steepest, tops / (far - near + 1e-300))
-        heights = tops + slopes * near + self.margin * levels * (tops > 0)
+        heights = tops + slopes * near + self.margin * np.abs(levels) * (tops > 0)
         sums = boxes.settled + _sums(heights, slopes, offsets, boxes.counts)
+        if self.tolls is not None:
+            tolls = self.tolls[0, boxes.nodes]
+            paying = np.where(tolls > 0, self.sizes[1], self.sizes[0]) - boxes.n_settled
+            sums[0] += tolls * paying + 2 * self.margin * len(self.weights) * np.abs(tolls)
         require(np.isfinite(sums).all(), "the bound overflows")
         curvature, pull, half = sums[1], sums[2:], boxes.half()
         best = np.clip(pull / np.where(curvature > 0, curvature, 1), -half, half)
@@ -154,6 +173,18 @@ class _Cover:
         below = boxes._replace(nodes=first, high=np.where(is_cut, middle, boxes.high))
         above = boxes._replace(nodes=first + 1, low=np.where(is_cut, middle, boxes.low))
         return _recentred(below, middle), _recentred(above, middle)
+
+
+def _toll_ranges(splits: Ints, first_child: Ints, tolls: Floats) -> Floats:
+    """The least and the greatest toll of the leaves below each node."""
+    ranges, inner, heads = np.empty((2, len(splits))), np.flatnonzero(splits >= 0), [0, 1]
+    ranges[:, splits < 0] = tolls
+    while heads[-1] < len(splits):
+        heads.append(1 + 2 * int(inner.searchsorted(heads[-1])))
+    for level in reversed(np.split(inner, inner.searchsorted(heads))):
+        children = first_child[level] + np.array([[0], [1]])
+        ranges[:, level] = ranges[0, children].min(axis=0), ranges[1, children].max(axis=0)
+    return ranges
 
 
 def _recentred(boxes: Boxes, former: Floats) -> Boxes:

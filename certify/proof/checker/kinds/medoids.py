@@ -16,5 +16,7 @@ ROOT_OF_TWO = 1.4142135623731
 def lower_bound(problem: Problem, k: int, **fields: NDArray[Any]) -> float:
     points = euclidean_points(problem)
     require(k <= len(points), "there are fewer clients than centres")
-    bound = tree.lower_bound(replace(problem, free=False, sites=points, fixed=problem.fixed[:0]), k, **fields)
+    conditions = {"outliers": problem.conditions["outliers"]} if "outliers" in problem.conditions else {}
+    among_points = replace(problem, free=False, sites=points, fixed=problem.fixed[:0], conditions=conditions)
+    bound = tree.lower_bound(among_points, k, **fields)
     return bound / (2 if problem.power == 2 else ROOT_OF_TWO) if bound > 1e-300 else 0.0

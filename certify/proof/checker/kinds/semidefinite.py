@@ -56,17 +56,22 @@ def lower_bound(
 
     parts = split(members, sizes), split(caps, pairs), split(cuts, cut_counts), split(multipliers, cut_counts)
 
-    def group_bound(group: tuple[Any, ...]) -> float:
-        unit, rows, *dual = group
-        return _group_bound(points[rows], problem.weights[rows], k, float(unit), *dual)
+    outliers = problem.conditions.get("outliers", 0)
 
-    bounds = in_parallel(group_bound, list(zip(units, *parts, strict=True)))
-    return math.fsum(bound * (1 - 2 * EPSILON) for bound in bounds)
+    def group_bound(group: tuple[Any, ...]) -> tuple[float, Floats]:
+        unit, rows, *dual = group
+        return _group_bound(points[rows], problem.weights[rows], k, bool(outliers), float(unit), *dual)
+
+    found = in_parallel(group_bound, list(zip(units, *parts, strict=True)))
+    ranked = np.sort(np.concatenate([[], *(levels for bound, levels in found if bound > 0)]))[::-1]
+    spared = math.fsum(np.maximum(ranked[:outliers], 0).tolist()) * (1 + 16 * EPSILON) + 1e-300 * outliers
+    return math.fsum(bound * (1 - 2 * EPSILON) for bound, _ in found) - spared
 
 
 def _group_bound(
-    points: Floats, weights: Floats, k: int, unit: float, caps: Ints, cuts: Ints, multipliers: Floats
-) -> float:
+    points: Floats, weights: Floats, k: int, is_trimmed: bool, unit: float, caps: Ints, cuts: Ints, multipliers: Floats
+) -> tuple[float, Floats]:
+    """If `is_trimmed`, the bound falls by at most a point's level for each point that is left out."""
     total = math.fsum(weights)
     require(weights.min() / total > 1e-100, "a group's weights are too unequal")
     u = np.sqrt(weights / total)
@@ -86,11 +91,19 @@ def _group_bound(
     # Any y is valid. This one makes u an eigenvector, of the least eigenvalue.
     y = a @ u
     y += (norm(a) - u @ y) / 2 * u
-    lean = np.outer(u, y)
-    values, doubt = enclosed_eigenvalues(a - (lean + lean.T))
+    if is_trimmed:  # The levels are lowest if that eigenvalue is only just among the k least.
+        y -= (norm(a) + min(np.linalg.eigvalsh(_leaning(a, u, y))[k], 0)) / 2 * u
+    values, doubt = enclosed_eigenvalues(_leaning(a, u, y))
     doubt += 32 * EPSILON * (error + norm(a) + norm(y) + np.abs(values).max()) + NEGLIGIBLE
-    value = math.fsum([*(2 * u * y), *values[:k], -(k + 1) * doubt])
-    return scaled_back(value * (1 - 4 * EPSILON), unit, total)
+    counted = np.minimum(values[:k], 0) if is_trimmed else values[:k]
+    value = math.fsum([*(2 * u * y), *counted, -(k + 1) * doubt])
+    levels = 2 * u * y * unit * (unit * total) if is_trimmed else y[:0]
+    return scaled_back(value * (1 - 4 * EPSILON), unit, total), levels
+
+
+def _leaning(a: Floats, u: Floats, y: Floats) -> Floats:
+    lean = np.outer(u, y)
+    return np.asarray(a - (lean + lean.T))
 
 
 def _half_squares(points: Floats, unit: float) -> Floats:
