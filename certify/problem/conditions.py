@@ -61,8 +61,6 @@ def _check_loads(instance: Instance, stated: Mapping[str, Any]) -> None:
         )
     if not (names := sorted(stated.keys() & {"capacities", *_SIZES})):
         return
-    if names[0] == "capacities" and len(names) > 1:
-        raise InputError(f"capacities can't be combined with {names[1]}; keep one of the two")
     if stated.get("size_min", 0) > stated.get("size_max", math.inf):
         raise InputError(
             f"size_min is {stated['size_min']:,}, which is above size_max, {stated['size_max']:,}"
@@ -77,12 +75,12 @@ def _check_loads(instance: Instance, stated: Mapping[str, Any]) -> None:
             f"{names[0]} allows at most {MOST_LOADED_PAIRS:,} pairs of a client and a candidate, not {pairs:,}; "
             "list fewer candidates"
         )
-    takes_room = np.asarray(stated.get("demands", 0 if "capacities" in stated else 1)) > 0
+    takes_room = np.asarray(1 if stated.keys() & _SIZES else stated.get("demands", 0)) > 0
     idle = np.setdiff1d(np.flatnonzero((instance.weights == 0) & takes_room), instance.dropped)
     if len(idle) and not (instance.source.is_network and not np.ndim(takes_room)):
         raise InputError(
             f"{instance.source.place(idle[0])} has the weight 0, so it is no client, but it would count toward "
-            f"{names[0]}; remove such rows, or give them a small weight"
+            f"{names[-1]}; remove such rows, or give them a small weight"
         )
 
 
@@ -99,7 +97,7 @@ def cost_never_rises(instance: Instance) -> bool:
 def refuse_conditions(instance: Instance, what: str, advice: str = "") -> None:
     if instance.conditions:
         raise InputError(
-            f"{what} is not defined under side conditions, here {condition_names(instance)}{advice}"
+            f"{what} does not apply under side conditions, here {condition_names(instance)}{advice}"
         )
 
 

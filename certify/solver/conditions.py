@@ -8,11 +8,12 @@ import numpy as np
 
 from certify.problem.conditions import has_loads, opening_costs, unit_penalty
 from certify.problem.instance import Instance, Objective
-from certify.proof.checker.conditions import are_whole, loads
+from certify.proof.checker.conditions import are_whole, loads, size_limits
 from certify.proof.statement import checker_problem
 from certify_lp.costs.base import Costs
 from certify_lp.costs.coverage import CoverageCosts
 from certify_lp.costs.priced import PricedCosts
+from certify_lp.geometry.counts import Sizes
 from certify_lp.problem import Loads, Terms
 from certify_lp.runtime.arrays import Floats, Ints, Mask, dearest
 
@@ -46,9 +47,15 @@ def loads_of(instance: Instance, client_groups: Ints, candidates: Ints) -> Loads
     """In the engine's order of the clients, which aren't merged."""
     if not has_loads(instance):
         return None
-    demands, capacities, least = loads(checker_problem(instance))
+    demands, capacities = loads(checker_problem(instance))
     rows = np.argsort(client_groups)[np.count_nonzero(client_groups < 0) :]
-    return Loads(demands[rows], capacities[candidates], "capacities" not in instance.conditions, least)
+    return Loads(demands[rows], capacities[candidates], sizes_of(instance, len(rows)))
+
+
+def sizes_of(instance: Instance, n_clients: int) -> Sizes | None:
+    """None if they rule out nothing."""
+    sizes = Sizes(*size_limits(instance.conditions, n_clients))
+    return sizes if sizes != (0, n_clients) else None
 
 
 def unit_charges(instance: Instance, unit_costs: Floats) -> tuple[Floats, Mask]:

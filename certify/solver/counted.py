@@ -1,10 +1,11 @@
 """Free centres under outliers and sizes: the points as the search and the bounds see them."""
 
 from certify.errors import InputError
+from certify.solver.conditions import sizes_of
 from certify.solver.discrete.feasibility import check_sizes
 from certify.solver.presolve import Presolved
 from certify_lp.geometry.counted_set import CountedSet
-from certify_lp.geometry.counts import NO_COUNTS, Counts, Sizes
+from certify_lp.geometry.counts import NO_COUNTS, Counts
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.wide_set import WideSet, is_wide
 
@@ -14,15 +15,17 @@ MOST_SIZED_PAIRS = 100_000_000
 
 def counted(presolved: Presolved, k: int) -> PointSet:
     """Raises NoSolution if k clusters can't have the sizes."""
-    cloud, stated = presolved.point_set(), presolved.instance.conditions
+    cloud, instance = presolved.point_set(), presolved.instance
     n = len(cloud.points)
-    outliers, sizes = min(stated.get("outliers", 0), n), Sizes(stated.get("size_min", 0), min(stated.get("size_max", n), n))
-    check_sizes(n, k, k, sizes, outliers)
-    counts = Counts(outliers, sizes if sizes != (0, n) else None)
+    counts = Counts(min(instance.conditions.get("outliers", 0), n), sizes_of(instance, n))
+    if counts.sizes:
+        check_sizes(n, k, k, counts.sizes, counts.outliers)
     if counts == NO_COUNTS:
         return cloud
     if counts.sizes and n * k > MOST_SIZED_PAIRS:
-        raise InputError(f"sizes allow at most {MOST_SIZED_PAIRS:,} pairs of a row and a cluster, not {n * k:,}")
+        raise InputError(
+            f"sizes allow at most {MOST_SIZED_PAIRS:,} pairs of a row and a cluster, not {n * k:,}"
+        )
     if cloud.power == 2 and not cloud.is_spherical and is_wide(cloud.points):
         cloud = WideSet(cloud.points, cloud.weights)
     return CountedSet(cloud, k, counts)

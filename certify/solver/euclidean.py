@@ -29,7 +29,9 @@ def solve_kmeans(
     counts: Counts = NO_COUNTS,
 ) -> None:
     cloud = WideSet(points, weights) if is_wide(points) else PointSet(points, weights, 2)
-    solve_free(cloud if counts == NO_COUNTS else CountedSet(cloud, k, counts), k, bracket, seed, start, executor)
+    solve_free(
+        cloud if counts == NO_COUNTS else CountedSet(cloud, k, counts), k, bracket, seed, start, executor
+    )
 
 
 def solve_free(
@@ -54,7 +56,9 @@ def solve_free(
     elif isinstance(cloud, CountedSet) and k >= len(cloud.points):
         bracket.offer_upper(0.0, cloud.each_alone())
     else:
-        solve_continuous(cloud, k, bracket, seed, start, executor, without_sizes if cloud.counts.sizes else None)
+        solve_continuous(
+            cloud, k, bracket, seed, start, executor, without_sizes if cloud.counts.sizes else None
+        )
 
 
 def centres_in(solution: Floats | Assignment) -> Floats:

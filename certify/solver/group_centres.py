@@ -76,7 +76,7 @@ def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
             paid = 0.0 if instance.objective is Objective.COVERAGE else block @ instance.weights[members]
             row[part] = np.where((block < own.big_m).all(axis=1), paid, np.inf)
     if has_loads(instance):
-        demands, capacities, _ = loads(checker_problem(instance))
+        demands, capacities = loads(checker_problem(instance))
         carried = np.array([math.fsum(demands[members]) for members in groups])
         totals[carried[:, None] > capacities * (1 + LOAD_TOLERANCE)] = np.inf
     if len(stranded := np.flatnonzero(np.isinf(totals).all(axis=1))):

@@ -134,7 +134,9 @@ def _clustering_of(presolved: Presolved, k: int, solution: Any) -> Clustering | 
     if solution is None:
         return None
     if isinstance(solution, Assignment):
-        return _as_assigned(presolved, solution.centres[np.arange(k) % len(solution.centres)], solution.labels)
+        return _as_assigned(
+            presolved, solution.centres[np.arange(k) % len(solution.centres)], solution.labels
+        )
     if presolved.instance.centers is Centers.DATA:
         if has_loads(presolved.instance):
             centres = presolved.candidate_rows[solution.centres]

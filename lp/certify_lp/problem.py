@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certify_lp.costs.base import Costs, Nearest
+from certify_lp.geometry.counts import Sizes
 from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 CLOSED, FREE, OPEN = -1, 0, 1
@@ -59,10 +60,16 @@ class Loads(NamedTuple):
 
     demands: Floats
     capacities: Floats
-    counts_rows: bool = False
-    """Whether these are sizes, for which each demand is 1."""
-    least: int = 0
-    """The least size."""
+    """Without capacities, these are inf and each demand is 1."""
+    sizes: Sizes | None = None
+
+    @property
+    def has_capacities(self) -> bool:
+        return bool(self.capacities[0] < np.inf)
+
+    @property
+    def row_limits(self) -> Sizes:
+        return self.sizes or Sizes(0, len(self.demands))
 
 
 def solution_at(costs: Costs, centres: Ints, terms: Terms = NO_TERMS) -> Solution:
@@ -86,7 +93,7 @@ class LocationProblem:
     @property
     def opens_exactly_k(self) -> bool:
         """Whether a centre more can do harm, and yet has to open."""
-        return self.loads is not None and self.loads.least > 0 and not self.terms.has_opening
+        return self.loads is not None and self.loads.row_limits.least > 0 and not self.terms.has_opening
 
     @property
     def can_change(self) -> bool:

@@ -140,7 +140,7 @@ def random_case(seed, loads=False):
         keywords["capacities"] = amounts(2, 14, rng.choice([None, m]))
         if rng.random() < 0.6:
             keywords["demands"] = amounts(0, 6, n)
-    elif loads:
+    if loads and ("capacities" not in keywords or rng.random() < 0.4):
         least = int(rng.integers(1, 3))
         sizes = [{"size_min": least}, {"size_max": least + int(rng.integers(3))}]
         keywords |= [*sizes, sizes[0] | sizes[1]][rng.integers(3)]

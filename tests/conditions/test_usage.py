@@ -24,7 +24,6 @@ TOWNS = "town,x,y,rent,beds,need\nAsh,0,0,5,9,4\nElm,1,0,1,9,4\nOak,2,0,5,9,4\nY
         ({"outliers": 1.5}, "whole number of rows"),
         ({"outliers": True}, "outliers must be a number"),
         ({"outliers": 7}, "none of the 7 rows"),
-        ({"outliers": 1, "objective": "kmeans"}, "outliers needs centres among the candidates"),
         ({"penalty": math.nan}, "penalty must be a number"),
         ({"penalty": [1, 2]}, "penalty must be a number"),
         ({"penalty": 1, "centers": "anywhere"}, "can't be used with penalty"),
@@ -40,13 +39,13 @@ TOWNS = "town,x,y,rent,beds,need\nAsh,0,0,5,9,4\nElm,1,0,1,9,4\nOak,2,0,5,9,4\nY
         ({"capacities": 3}, "short by 1: with k = 2"),
         ({"capacities": 9, "demands": [1, 1, 1, 1, 1, 1, 10]}, "row 6 is above the greatest capacity"),
         ({"capacities": 7, "demands": 2}, "no solution exists with k = 2"),
-        ({"capacities": 9, "size_max": 5}, "can't be combined"),
+        ({"capacities": 6, "demands": [1, 1, 1, 1, 1, 1, 5], "size_max": 4}, "no solution exists with k = 2"),
         ({"size_max": 3}, "room for 6 rows, but there are 7"),
         ({"size_min": 4}, "needs 8 rows for 2 clusters"),
         ({"size_min": 3, "size_max": 2}, "above size_max"),
         ({"size_max": 2.5}, "size_max must be a whole number"),
         ({"size_max": 5, "weights": [0, 1, 1, 1, 1, 1, 1]}, "row 0 has the weight 0"),
-        ({"penalty": 1, "start": "project"}, "not defined under side conditions"),
+        ({"penalty": 1, "start": "project"}, "does not apply under side conditions"),
     ],
 )
 def test_bad_input_names_its_cause(keywords, message):
@@ -222,7 +221,7 @@ def test_what_is_not_defined_under_conditions_says_so():
         lambda: certify.pairing(LINE, [0, 3], [1, 4], penalty=5),
     ]
     for call in calls:
-        with pytest.raises(certify.InputError, match="not defined under side conditions, here penalty"):
+        with pytest.raises(certify.InputError, match="does not apply under side conditions, here penalty"):
             call()
     with pytest.raises(certify.InputError, match="doesn't take capacities"):
         certify.relaxation(LINE, 2, size_max=4)

@@ -68,7 +68,10 @@ def _under_conditions(
     """The clients that are served, and the penalties and opening costs."""
     is_client = problem.weights > 0
     if problem.free:
-        require(problem.conditions.keys() <= conditions.COUNTS, "a side condition needs centres among the candidates")
+        require(
+            problem.conditions.keys() <= conditions.COUNTS,
+            "a side condition needs centres among the candidates",
+        )
         centres = np.arange(len(centres))
     indices = checked_indices(centres, "centres", problem.n_candidates)
     served, opened = np.flatnonzero(is_client & (labels != -1)), np.unique(indices)

@@ -45,37 +45,36 @@ def opening_costs(problem: Problem) -> Floats:
     return np.broadcast_to(problem.conditions.get("opening_costs", 0.0), problem.n_candidates)
 
 
-def loads(problem: Problem) -> tuple[Floats, Floats, int]:
-    """Each client's demand, each candidate's capacity, and the least load. For sizes, each demand is 1."""
-    stated, n = problem.conditions, len(problem.weights)
-    if "capacities" in stated:
-        require(not stated.keys() & {"size_min", "size_max"}, "capacities and sizes are stated together")
-        demands, most = stated.get("demands", problem.weights), stated["capacities"]
-    else:
-        demands, most = 1.0, min(stated.get("size_max", n), n)
+def loads(problem: Problem) -> tuple[Floats, Floats]:
+    """Each client's demand and each candidate's capacity. Without capacities, those are 1 and inf."""
+    stated = problem.conditions
+    demands = stated.get("demands", problem.weights) if "capacities" in stated else 1.0
     return (
-        np.full(n, demands, np.float64),
-        np.full(problem.n_candidates, most, np.float64),
-        stated.get("size_min", 0),
+        np.full(len(problem.weights), demands, np.float64),
+        np.full(problem.n_candidates, stated.get("capacities", math.inf), np.float64),
     )
+
+
+def size_limits(conditions: Mapping[str, Any], n_clients: int) -> tuple[int, int]:
+    return conditions.get("size_min", 0), min(conditions.get("size_max", n_clients), n_clients)
 
 
 def check_loads(problem: Problem, k: int, centres: Ints, clients: Ints, chosen: Ints) -> None:
     """These clients go to the `chosen` candidates. `centres` has no repeats."""
-    demands, capacities, least = loads(problem)
+    (demands, capacities), (least, most) = loads(problem), size_limits(problem.conditions, len(clients))
     require(
         len(centres) == k or not opens_exactly_k(problem),
         f"the clustering doesn't have {k} different centres",
     )
     order = np.argsort(chosen, kind="stable")
     groups = np.split(demands[clients[order]], np.searchsorted(chosen[order], centres[1:]))
-    noun = "its capacity" if "capacities" in problem.conditions else "size_max"
     kind = "cluster" if problem.free else "candidate"
     for centre, group in zip(centres.tolist(), groups, strict=False):
         load = math.fsum(group.tolist())
         is_within = load <= capacities[centre] * (1 + LOAD_TOLERANCE)
-        require(is_within, f"{kind} {centre} serves {load:.12g}, which is more than {noun}")
-        require(load >= least, f"{kind} {centre} serves {load:.12g}, which is less than size_min")
+        require(is_within, f"{kind} {centre} serves {load:.12g}, which is more than its capacity")
+        require(len(group) <= most, f"{kind} {centre} serves {len(group):,}, which is more than size_max")
+        require(len(group) >= least, f"{kind} {centre} serves {len(group):,}, which is less than size_min")
 
 
 def opens_exactly_k(problem: Problem) -> bool:

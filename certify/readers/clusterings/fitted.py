@@ -113,5 +113,7 @@ def _own(result: Certificate | Clustering) -> Fitted:
     has_rows = result.center_indices is not None and (centres is None or instance.source.scaling)
     if instance.conditions:  # Equal points may differ in what they cost or hold.
         labels = result.labels if has_loads(instance) else None
-        return Fitted(defaults, centres if result.center_indices is None else None, result.center_indices, labels=labels)
+        return Fitted(
+            defaults, centres if result.center_indices is None else None, result.center_indices, labels=labels
+        )
     return Fitted(defaults, None if has_rows else centres, result.center_indices)

@@ -26,8 +26,11 @@ class ColumnGenerationParams(NamedTuple):
     coarse_error: float = (
         0.3  # or to this share of its own quantization error, which more precision can't beat.
     )
-    unavoidable: float = 1.3  # The gap to settle for, in gaps that the LP has left on a coreset.
-    settled: float = 0.15  # An LP that leaves a gap is solved to this share of it.
+    beyond_lp: float = (
+        0.3  # The gap to settle for exceeds that which the LP has left on a coreset by this share,
+    )
+    settled: float = 0.15  # and an LP that leaves a gap is solved to this share of it,
+    most_beyond: float = 0.005  # but neither is more than this share of the cost.
     patient_turns: int = 40  # Before these, a pause is no stall, and climbs alone may have missed a peak.
     stalled: float = (
         0.97  # The bound has stalled if so much of the gap is left after the last third of the turns.
@@ -82,7 +85,7 @@ class ColumnGeneration:
         level, cost = self._level, self._level.search.best.cost
         lp_gap, error = cost - self._master.primal, level.quantization_error * cost
         if lp_gap > max(self._wanted_gap, 2 * error) and not self._unavoidable:
-            self._unavoidable = PARAMS.unavoidable * lp_gap + error
+            self._unavoidable = lp_gap + min(PARAMS.beyond_lp * lp_gap, PARAMS.most_beyond * cost) + error
         self._level = self._whole if self._unavoidable else finer
         self._master = level.handed_down(self._master, self._level, self._search.best.centres)
 
@@ -150,7 +153,10 @@ class ColumnGeneration:
         if self._master.is_confined:
             return False
         if self._level is self._whole:
-            return error < PARAMS.settled * lp_gap and lp_gap - error > aim.allowed
+            return (
+                error < min(PARAMS.settled * lp_gap, PARAMS.most_beyond * aim.cost)
+                and lp_gap - error > aim.allowed
+            )
         spare, unseen = (
             self._wanted_gap - lp_gap,
             PARAMS.coarse_error * self._level.quantization_error * aim.cost,

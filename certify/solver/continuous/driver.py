@@ -71,7 +71,9 @@ class _Methods:
         self._search, self._bracket, self._executor = search, search.bracket, executor
         self._shape = shape_of(search.cloud, search.best)
 
-    def in_order(self, without_sizes: Callable[[IteratedSearch], None] | None) -> list[tuple[Callable[[], bool], Callable[[], None]]]:
+    def in_order(
+        self, without_sizes: Callable[[IteratedSearch], None] | None
+    ) -> list[tuple[Callable[[], bool], Callable[[], None]]]:
         search, dimensions, n = self._search, self._shape.dimensions, len(self._search.cloud.points)
         is_low, is_squared = dimensions <= PARAMS.few_dimensions, search.cloud.power == 2
         is_unsplit = n <= LARGEST_UNSPLIT and dimensions > PARAMS.cheap_dimensions
@@ -137,7 +139,9 @@ class _Methods:
     def _semidefinite(self) -> None:
         search, cloud = self._search, self._search.cloud
         labels, outliers = (search.best.assignment or search.best).labels, cloud.counts.outliers
-        offer_semidefinite(cloud.points, cloud.weights, search.k, labels, self._bracket, self._executor, outliers)
+        offer_semidefinite(
+            cloud.points, cloud.weights, search.k, labels, self._bracket, self._executor, outliers
+        )
 
     def _median_bounds(self) -> None:
         offer_projection(self._search, self._shape.principal)
@@ -147,7 +151,13 @@ class _Methods:
 def _projected_start(search: IteratedSearch) -> Floats | None:
     """Noise in many dimensions misleads k-means++, and the leading directions have little of it."""
     cloud, k, (n, dimensions) = search.cloud, search.k, search.cloud.points.shape
-    if cloud.power == 2 and k > 1 and not cloud.counts.outliers and dimensions >= max(32, 3 * k) and 200 <= n <= 20_000:
+    if (
+        cloud.power == 2
+        and k > 1
+        and not cloud.counts.outliers
+        and dimensions >= max(32, 3 * k)
+        and 200 <= n <= 20_000
+    ):
         return project_and_cluster(cloud.points, cloud.weights, k, search.seed, search.deadline)
     return None
 

@@ -10,7 +10,6 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.principal_axes import View
 from certify_lp.column_generation.master import Anchor, RestrictedMaster, first_master
 from certify_lp.column_generation.pricing import PricingFunction
-from certify_lp.geometry.counted_set import Assignment, CountedSet
 from certify_lp.runtime.arrays import Floats
 
 
@@ -66,26 +65,6 @@ class Level:
 
     def _anchor(self, centres: Floats) -> Anchor:
         cloud, best = self.search.cloud, self.search.best
-        if isinstance(cloud, CountedSet):
-            own = best.assignment
-            return _counted_anchor(cloud, own if centres is best.centres else cloud.assignment(centres, own))
         fit = best if centres is best.centres else cloud.fit(centres)
         first, second = (cloud.weights * distances**cloud.power for distances in (fit.first, fit.second))
         return Anchor(centres, fit.labels, first, second)
-
-
-def _counted_anchor(cloud: CountedSet, assignment: Assignment) -> Anchor:
-    """Outliers are shown in the cluster that would take them, at what the cheapest of them is spared."""
-    (centres, labels, _, tolls), (outliers, sizes), k = assignment, cloud.counts, cloud.k
-    if tolls is None:
-        fit = cloud.fit(centres)
-        first, second = (cloud.weights * distances**cloud.power for distances in (fit.first, fit.second))
-        return Anchor(centres, fit.labels, first, second, exits=1.0 * (labels < 0))
-    assert sizes is not None
-    table, rows = cloud.table(centres) + tolls[:, None], np.arange(len(labels))
-    homes = np.where(labels < 0, table[:k].argmin(axis=0), labels)
-    first = table[labels, rows]
-    table[labels, rows] = np.inf
-    second = np.where(labels < 0, first, table.min(axis=0))
-    own_tolls, exits = np.minimum(tolls[homes], first), 1.0 * (labels < 0)[: len(labels) * bool(outliers)]
-    return Anchor(centres, homes, first, second, own_tolls, float(sizes.rebates(tolls[:k]).mean()), exits)

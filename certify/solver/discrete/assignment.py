@@ -30,7 +30,8 @@ class Assigner:
             loads.demands,
             np.append(loads.capacities * (1 + LOAD_TOLERANCE / 2), [np.inf, np.inf]),
             terms.opening if terms.has_opening else np.zeros(m),
-            float(loads.least),
+            loads.row_limits,
+            2.0 ** math.frexp(float(loads.demands.mean()) / 2)[1],  # Its multiples add up exactly.
             terms.outliers,
             problem.n_fixed,
             min(4 * ceiling / max(float(loads.demands.mean()), 1e-100), 1e290),
@@ -86,7 +87,10 @@ class Assigner:
         sizes = np.bincount(position + 1, minlength=k + 1)
         groups = np.split(loads.demands[np.argsort(position)], sizes.cumsum()[:-1])[1:]
         carried = np.array([math.fsum(group.tolist()) for group in groups])
-        fits = (carried <= loads.capacities[centres] * (1 + LOAD_TOLERANCE)) & (carried >= loads.least)
+        least, most = loads.row_limits
+        fits = (carried <= loads.capacities[centres] * (1 + LOAD_TOLERANCE)) & (
+            sizes[1:].clip(least, most) == sizes[1:]
+        )
         if not fits.all() or np.isinf(paid).any():
             return None
         if problem.terms.has_opening:

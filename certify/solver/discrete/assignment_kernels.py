@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify_lp.geometry.counts import Sizes
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.compiled import inlined, kernel
 
@@ -19,7 +20,9 @@ class Setting(NamedTuple):
     capacities: Floats
     """For the same options."""
     opening: Floats
-    least: float
+    sizes: Sizes
+    row_demand: float
+    """What a row too many or too few counts as, beside an excess of demand."""
     outliers: int
     n_fixed: int
     highest_toll: float
@@ -34,8 +37,9 @@ class Plan(NamedTuple):
 
 
 @inlined
-def _excess(load: float, least: float, most: float) -> float:
-    return max(load - most, least - load, 0.0)
+def _excess(rooms: Floats, slot: int, demand: float, rows: float) -> float:
+    """If so much more comes. `rooms` has what is left of the capacity, and to the greatest and the least size."""
+    return float(max(demand - rooms[slot, 0], 0.0) + max(rows - rooms[slot, 1], rooms[slot, 2] - rows, 0.0))
 
 
 @kernel
@@ -74,48 +78,52 @@ def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
 @kernel
 def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
     """Shift and exchange clients while that helps, and return the excess that is left."""
-    costs, demands, capacities, _, least, outliers, _, _ = setting
+    costs, demands, capacities, _, sizes, row, outliers, _, _ = setting
     options, slots = plan
     k = len(options) - 2
-    loads, low, high = np.zeros(k + 2), np.zeros(k + 2), np.empty(k + 2)
-    for slot in range(k + 2):
-        low[slot], high[slot] = least * (slot < k), capacities[options[slot]]
-    changed = np.zeros(k + 2, np.int64)  # the last pass in which a slot did
+    rooms, changed = np.empty((k + 2, 3)), np.zeros(k + 2, np.int64)  # the last pass in which a slot did
     for number in range(_PASSES):
         members, starts = _members(plan)
         for slot in range(k + 2):
-            loads[slot] = 0.0
+            load, size = 0.0, starts[slot + 1] - starts[slot]
             for i in members[starts[slot] : starts[slot + 1]]:
-                loads[slot] += demands[i]
+                load += demands[i]
+            rooms[slot, 0] = capacities[options[slot]] - load
+            rooms[slot, 1] = (sizes.most - size) * row if slot < k else np.inf
+            rooms[slot, 2] = (sizes.least - size) * row if slot < k else -np.inf
         spared, moves = starts[k + 2] - starts[k + 1], 0
         for i in range(len(slots)):
             own = slots[i]
-            paid, over = costs[i, options[own]], _excess(loads[own], low[own], high[own])
+            paid, over = costs[i, options[own]], _excess(rooms, own, 0.0, 0.0)
             best, target, partner = -1e-12 * paid - 1e-300, -1, -1
             for slot in near[i]:
                 if slot == own or max(changed[own], changed[slot]) < number:
                     continue
                 rise, before = (
                     costs[i, options[slot]] - paid,
-                    over + _excess(loads[slot], low[slot], high[slot]),
+                    over + _excess(rooms, slot, 0.0, 0.0),
                 )
                 if rise >= toll * before:
                     continue
                 for at in range(starts[slot] - (slot <= k or spared < outliers), starts[slot + 1]):
-                    other, change, moved = -1, rise, demands[i]
+                    other, change, moved, rows = -1, rise, demands[i], row
                     if at >= starts[slot]:
                         other = members[at]
                         if slots[other] != slot:
                             continue
                         change += costs[other, options[own]] - costs[other, options[slot]]
-                        moved -= demands[other]
-                    after = _excess(loads[own] - moved, low[own], high[own])
-                    after += _excess(loads[slot] + moved, low[slot], high[slot])
+                        moved, rows = moved - demands[other], 0.0
+                    after = _excess(rooms, own, -moved, -rows) + _excess(rooms, slot, moved, rows)
                     if change + toll * (after - before) < best:
                         best, target, partner = change + toll * (after - before), slot, other
             if target >= 0:
-                moved = demands[i] - (demands[partner] if partner >= 0 else 0.0)
-                loads[own], loads[target], slots[i] = loads[own] - moved, loads[target] + moved, target
+                moved, rows = (demands[i] - demands[partner], 0.0) if partner >= 0 else (demands[i], row)
+                for column, amount in enumerate((moved, rows, rows)):
+                    rooms[own, column], rooms[target, column] = (
+                        rooms[own, column] + amount,
+                        rooms[target, column] - amount,
+                    )
+                slots[i] = target
                 changed[own] = changed[target] = number + 1
                 moves += 1
                 if partner >= 0:
@@ -126,7 +134,7 @@ def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
             break
     excess = 0.0
     for slot in range(k):
-        excess += _excess(loads[slot], low[slot], high[slot])
+        excess += _excess(rooms, slot, 0.0, 0.0)
     return excess
 
 

@@ -48,15 +48,15 @@ def serving_everyone(
 def check_room(presolved: Presolved, problem: LocationProblem) -> None:
     """Raises NoSolution for the causes that a count shows."""
     assert problem.loads is not None
-    (demands, capacities, counts_rows, least), k, outliers = problem.loads, problem.k, problem.terms.outliers
+    (demands, capacities, sizes), k, outliers = problem.loads, problem.k, problem.terms.outliers
     n_open = (
         k
         if problem.opens_exactly_k
         else max(problem.n_fixed, int(not problem.may_leave_out and outliers < len(demands)))
     )
-    if counts_rows:
+    if sizes:
         spared = len(demands) if problem.may_leave_out else outliers
-        check_sizes(len(demands), n_open, k, Sizes(least, int(capacities[0])), spared)
+        check_sizes(len(demands), n_open, k, sizes, spared)
     if problem.may_leave_out:
         return
     _check_reach(presolved, np.arange(len(demands)), outliers)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify_lp.geometry.counts import Sizes
 from certify_lp.lagrangian.selection import kth_greatest
 from certify_lp.runtime.arrays import Floats, Indices, Ints
-from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.compiled import inlined, kernel
 
 Shares = NDArray[np.float32]
 FORBIDDEN = 1 << 62
@@ -20,11 +21,11 @@ class Knapsacks(NamedTuple):
     coarse_demands: Ints
     """Rounded down to a grid on which dynamic programming is quick. Empty if there is no such grid."""
     coarse_capacities: Ints
-    counts_rows: bool
-    least: int
-    """Where rows are counted, the fewest that an open candidate serves."""
+    has_capacities: bool
+    has_sizes: bool
+    sizes: Sizes
     unfilled: int
-    """The ρ of a candidate that can't reach so many, which is below that of any other."""
+    """The ρ of a candidate that can't reach the least size, which is below that of any other."""
 
 
 class Scratch(NamedTuple):
@@ -47,20 +48,64 @@ def best_load(
 ) -> tuple[int, int]:
     """At least ρ, and how many `items` have got their `shares` in it. Only `near` clients can gain.
 
-    A value up to `enough` is returned as soon as it is known.
+    A value up to `enough` is returned as soon as it is known. Sizes and capacities each bound ρ by themselves.
     """
-    gains, size = scratch.gains, 0
+    if not sacks.has_sizes:
+        return _by_capacity(sacks, site, costs, near, duals, enough, items, shares, scratch)
+    counted, size = _by_count(sacks, costs, near, duals, items, shares, scratch)
+    if sacks.has_capacities and counted > enough:
+        packed, size = _by_capacity(sacks, site, costs, near, duals, enough, items, shares, scratch)
+        return (
+            (packed, size)
+            if packed < counted
+            else _by_count(sacks, costs, near, duals, items, shares, scratch)
+        )
+    return counted, size
+
+
+@inlined
+def _gainers(costs: Ints, near: Indices, duals: Ints, items: Indices, gains: Ints) -> int:
+    size = 0
     for i in near:
         items[size], gains[size] = i, duals[i] - costs[i]
         size += duals[i] > costs[i]
-    if sacks.counts_rows:
-        count = max(min(size, int(sacks.capacities[site])), sacks.least)
-        if size < count:
-            size = 0
-            for i in range(len(costs)):
-                items[size], gains[size] = i, duals[i] - costs[i]
-                size += costs[i] < FORBIDDEN
-        return (_greatest(count, size, shares, scratch), size) if size >= count else (sacks.unfilled, 0)
+    return size
+
+
+@kernel
+def _by_count(
+    sacks: Knapsacks,
+    costs: Ints,
+    near: Indices,
+    duals: Ints,
+    items: Indices,
+    shares: Shares,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    size = _gainers(costs, near, duals, items, scratch.gains)
+    count = max(min(size, sacks.sizes.most), sacks.sizes.least)
+    if size < count:
+        size = 0
+        for i in range(len(costs)):
+            items[size], scratch.gains[size] = i, duals[i] - costs[i]
+            size += costs[i] < FORBIDDEN
+    return (_greatest(count, size, shares, scratch), size) if size >= count else (sacks.unfilled, 0)
+
+
+@kernel
+def _by_capacity(
+    sacks: Knapsacks,
+    site: int,
+    costs: Ints,
+    near: Indices,
+    duals: Ints,
+    enough: int,
+    items: Indices,
+    shares: Shares,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    gains = scratch.gains
+    size = _gainers(costs, near, duals, items, gains)
     total, load = 0, 0.0
     for at in range(size):
         total, load, shares[at] = total + gains[at], load + sacks.demands[items[at]], 1

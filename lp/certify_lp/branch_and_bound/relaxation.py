@@ -87,7 +87,7 @@ def _knapsacks(loads: Loads, unfilled: int) -> tuple[float, Knapsacks]:
     capacities = np.minimum(loads.capacities * (1 + 4 * LOAD_TOLERANCE), 2 * demands.sum())
     coarse, widest = (none, none), float(capacities.max())
     if (
-        not loads.counts_rows
+        loads.has_capacities
         and widest > 1e-290
         and np.median(capacities) <= PARAMS.most_items * demands.mean()
     ):
@@ -96,7 +96,15 @@ def _knapsacks(loads: Loads, unfilled: int) -> tuple[float, Knapsacks]:
         while grid > 1 / widest and not (whole % 2).any():
             grid, whole = grid / 2, whole / 2
         coarse = whole.astype(np.int64), (capacities * grid).astype(np.int64)
-    return grid, Knapsacks(demands, capacities, *coarse, loads.counts_rows, loads.least, unfilled)
+    return grid, Knapsacks(
+        demands,
+        capacities,
+        *coarse,
+        loads.has_capacities,
+        loads.sizes is not None,
+        loads.row_limits,
+        unfilled,
+    )
 
 
 class Volume:

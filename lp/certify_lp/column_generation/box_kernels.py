@@ -55,7 +55,10 @@ def _sweep(
             continue
         row, slope = 0, weight
         if power == 1 or weight * far > level - tolls[2]:
-            top, steepest = max(top - tolls[1], 0.0), weight if power == 2 else weight / (reach + np.sqrt(far))
+            top, steepest = (
+                max(top - tolls[1], 0.0),
+                weight if power == 2 else weight / (reach + np.sqrt(far)),
+            )
             row, slope = 1, min(steepest, top / (far - near + 1e-300))
             value += max(level - tolls[1] - weight * (squared if power == 2 else np.sqrt(squared)), 0.0)
             listed[at], listed[np.uint64(kept)] = listed[np.uint64(kept)], i

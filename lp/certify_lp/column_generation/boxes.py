@@ -51,7 +51,9 @@ class Cover:
         nodes, tolls = map(np.concatenate, zip(*self.root.preorder(), strict=True))
         by_level = np.argsort(nodes[:, 0], kind="stable")
         fields = self.multipliers, nodes[by_level, 1].astype(np.int8), origin, axes
-        return TolledBoxEvidence(*fields, tolls[by_level][fields[1] < 0]) if len(tolls) else BoxEvidence(*fields)
+        return (
+            TolledBoxEvidence(*fields, tolls[by_level][fields[1] < 0]) if len(tolls) else BoxEvidence(*fields)
+        )
 
 
 def cover(

@@ -15,7 +15,7 @@ from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.tolled_pdhg import TolledPdhg
 from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import Terms
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 from certify_lp.runtime.deadline import Deadline
 
 
@@ -41,13 +41,11 @@ class Anchor(NamedTuple):
     labels: Ints
     costs: Floats
     second_costs: Floats
-    """Both include the tolls of sizes, and neither is above what an outlier is spared."""
-    tolls: Floats | float = 0.0
-    """Of each point's cluster."""
-    rebate: float = 0.0
-    """What the tolls add to ρ, on average."""
-    exits: Floats = np.empty(0)
-    """Where there are outliers, 1 for each of them."""
+
+    def exits(self, outliers: int) -> Floats:
+        exits = np.zeros(len(self.costs) if outliers else 0)
+        exits[dearest(self.costs, outliers)] = 1
+        return exits
 
 
 class RestrictedMaster:
@@ -63,7 +61,8 @@ class RestrictedMaster:
         self.pricing, self.anchor, self.sites = pricing, anchor, sites
         self.price = price
         """The height that the peaks of ρ are meant to share."""
-        self.duals, self.openings, self._primal_weight, self._exits = start
+        self.duals, self.openings, self._primal_weight, _ = start
+        self._exits = anchor.exits(pricing.counts.outliers)
         self.flat = self.duals
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
@@ -79,9 +78,9 @@ class RestrictedMaster:
         """For each site, how likely a peak is to be near."""
         weights, labels = pricing.weights, anchor.labels
         share = weights / np.bincount(labels, weights)[labels]
-        floor = 1e-3 * np.abs(anchor.costs - anchor.tolls).sum() * (weights / weights.sum()) + 1e-290
-        untolled = np.abs(self.duals - anchor.tolls)
-        self._scale = (untolled + share * np.bincount(labels, untolled)[labels]) / 2 + floor
+        floor = 1e-3 * anchor.costs.sum() * (weights / weights.sum()) + 1e-290
+        heights = np.maximum(self.duals, anchor.costs) if pricing.counts.sizes else self.duals
+        self._scale = (heights + share * np.bincount(labels, heights)[labels]) / 2 + floor
         rise = np.bincount(labels, np.maximum(self.duals - anchor.costs, 0))
         self._room = PARAMS.rise_stored * share * rise[labels] + PARAMS.scale_stored * self._scale
 
@@ -115,13 +114,16 @@ class RestrictedMaster:
         pressed = self.duals > radii - 0.1 * self._room
         self.is_confined = int(np.count_nonzero(pressed)) > len(pressed) // 500
         self._room[pressed] *= 2
-        np.maximum(self._scale, (self.duals - self.anchor.tolls) / 2, out=self._scale)
+        np.maximum(self._scale, self.duals / 2, out=self._scale)
         self._idle = np.where(self.openings > 0.01, 0, self._idle + 1)
         return self._n_pairs * (pdhg.iterations + 20) // 4
 
     def _pdhg(self, radii: Floats, deadline: Deadline) -> Pdhg:
         pricing, size, (outliers, sizes) = self.pricing, len(self.sites), self.pricing.counts
-        start, states = Iterate(self.duals, self.openings, self._primal_weight, self._exits), np.zeros(size, np.int8)
+        start, states = (
+            Iterate(self.duals, self.openings, self._primal_weight, self._exits),
+            np.zeros(size, np.int8),
+        )
 
         def model(rows: Rows) -> Model:
             plain = Model(rows, NO_CONSTRAINTS, self._scale, size, pricing.k, repeats=True)
@@ -130,7 +132,9 @@ class RestrictedMaster:
         if not sizes:
             return Pdhg(model(self._rows(radii, deadline)), states, start)
         tolls = pricing.local_maxima(self.duals, self.sites, 0, deadline)[1]
-        rows = pricing.tolled_rows(radii, self.sites, tolls, pricing.tolled_rows(radii, self.sites, tolls, 0)[1])[0]
+        rows = pricing.tolled_rows(
+            radii, self.sites, tolls, pricing.tolled_rows(radii, self.sites, tolls, 0)[1]
+        )[0]
         bonus = (abs(self.price) + float(self._scale.sum())) * pricing.counts.has_least
         return TolledPdhg(model(rows), states, start, sizes, tolls, bonus)
 
@@ -187,13 +191,13 @@ class RestrictedMaster:
         """The master for points that `cell` maps to this master's. Each keeps its cell's margin over its cost."""
         margins = (self.flat - own.costs) / self.pricing.weights
         duals = pricing.allowed(anchor.costs + pricing.weights * margins[cell])
-        start = Iterate(duals, self.openings, self._primal_weight, anchor.exits)
-        price = self.price + anchor.rebate - own.rebate
-        return RestrictedMaster(pricing, anchor, self.sites, start, price, self._random)
+        start = Iterate(duals, self.openings, self._primal_weight)
+        return RestrictedMaster(pricing, anchor, self.sites, start, self.price, self._random)
 
 
 def first_master(pricing: PricingFunction, anchor: Anchor, random: np.random.Generator) -> RestrictedMaster:
-    costs = anchor.costs - anchor.tolls, anchor.second_costs - anchor.tolls
-    duals, price = first_multipliers(anchor.labels, *costs, pricing.k)
-    start = Iterate(duals + anchor.tolls, np.ones(pricing.k), exits=anchor.exits)
-    return RestrictedMaster(pricing, anchor, anchor.centres, start, price + anchor.rebate, random)
+    """Sizes play no part yet, as the tolls of a whole solution can be far from those of the LP."""
+    duals, price = first_multipliers(anchor.labels, anchor.costs, anchor.second_costs, pricing.k)
+    return RestrictedMaster(
+        pricing, anchor, anchor.centres, Iterate(duals, np.ones(pricing.k)), price, random
+    )

@@ -58,13 +58,18 @@ def reaches(terms: Floats, n_runs: int) -> Floats:
     for cell in range(n_runs):
         most, lightest = 0.0, np.inf
         for i in range(cell * RUN, min(cell * RUN + RUN, len(terms))):
-            most, lightest = max(most, terms[i, weight + 1] / terms[i, weight]), min(lightest, terms[i, weight])
+            most, lightest = (
+                max(most, terms[i, weight + 1] / terms[i, weight]),
+                min(lightest, terms[i, weight]),
+            )
         reach[cell, 0], reach[cell, 1] = most, lightest
     return reach
 
 
 @inlined
-def may_gain(power: int, runs: Floats, reach: Floats, cell: int, places: Floats, j: int, floor: float) -> bool:
+def may_gain(
+    power: int, runs: Floats, reach: Floats, cell: int, places: Floats, j: int, floor: float
+) -> bool:
     """Whether a point of the run may gain more than `floor` at this place."""
     most = reach[cell, 0] - min(floor, 0.0) / reach[cell, 1]
     return bool(squared_to_run(runs, cell, places, j) <= (most if power == 2 else most * most))
@@ -120,7 +125,10 @@ def local_maxima(
             count = _gather(terms, power, runs, reach, places, j, floor, gainers, gains)
             if sizes is not None:
                 while count < sizes.least and floor > -np.inf:
-                    floor, deepenings = 3 * floor - depth if deepenings < _DEEPENINGS else -np.inf, deepenings + 1
+                    floor, deepenings = (
+                        3 * floor - depth if deepenings < _DEEPENINGS else -np.inf,
+                        deepenings + 1,
+                    )
                     count = _gather(terms, power, runs, reach, places, j, floor, gainers, gains)
                 toll = best_toll(gains[:count].copy(), sizes, 0, floor, np.inf)
                 rebate = toll * (sizes.most if toll > 0 else sizes.least)
@@ -128,7 +136,10 @@ def local_maxima(
                 pull[axis] = 0.0
             for at in range(count):
                 i = gainers[at]
-                gained, share = gained + max(gains[at] - toll, 0.0), terms[i, dimensions] * (gains[at] >= toll)
+                gained, share = (
+                    gained + max(gains[at] - toll, 0.0),
+                    terms[i, dimensions] * (gains[at] >= toll),
+                )
                 if power == 1:
                     cost = terms[i, dimensions + 1] - gains[at]
                     stuck += 0.0 if cost else share
@@ -154,7 +165,14 @@ def local_maxima(
 
 @kernel
 def tolled_pairs(
-    terms: Floats, power: int, runs: Floats, places: Floats, tolls: Floats, start: Indices, site: Indices, cost: Floats
+    terms: Floats,
+    power: int,
+    runs: Floats,
+    places: Floats,
+    tolls: Floats,
+    start: Indices,
+    site: Indices,
+    cost: Floats,
 ) -> int:
     """Count the pairs whose cost and toll are below the multiplier, and store them as far as there is room."""
     reach, near, size = reaches(terms, len(runs)), np.empty(len(places), np.int64), 0

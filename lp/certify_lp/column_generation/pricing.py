@@ -63,10 +63,14 @@ class PricingFunction:
     def tolled_rows(self, radii: Floats, places: Floats, tolls: Floats, room: int) -> tuple[Rows, int]:
         """The pairs whose costs, tolls included, are below the radii, and their number. At most `room` are stored."""
         rows = Rows(np.zeros(len(radii) + 1, np.uint32), np.empty(room, np.uint32), np.empty(room), radii)
-        return rows, peak_kernels.tolled_pairs(self.terms(radii), self.power, self.runs, places, tolls, *rows[:3])
+        return rows, peak_kernels.tolled_pairs(
+            self.terms(radii), self.power, self.runs, places, tolls, *rows[:3]
+        )
 
     def _climb(self, terms: Floats, places: Floats, steps: int, ceiling: float, *found: Floats) -> None:
-        peak_kernels.local_maxima(terms, self.power, self.runs, self.counts.sizes, places, steps, ceiling, *found)
+        peak_kernels.local_maxima(
+            terms, self.power, self.runs, self.counts.sizes, places, steps, ceiling, *found
+        )
 
     def _batches(self, count: int, steps: int) -> list[slice]:
         spread = self.k if self.points.shape[1] <= 4 else 1

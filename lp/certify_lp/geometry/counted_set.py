@@ -79,7 +79,9 @@ class CountedSet(PointSet):
         table, size = np.zeros((len(centres) + bool(self.counts.outliers), len(self.points))), 64
         size += WORK_PER_TASK // (centres.size + 4 * len(centres))
         heads = range(0, len(self.points), size)
-        parallel_map(lambda head: _fill(self.points, self.weights, self.power, centres, head, size, table), heads)
+        parallel_map(
+            lambda head: _fill(self.points, self.weights, self.power, centres, head, size, table), heads
+        )
         return table
 
     def fit_of(self, assignment: Assignment) -> Fit:
@@ -106,7 +108,9 @@ class CountedSet(PointSet):
 
 
 @kernel
-def _fill(points: Floats, weights: Floats, power: int, centres: Floats, head: int, size: int, table: Floats) -> None:
+def _fill(
+    points: Floats, weights: Floats, power: int, centres: Floats, head: int, size: int, table: Floats
+) -> None:
     for start in range(head, min(head + size, len(points)), 64):  # So many rows stay in the cache.
         for j in range(len(centres)):
             for i in range(start, min(start + 64, head + size, len(points))):

@@ -84,7 +84,10 @@ def _balance(table: Floats, limits: Ints, flows: Ints, excess: Ints, labels: Int
                     length = distances[node] + max(length + (tolls[other] - tolls[node]), 0.0)
                     if length < distances[other]:
                         distances[other], parents[other] = length, node
-                    if nearest < 0 or (distances[other], excess[other]) < (distances[nearest], excess[nearest]):
+                    if nearest < 0 or (distances[other], excess[other]) < (
+                        distances[nearest],
+                        excess[nearest],
+                    ):
                         nearest = other
                 node = nearest
             for other in range(sink + 1):
@@ -100,7 +103,10 @@ def _balance(table: Floats, limits: Ints, flows: Ints, excess: Ints, labels: Int
                     _link(after, before, n + node, i)
                     for other in range(sink):
                         movers[parent, other] = -1 if movers[parent, other] == i else movers[parent, other]
-                        if movers[node, other] >= 0 and table[other, i] - table[node, i] < detours[node, other]:
+                        if (
+                            movers[node, other] >= 0
+                            and table[other, i] - table[node, i] < detours[node, other]
+                        ):
                             movers[node, other], detours[node, other] = i, table[other, i] - table[node, i]
                 node = parent
 

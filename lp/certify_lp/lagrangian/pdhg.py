@@ -74,6 +74,7 @@ class Pdhg:
     sizes: Sizes | None = None
     bonus = 0.0
     """These two are those of `TolledPdhg`."""
+    greatest_weight = 1e3
 
     def __init__(self, model: Model, states: States, start: Iterate, iterations: int = 0) -> None:
         self.model, self.states, self.iterations = model, states, iterations
@@ -164,7 +165,7 @@ class Pdhg:
         self.variables[core] = openings
         self.iterations += length
         self.primal_weight = min(
-            max(self.primal_weight * min(max(ratio, 0.1), 10) ** PARAMS.smoothing, 1e-7), 1e3
+            max(self.primal_weight * min(max(ratio, 0.1), 10) ** PARAMS.smoothing, 1e-7), self.greatest_weight
         )
         self.evaluate()
 

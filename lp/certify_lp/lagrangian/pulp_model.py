@@ -28,7 +28,7 @@ def build_model(
     for i, j, price in zip(pairs.client.tolist(), sites.tolist(), prices.tolist(), strict=True):
         share = model.add_variable(f"x_{i}_{j}", 0, 1, kind if loads else pulp.LpContinuous)
         if loads:
-            carried[j].append(share * float(loads.demands[i]))
+            carried[j].append((share, float(loads.demands[i])))
         charges.append(share * price)
         shares[i].append(share)
         model += share - opened[j] <= 0, f"open_{i}_{j}"
@@ -42,10 +42,13 @@ def build_model(
             outliers.append(parts[-1])
         model += pulp.lpSum(parts) == 1, f"serve_{i}"
     for j, parts in enumerate(carried):
-        if loads:
-            model += pulp.lpSum(parts) - opened[j] * float(loads.capacities[j]) <= 0, f"most_{j}"
-        if loads and loads.least:
-            model += pulp.lpSum(parts) - opened[j] * loads.least >= 0, f"least_{j}"
+        if loads and loads.has_capacities:
+            load = pulp.lpSum(share * demand for share, demand in parts)
+            model += load - opened[j] * float(loads.capacities[j]) <= 0, f"capacity_{j}"
+        if loads and loads.sizes:
+            size = pulp.lpSum(share for share, _ in parts)
+            model += size - opened[j] * loads.sizes.most <= 0, f"most_{j}"
+            model += size - opened[j] * loads.sizes.least >= 0, f"least_{j}"
     model += pulp.lpSum(opened) == k if problem.opens_exactly_k else pulp.lpSum(opened) <= k, "centres"
     if outliers:
         model += pulp.lpSum(outliers) <= terms.outliers, "outliers"

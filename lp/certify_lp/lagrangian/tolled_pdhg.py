@@ -8,11 +8,13 @@ from certify_lp.lagrangian.toll_kernels import add_tolls
 from certify_lp.problem import States
 from certify_lp.runtime.arrays import Floats, Ints
 
-_TOLL_STEP = 0.25  # Of a multiplier's scale, for a load that is off by its whole size.
+_TOLL_STEP = 0.2  # Of a multiplier's scale, for a load that is off by its whole size.
 
 
 class TolledPdhg(Pdhg):
     """For a model with `repeats`, whose rows include `tolls`. All savings and values include the `bonus`."""
+
+    greatest_weight = 0.5  # The tolls never quite rest, which would drive the weight up without end.
 
     def __init__(
         self, model: Model, states: States, start: Iterate, sizes: Sizes, tolls: Floats, bonus: float

@@ -53,7 +53,13 @@ class _Task(NamedTuple):
 
 
 def offer_semidefinite(
-    points: Floats, weights: Floats, k: int, labels: Ints, bracket: Bracket[Any], executor: Any = None, outliers: int = 0
+    points: Floats,
+    weights: Floats,
+    k: int,
+    labels: Ints,
+    bracket: Bracket[Any],
+    executor: Any = None,
+    outliers: int = 0,
 ) -> None:
     """Offer ever better bounds for k-means until the bracket is done or more work would gain little.
 
@@ -68,7 +74,11 @@ def offer_semidefinite(
         stage.reason = "larger groups would gain too little"
         moments = moments_of(points[served] if outliers else points, weights[served], own)
         leaves = [served[leaf] for leaf in matched_groups(moments, own, depth, bracket.deadline)]
-        cover = TrimmedCover(leaves, bracket, points, weights, k, outliers) if outliers else Cover(leaves, bracket)
+        cover = (
+            TrimmedCover(leaves, bracket, points, weights, k, outliers)
+            if outliers
+            else Cover(leaves, bracket)
+        )
         deadline = TravellingDeadline(parent=bracket.deadline)
         try:
             for groups, with_cuts in _passes(len(served), depth, bracket):
@@ -76,7 +86,8 @@ def offer_semidefinite(
                 gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
                 members = cover.members(groups)
                 tasks = [
-                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline, outliers > 0) for i in members
+                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline, outliers > 0)
+                    for i in members
                 ]
                 for position, dual in _results(tasks, executor, deadline):
                     cover.offer(position, groups, Part(members[position], dual), METHOD)

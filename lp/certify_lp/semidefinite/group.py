@@ -41,7 +41,9 @@ def _pair_costs(points: Floats, offsets: Floats, length: float) -> Floats:
 class Group:
     """Holds lengths in units that make the clustering cost 1, and weights as shares of their total."""
 
-    def __init__(self, points: Floats, weights: Floats, k: int, labels: Ints, is_trimmed: bool = False) -> None:
+    def __init__(
+        self, points: Floats, weights: Floats, k: int, labels: Ints, is_trimmed: bool = False
+    ) -> None:
         self._is_trimmed = is_trimmed
         self.k, self.size, self.weight = k, len(points), math.fsum(weights)
         self.labels = np.unique(labels, return_inverse=True)[1]
@@ -127,5 +129,10 @@ class Group:
         narrow = np.int16 if np.abs(caps).max() < 2**15 else np.int32
         unit = self.length * math.sqrt(step)
         return Dual(
-            bound if bound > 1e-290 else 0.0, unit, caps.astype(narrow), cuts.astype(np.int16), rounded, levels
+            bound if bound > 1e-290 else 0.0,
+            unit,
+            caps.astype(narrow),
+            cuts.astype(np.int16),
+            rounded,
+            levels,
         )

@@ -22,7 +22,13 @@ _DIGITS = 4096  # Steps of the evidence in the least cap.
 
 class TrimmedCover(Cover):
     def __init__(
-        self, leaves: list[Ints], bracket: Bracket[Any], points: Floats, weights: Floats, k: int, outliers: int
+        self,
+        leaves: list[Ints],
+        bracket: Bracket[Any],
+        points: Floats,
+        weights: Floats,
+        k: int,
+        outliers: int,
     ) -> None:
         super().__init__(leaves, bracket)
         self._points, self._weights, self._k, self._outliers = points, weights, k, outliers
@@ -51,5 +57,7 @@ class TrimmedCover(Cover):
             return None
         ratios = group.u / group.u[:, None]
         caps = (ratios + ratios.T) * (level / group.cost / 2)
-        dual = group.dual(caps, caps < group.pair_costs, np.empty((0, 3), np.int64), np.empty(0), caps.min() / _DIGITS)
+        dual = group.dual(
+            caps, caps < group.pair_costs, np.empty((0, 3), np.int64), np.empty(0), caps.min() / _DIGITS
+        )
         return Part(rows, dual) if dual.bound > 0 else None

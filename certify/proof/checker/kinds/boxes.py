@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from certify.proof.checker.conditions import opens_exactly_k, without_outliers
+from certify.proof.checker.conditions import opens_exactly_k, size_limits, without_outliers
 from certify.proof.checker.frame import Frame, euclidean_points
 from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, checked_array, require
 
@@ -58,7 +58,7 @@ def lower_bound(
     frame = Frame(euclidean_points(problem), problem.weights, problem.power, origin, axes)
     n, dimensions = frame.points.shape
     multipliers = checked_array(multipliers, "multipliers", "f", n)
-    sizes = problem.conditions.get("size_min", 0), min(problem.conditions.get("size_max", n), n)
+    sizes = size_limits(problem.conditions, n)
     require(sizes[0] > 0 or (multipliers >= 0).all(), "a multiplier is negative")
     require((np.abs(multipliers) < 1e300 / n).all(), "a multiplier is too large")
     require(splits.size <= MOST_NODES, "there are too many boxes")
@@ -88,13 +88,23 @@ def lower_bound(
 
 class _Cover:
     def __init__(
-        self, points: Floats, weights: Floats, power: int, multipliers: Floats, splits: Ints, sizes: tuple[int, int], tolls: Floats | None
+        self,
+        points: Floats,
+        weights: Floats,
+        power: int,
+        multipliers: Floats,
+        splits: Ints,
+        sizes: tuple[int, int],
+        tolls: Floats | None,
     ) -> None:
         self.coordinates, self.weights, self.power = np.ascontiguousarray(points.T), weights, power
         self.margin = 8 * (sum(points.shape) + DEEPEST) * EPSILON
         self.levels = multipliers + self.margin * np.abs(multipliers)
         self.splits, self.first_child = splits, 2 * np.cumsum(splits >= 0) - 1
-        self.sizes, self.tolls = sizes, None if tolls is None else _toll_ranges(splits, self.first_child, tolls)
+        self.sizes, self.tolls = (
+            sizes,
+            None if tolls is None else _toll_ranges(splits, self.first_child, tolls),
+        )
 
     def _toll(self, boxes: Boxes, side: int) -> Floats | float:
         """For each listed point, the least (side 0) or the greatest (1) toll of the leaves in its box."""
@@ -104,7 +114,15 @@ class _Cover:
         """The greatest bound in each batch of leaves."""
         dimensions, n = self.coordinates.shape
         low, high = self.coordinates.min(axis=1, keepdims=True), self.coordinates.max(axis=1, keepdims=True)
-        root = Boxes(np.array([0]), low, high, np.zeros((dimensions + 2, 1)), np.array([0]), np.array([n]), np.arange(n))
+        root = Boxes(
+            np.array([0]),
+            low,
+            high,
+            np.zeros((dimensions + 2, 1)),
+            np.array([0]),
+            np.array([n]),
+            np.arange(n),
+        )
         waiting = [root]
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as threads:
             while waiting:
@@ -145,7 +163,9 @@ class _Cover:
             settled = settled + _sums(heights, weights.take(at), offsets.take(at, axis=1), counts)
             n_settled = n_settled + counts
         at = np.flatnonzero(stays)
-        return boxes._replace(settled=settled, n_settled=n_settled, counts=_counts(at, ends), listed=boxes.listed.take(at))
+        return boxes._replace(
+            settled=settled, n_settled=n_settled, counts=_counts(at, ends), listed=boxes.listed.take(at)
+        )
 
     def _greatest(self, boxes: Boxes) -> float:
         """Each term is convex in the squared distance, so it lies under its chord. The chords sum to a parabola."""

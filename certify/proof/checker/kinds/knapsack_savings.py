@@ -15,8 +15,9 @@ class Knapsacks:
     """`unfilled` is below every ρ, and stands for a candidate that can't reach the least size."""
 
     def __init__(self, problem: Problem, grid: float, unfilled: int) -> None:
-        self._demands, capacities, self._least = conditions.loads(problem)
-        self._counts_rows, self._grid, self._unfilled = "capacities" not in problem.conditions, grid, unfilled
+        self._demands, capacities = conditions.loads(problem)
+        self._least, self._most = conditions.size_limits(problem.conditions, len(self._demands))
+        self._has_capacities, self._grid, self._unfilled = "capacities" in problem.conditions, grid, unfilled
         # The margin covers the tolerance of a load, and the rounding of the sum of all demands.
         self._capacities = np.minimum(
             capacities * (1 + 2 * conditions.LOAD_TOLERANCE), 2 * self._demands.sum()
@@ -29,10 +30,12 @@ class Knapsacks:
     ) -> Ints:
         """ρ and its bonus for the `live` candidates. It is sharp for the greatest of each group in `deciding`."""
         savings, gains = np.zeros(len(bonuses), np.int64), whole - costs[live]
-        if self._counts_rows:
-            savings[live] = self._by_count(gains)
+        has_sizes = self._least > 0 or self._most < len(whole)
+        savings[live] = self._by_count(gains) if has_sizes or not self._has_capacities else FORBIDDEN
+        if not self._has_capacities:
             return savings + bonuses
-        savings[live] = self._fractional(np.maximum(gains, 0, out=gains), self._capacities[live])
+        packed = self._fractional(np.maximum(gains, 0, out=gains), self._capacities[live])
+        savings[live] = np.minimum(savings[live], packed)
         savings += bonuses
         is_sharp = np.full(len(bonuses), not self._grid)
         for members, count in deciding:
@@ -44,7 +47,7 @@ class Knapsacks:
         return savings
 
     def _by_count(self, gains: Ints) -> Ints:
-        ranked = np.sort(gains, axis=1)[:, ::-1][:, : int(self._capacities[0])]
+        ranked = np.sort(gains, axis=1)[:, ::-1][:, : self._most]
         needed, optional = ranked[:, : self._least], np.maximum(ranked[:, self._least :], 0)
         is_filled = (needed > -FORBIDDEN // 2).sum(axis=1) == self._least
         return np.where(

@@ -69,7 +69,14 @@ def lower_bound(
 
 
 def _group_bound(
-    points: Floats, weights: Floats, k: int, is_trimmed: bool, unit: float, caps: Ints, cuts: Ints, multipliers: Floats
+    points: Floats,
+    weights: Floats,
+    k: int,
+    is_trimmed: bool,
+    unit: float,
+    caps: Ints,
+    cuts: Ints,
+    multipliers: Floats,
 ) -> tuple[float, Floats]:
     """If `is_trimmed`, the bound falls by at most a point's level for each point that is left out."""
     total = math.fsum(weights)
