@@ -8,12 +8,13 @@ from certify_lp.geometry.counted_set import CountedSet
 from certify_lp.geometry.counts import NO_COUNTS, Counts
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.wide_set import WideSet, is_wide
+from certify_lp.runtime.deadline import Deadline
 
 MOST_SIZED_PAIRS = 100_000_000
 """An assignment under sizes keeps the cost of each row at each centre, which then takes 800 MB a thread."""
 
 
-def counted(presolved: Presolved, k: int) -> PointSet:
+def counted(presolved: Presolved, k: int, deadline: Deadline) -> PointSet:
     """Raises NoSolution if k clusters can't have the sizes."""
     cloud, instance = presolved.point_set(), presolved.instance
     n = len(cloud.points)
@@ -28,4 +29,4 @@ def counted(presolved: Presolved, k: int) -> PointSet:
         )
     if cloud.power == 2 and not cloud.is_spherical and is_wide(cloud.points):
         cloud = WideSet(cloud.points, cloud.weights)
-    return CountedSet(cloud, k, counts)
+    return CountedSet(cloud, k, counts, deadline)

@@ -51,11 +51,11 @@ def solve_presolved(
     def run(bracket: Bracket[Any]) -> None:
         first = chosen_start(presolved, start, k, seed, bracket.deadline) if isinstance(start, str) else start
         if presolved.instance.is_spherical:
-            solve_spherical(counted(presolved, k), k, bracket, seed, first, executor)
+            solve_spherical(counted(presolved, k, bracket.deadline), k, bracket, seed, first, executor)
         elif presolved.wide_rows is not None:
             solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
         elif is_free:
-            solve_free(counted(presolved, k), k, bracket, seed, first, executor)
+            solve_free(counted(presolved, k, bracket.deadline), k, bracket, seed, first, executor)
         else:
             _among_candidates(presolved, k, bracket, seed, first, executor)
 

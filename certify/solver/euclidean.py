@@ -30,7 +30,12 @@ def solve_kmeans(
 ) -> None:
     cloud = WideSet(points, weights) if is_wide(points) else PointSet(points, weights, 2)
     solve_free(
-        cloud if counts == NO_COUNTS else CountedSet(cloud, k, counts), k, bracket, seed, start, executor
+        cloud if counts == NO_COUNTS else CountedSet(cloud, k, counts, bracket.deadline),
+        k,
+        bracket,
+        seed,
+        start,
+        executor,
     )
 
 

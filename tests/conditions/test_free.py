@@ -18,6 +18,7 @@ from certify.proof.saving import fingerprint
 from certify.readers import read_instance
 from certify_lp.geometry.counts import Counts, Sizes
 from certify_lp.geometry.transport import transport
+from certify_lp.runtime.deadline import Deadline
 from tests.conditions.cases import seeds
 
 IRIS = load_iris().data
@@ -174,7 +175,7 @@ def test_the_assignment_is_the_cheapest_that_has_the_sizes(n, k):
         sizes = Sizes(int(rng.integers(n // k + 1)), -(-n // k) + int(rng.integers(3)))
         table = np.vstack([table, np.zeros((int(outliers > 0), n))])
         labels, _ = transport(
-            table, Counts(outliers, sizes), rng.normal(size=len(table)) if seed % 2 else None
+            table, Counts(outliers, sizes), Deadline(), rng.normal(size=len(table)) if seed % 2 else None
         )
         counts = np.bincount(labels, minlength=k + 1)
         assert sizes.least <= counts[:k].min() <= counts[:k].max() <= sizes.most

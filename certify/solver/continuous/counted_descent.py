@@ -12,6 +12,8 @@ from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 
 _WEISZFELD_STEPS = 3  # They are cheap beside an assignment.
+_TOLERANCE_PER_VALUE = 1e-11  # Steps on more data cost more, and the last few hundred gain next to nothing,
+_ROUGHEST = 2e-5  # but a fifth of the default gap is worth having.
 
 
 def descend_counted(
@@ -22,7 +24,7 @@ def descend_counted(
         best = start.assignment or cloud.assignment(start.centres)
     else:
         best = cloud.assignment(np.array(start, np.float64, order="C"))
-    stride = 1.0
+    stride, tolerance = 1.0, max(tolerance, min(_TOLERANCE_PER_VALUE * cloud.points.size, _ROUGHEST))
     for _ in range(steps):
         if deadline.expired or not best.cost:
             break

@@ -14,6 +14,7 @@ from certify.solver.continuous.median_bounds import offer_among_points, offer_me
 from certify.solver.continuous.principal_axes import shape_of
 from certify.solver.continuous.projections import project_and_cluster
 from certify_lp.bracket import Bracket, relative_gap
+from certify_lp.geometry.counts import NO_COUNTS
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
@@ -28,6 +29,7 @@ class ContinuousParams(NamedTuple):
     most_dimensions: int = 10  # Beyond this, its boxes don't get anywhere.
     boxes_share: float = 0.7  # Of the time, where the other bounds may do better.
     search_share: float = 0.5  # Of the time,
+    counted_share: float = 0.15  # or this under side conditions, where the first clustering gets as much,
     search_seconds: float = 2.0  # or all of a time too short for a bound worth having.
     search_work: int = 300_000_000  # A search with no LP to guide it is patient for about this long,
     trials_per_centre: int = 12  # but no longer than so few centres can use.
@@ -57,7 +59,9 @@ def solve_continuous(
         return
     search = IteratedSearch(cloud, k, bracket, seed)
     with logged("first clustering", bracket):
+        search.set_deadline(_search_deadline(search) if cloud.counts != NO_COUNTS else bracket.deadline)
         search.begin(_projected_start(search) if start is None else start)
+        search.set_deadline(bracket.deadline)
     _offer_closed_forms(search)
     if not search.has_choice or bracket.done or min(search.best.cost, cloud.weights.max()) < PARAMS.underflow:
         return
@@ -110,12 +114,19 @@ class _Methods:
         search, before = self._search, self._search.best.cost
         guided = 2 if len(search.cloud.points) <= 64 else min(6 + 2 * search.k, 40)
         patience = guided if self._shape.dimensions <= PARAMS.few_dimensions else self._patience(20)
-        self._improve(patience, search.deadline.share(PARAMS.search_share, PARAMS.search_seconds))
+        deadline = _search_deadline(search)
+        search.set_deadline(
+            deadline if search.best.assignment else search.deadline
+        )  # One descent can take long.
+        self._improve(patience, deadline)
+        search.set_deadline(self._bracket.deadline)
         if search.best.cost < before * (1 - 1e-6):
             _offer_closed_forms(search)
 
     def _improve(self, patience: int, deadline: Deadline) -> None:
         with logged("iterated local search", self._bracket, deadline) as stage:
+            if self._search.best.assignment:  # The last stage's share may have ended in a descent.
+                self._search.try_fit(self._search.best)
             self._search.improve(patience, deadline)
             stage.work["trials"], stage.reason = (
                 self._search.trials,
@@ -146,6 +157,11 @@ class _Methods:
     def _median_bounds(self) -> None:
         offer_projection(self._search, self._shape.principal)
         offer_among_points(self._search)
+
+
+def _search_deadline(search: IteratedSearch) -> Deadline:
+    share = PARAMS.search_share if search.cloud.counts == NO_COUNTS else PARAMS.counted_share
+    return search.deadline.share(share, PARAMS.search_seconds)
 
 
 def _projected_start(search: IteratedSearch) -> Floats | None:

@@ -160,7 +160,7 @@ class IteratedSearch:
         )
         search.begin()
         search.improve(8 if search.coarser else 24)
-        search.extend(self.deadline)
+        search.set_deadline(self.deadline)
         self.coarser, self.cell, self._breadth = search, coreset.cell, 1
         squares = float((coarse.weights * search.best.first**2).sum())
         self.quantization_error = coreset.scatter / (squares + coreset.scatter + 1e-300)
@@ -169,7 +169,7 @@ class IteratedSearch:
             if is_close and not (self._leaders and self.deadline.expired):
                 self.try_fit(cloud.fit(centres, coarse.fit(centres).labels[coreset.cell]))
 
-    def extend(self, deadline: Deadline) -> None:
+    def set_deadline(self, deadline: Deadline) -> None:
         self.deadline = deadline
         if self.coarser:
-            self.coarser.extend(deadline)
+            self.coarser.set_deadline(deadline)

@@ -9,8 +9,10 @@ from certify_lp.geometry.coreset import Coreset
 from certify_lp.geometry.counts import Counts
 from certify_lp.geometry.point_set import WORK_PER_TASK, Fit, PointSet
 from certify_lp.geometry.transport import transport
-from certify_lp.runtime.arrays import Floats, Ints, dearest
+from certify_lp.geometry.wide_set import WideSet
+from certify_lp.runtime.arrays import Floats, Ints, Singles, dearest
 from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
 
 CELL = 16
@@ -32,19 +34,23 @@ class CountedSet(PointSet):
     So they guide the moves of a search, and only an `Assignment` is a solution.
     """
 
-    def __init__(self, plain: PointSet, k: int, counts: Counts) -> None:
-        self.plain, self.k, self.counts = plain, k, counts
+    def __init__(self, plain: PointSet, k: int, counts: Counts, deadline: Deadline) -> None:
+        """`deadline` is the whole solve's, as an assignment that is cut short is far from the cheapest."""
+        self.plain, self.k, self.counts, self._deadline = plain, k, counts, deadline
         self.points, self.weights, self.power = plain.points, plain.weights, plain.power
 
     def with_points(self, points: Floats) -> "CountedSet":
-        return CountedSet(self.plain.with_points(points), self.k, self.counts)
+        return CountedSet(self.plain.with_points(points), self.k, self.counts, self._deadline)
 
     def without_sizes(self) -> PointSet:
         outliers = self.counts.outliers
-        return CountedSet(self.plain, self.k, Counts(outliers)) if outliers else self.plain
+        return CountedSet(self.plain, self.k, Counts(outliers), self._deadline) if outliers else self.plain
 
     def allowed(self, centres: Floats) -> Floats:
         return self.plain.allowed(centres)
+
+    def distances(self, centres: Floats, labels: Ints) -> Floats:
+        return self.plain.distances(centres, labels)
 
     def fit(self, centres: Floats, hint: Ints | None = None) -> Fit:
         fit = self.plain.fit(centres, hint)
@@ -53,16 +59,16 @@ class CountedSet(PointSet):
         paid = self.weights * fit.first**self.power
         paid[dearest(paid, self.counts.outliers)] = 0
         reach = (paid.max() / self.weights) ** (1 / self.power)
-        return Fit(fit.centres, fit.labels, *np.minimum([fit.first, fit.second], reach), float(paid.sum()))
+        first, second = np.minimum([fit.first, fit.second], reach)
+        return Fit(fit.centres, fit.labels, first, second, float(paid.sum()))
 
     def assignment(self, centres: Floats, hint: Assignment | None = None) -> Assignment:
         """The cheapest at these centres. Sizes hold only if there are k of them."""
         centres, tolls = self.allowed(centres), None
         if self.counts.sizes and len(centres) == self.k:
-            table = self.table(centres)
-            labels, tolls = transport(table, self.counts, hint and hint.tolls)
-            paid = table[labels, np.arange(len(labels))]
+            labels, tolls = transport(self._table(centres), self.counts, self._deadline, hint and hint.tolls)
             labels[labels == self.k] = -1
+            paid = self.weights * (labels >= 0) * self.distances(centres, np.maximum(labels, 0)) ** self.power
         else:
             fit = self.plain.fit(centres, hint and np.maximum(hint.labels, 0))
             labels, paid = fit.labels, self.weights * fit.first**self.power
@@ -74,15 +80,28 @@ class CountedSet(PointSet):
     def each_alone(self) -> Assignment:
         return Assignment(self.points, np.arange(len(self.points)), 0.0)
 
-    def table(self, centres: Floats) -> Floats:
+    def _table(self, centres: Floats) -> Floats:
         """The costs, with a row for each centre and one of zeros if there are outliers."""
         table, size = np.zeros((len(centres) + bool(self.counts.outliers), len(self.points))), 64
+        if isinstance(self.plain, WideSet) and self._fill_by_products(self.plain, centres, table):
+            return table
         size += WORK_PER_TASK // (centres.size + 4 * len(centres))
         heads = range(0, len(self.points), size)
         parallel_map(
             lambda head: _fill(self.points, self.weights, self.power, centres, head, size, table), heads
         )
         return table
+
+    def _fill_by_products(self, wide: WideSet, centres: Floats, table: Floats) -> bool:
+        """In single precision. Says whether nothing overflowed."""
+        targets = wide.targets(centres)
+
+        def fill(part: slice, products: Singles, norms: Singles) -> bool:
+            squares = norms + targets.offsets[:, None] - products
+            table[: len(centres), part] = squares * (self.weights[part] / wide.scale**2)
+            return bool(np.isfinite(squares).all())
+
+        return all(wide.scan(wide.everyone, targets, fill))
 
     def fit_of(self, assignment: Assignment) -> Fit:
         fit = self.fit(assignment.centres, np.maximum(assignment.labels, 0))
@@ -103,7 +122,7 @@ class CountedSet(PointSet):
         weights = np.bincount(cell, self.weights).astype(np.float64)
         scatter = self.weights * np.square(self.points - points[cell]).sum(axis=1)
         scatter[dearest(scatter, 2 * self.counts.outliers)] = 0
-        coarse = CountedSet(PointSet(points, weights, self.power), self.k, counts)
+        coarse = CountedSet(PointSet(points, weights, self.power), self.k, counts, self._deadline)
         return Coreset(points, weights, cell, float(scatter.sum())), coarse
 
 

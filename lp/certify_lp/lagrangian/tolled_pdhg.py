@@ -14,6 +14,7 @@ _TOLL_STEP = 0.2  # Of a multiplier's scale, for a load that is off by its whole
 class TolledPdhg(Pdhg):
     """For a model with `repeats`, whose rows include `tolls`. All savings and values include the `bonus`."""
 
+    sizes: Sizes
     greatest_weight = 0.5  # The tolls never quite rest, which would drive the weight up without end.
 
     def __init__(

@@ -65,7 +65,7 @@ def lower_bound(
     found = in_parallel(group_bound, list(zip(units, *parts, strict=True)))
     ranked = np.sort(np.concatenate([[], *(levels for bound, levels in found if bound > 0)]))[::-1]
     spared = math.fsum(np.maximum(ranked[:outliers], 0).tolist()) * (1 + 16 * EPSILON) + 1e-300 * outliers
-    return math.fsum(bound * (1 - 2 * EPSILON) for bound, _ in found) - spared
+    return math.fsum(bound * (1 - 2 * EPSILON) for bound, _ in found) - float(spared)
 
 
 def _group_bound(
