@@ -102,6 +102,19 @@ class TolledBoxEvidence(BoxEvidence):
 
 
 @dataclass(frozen=True, eq=False)
+class RegionEvidence(Evidence):
+    """Multipliers and boxes at the nodes of a tree of cases, each of which counts the centres in a region."""
+
+    kind: ClassVar[str] = "regions"
+    steps: Ints
+    corners: Floats
+    multipliers: Floats
+    splits: NDArray[np.int8]
+    tolls: Floats
+    bonuses: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class MedianEvidence(Evidence):
     kind: ClassVar[str] = "medians"
     centres: Floats

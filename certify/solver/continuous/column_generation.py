@@ -7,6 +7,7 @@ and then improves the master's multipliers.
 import itertools
 import math
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 from certify.solver.continuous.exact_pricing import Aim, ExactPricing, TooManyBoxes
@@ -14,6 +15,7 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.multilevel import Level
 from certify.solver.continuous.principal_axes import View
 from certify.solver.continuous.rounding import follow
+from certify_lp.column_generation.tree import branch_and_price
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.stages import Stage, logged
 
@@ -80,6 +82,15 @@ class ColumnGeneration:
             except TooManyBoxes:
                 stop = Stop.TOO_MANY_BOXES
             self.stop = stage.reason = stop
+
+    def branch(self, deadline: Deadline) -> None:
+        """Close the gap that the LP has left."""
+        search, level = self._search, self._level
+        if self.stop not in (Stop.LP_GAP, Stop.STALLED, Stop.CLOSED) or level is not self._whole:
+            return
+        with logged("branch and price", self._bracket, deadline) as stage:
+            rounded = partial(follow, search, draws=1)
+            branch_and_price(self._master, self._bracket, rounded, search.random, deadline, stage)
 
     def _refine(self, finer: Level) -> None:
         level, cost = self._level, self._level.search.best.cost

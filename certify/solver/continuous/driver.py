@@ -27,6 +27,7 @@ class ContinuousParams(NamedTuple):
     easy_dimensions: int = 4  # Up to here, it beats the other bounds, so it gets all of the time.
     few_dimensions: int = 7  # Up to here, it is the first choice.
     most_dimensions: int = 10  # Beyond this, its boxes don't get anywhere.
+    most_branched: int = 3000  # With more points, a node takes a good part of a second.
     boxes_share: float = 0.7  # Of the time, where the other bounds may do better.
     search_share: float = 0.5  # Of the time,
     counted_share: float = 0.15  # or this under side conditions, where the first clustering gets as much,
@@ -84,6 +85,8 @@ class _Methods:
         # Small clusters have many local optima, among which the LP is a better guide than chance.
         has_small_clusters = search.k >= 10 and n <= min(5000, 30 * search.k)
 
+        is_branchable = search.cloud.points.shape[1] <= PARAMS.easy_dimensions and n <= PARAMS.most_branched
+
         def is_wider(gap: float) -> bool:
             return not is_low or relative_gap(self._bracket.lower, self._bracket.upper) > gap
 
@@ -96,6 +99,7 @@ class _Methods:
         return [
             (lambda: True, self._search_first),
             (lambda: is_low, self._generate_columns_first),
+            (lambda: is_branchable, lambda: self._columns.branch(search.deadline)),
             (lambda: dimensions > PARAMS.easy_dimensions and has_small_clusters, self._follow_the_lp),
             (needs_other_bounds, partial(without_sizes, search) if without_sizes else other_bounds),
             (

@@ -93,7 +93,9 @@ class ExactPricing:
                 most, PARAMS.growth * (PARAMS.cheap_work + self._last_work) + 5 * PARAMS.work_per_point * n
             )
         above = PARAMS.above_price * share
-        found = cover(level.framed, master.flat, master.price + above, share - above, most, deadline)
+        found = cover(
+            level.framed, master.flat, master.regions, master.price + above, share - above, most, deadline
+        )
         self.n_covers += 1
         if found.bound == -math.inf:
             raise TooManyBoxes

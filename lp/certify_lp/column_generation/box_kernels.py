@@ -14,6 +14,7 @@ from certify_lp.runtime.compiled import inlined, kernel
 
 DEEPEST = 400
 LEAF, POSTPONED = -1, -2
+_INSIDE = 1 - 1e-6  # A peak on a face would count as lying in the next box, whose bonus may differ.
 
 
 @inlined
@@ -94,6 +95,22 @@ def _box_tolls(
     return low, best_toll(gains[2, :count], sizes, settled, low, high), high
 
 
+@inlined
+def _bonuses(regions: Floats, bonuses: Floats, corners: Floats, box: Floats) -> tuple[float, float]:
+    """The most that the regions add to ρ in the box, and what they add at its middle."""
+    most = middle = 0.0
+    for region in range(len(bonuses)):
+        meets = covers = has_middle = True
+        for axis in range(box.shape[1]):
+            low, high = regions[region, 0, axis], regions[region, 1, axis]
+            meets &= corners[0, axis] < high and corners[1, axis] > low
+            covers &= corners[0, axis] >= low and corners[1, axis] <= high
+            has_middle &= low <= box[0, axis] < high
+        most += bonuses[region] * (meets if bonuses[region] > 0 else covers)
+        middle += bonuses[region] * has_middle
+    return most, middle
+
+
 @kernel
 def explore(
     terms: Floats,
@@ -110,6 +127,8 @@ def explore(
     peaks: Floats,
     sizes: Sizes | None,
     node_tolls: Floats,
+    regions: Floats,
+    bonuses: Floats,
 ) -> tuple[int, int, float, float]:
     """Split the box with these two corners until ρ is bounded by about `level` + `slack` in each part.
 
@@ -169,20 +188,21 @@ def explore(
         if sizes is not None:
             node_tolls[n_nodes - 1] = toll = tolls[1]
             rebate = toll * ((sizes.most if toll > 0 else sizes.least) - settled) + 2 * margin * n * abs(toll)
-        work, value = work + count + 16, value + sums[0, dimensions + 1] + rebate
+        most_bonus, bonus = _bonuses(regions, bonuses, stack[top], box)
+        work, value = work + count + 16, value + sums[0, dimensions + 1] + rebate + bonus
         curvature = sums[0, dimensions] + sums[1, dimensions]
-        bound = sums[0, dimensions + 1] + sums[1, dimensions + 1] + rebate
+        bound = sums[0, dimensions + 1] + sums[1, dimensions + 1] + rebate + most_bonus
         for axis in range(dimensions):
             pull = sums[0, axis] + sums[1, axis]
             best = min(max(pull / curvature, -box[1, axis]), box[1, axis]) if curvature > 0 else 0.0
             bound += best * (2 * pull - curvature * best)
-            sums[1, axis] = box[0, axis] + (0.0 if kept else best)
+            sums[1, axis] = box[0, axis] + (0.0 if kept else best * (_INSIDE if len(bonuses) else 1.0))
         if not np.isfinite(bound + curvature):
             bound, cut = np.inf, LEAF
         excess = max(excess, value - level)
         if (
             bound <= level + slack + max(1.5 * (value - level), excess / 3)
-            or not kept
+            or (not kept and most_bonus == bonus)
             or counts[top, 0] == DEEPEST
         ):
             cut = LEAF

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from certify_lp.column_generation import box_kernels
 from certify_lp.column_generation.box_kernels import DEEPEST, POSTPONED
 from certify_lp.column_generation.pricing import PricingFunction
+from certify_lp.column_generation.regions import Regions
 from certify_lp.evidence import BoxEvidence, TolledBoxEvidence
 from certify_lp.runtime.arrays import EPSILON, Floats
 from certify_lp.runtime.deadline import Deadline
@@ -40,6 +41,7 @@ class _Part:
 @dataclass(frozen=True, eq=False)
 class Cover:
     multipliers: Floats
+    regions: Regions
     bound: float
     """Safe against rounding; -inf if the work ran out."""
     peaks: Floats
@@ -59,6 +61,7 @@ class Cover:
 def cover(
     pricing: PricingFunction,
     multipliers: Floats,
+    regions: Regions,
     level: float,
     slack: float,
     most_work: float,
@@ -70,20 +73,22 @@ def cover(
     margin = 32 * (n + dimensions + DEEPEST) * EPSILON  # four times the checker's
     terms, budget = pricing.terms(multipliers + margin * np.abs(multipliers)), _WORK_PER_TASK + 30 * n
 
+    bonuses = regions.bonuses
+
     def explore(part: _Part) -> tuple[int, float, Floats]:
         deadline.check()
         nodes, postponed = np.empty((1 << 15, 2), np.int16), np.empty((DEEPEST + 2, 2, dimensions))
         peaks, tolls = np.full((64, dimensions + 1), -np.inf), np.empty(len(nodes) * bool(sizes))
         task = part.corners, part.depth, level, slack, part.excess, budget
         count, work, greatest, excess = box_kernels.explore(
-            terms, power, margin, *task, nodes, postponed, peaks, sizes, tolls
+            terms, power, margin, *task, nodes, postponed, peaks, sizes, tolls, regions.corners, bonuses
         )
         part.nodes, part.tolls = nodes[:count].copy(), tolls[:count].copy()
         depths = part.nodes[part.nodes[:, 1] == POSTPONED, 0].tolist()
         part.parts = [_Part(postponed[at].copy(), depth, excess) for at, depth in enumerate(depths)]
         return work, greatest, peaks[peaks[:, -1] > floor]
 
-    corners = np.array([pricing.runs[:, 0].min(axis=0), pricing.runs[:, 1].max(axis=0)])
+    corners = pricing.corners
     root = _Part(corners, 0, 0.0)
     waiting, spent, n_nodes, highest, found = [root], 0, 0, floor, []
     while waiting and spent < most_work and n_nodes < _MOST_NODES:
@@ -95,6 +100,10 @@ def cover(
     widest = float(np.square(corners[1] - corners[0]).sum())
     underflow = 4e-145**power * float(pricing.weights.sum()) + 4e-310 * n * (1 + widest)
     total = pricing.total(multipliers) - 80 * EPSILON * float(np.abs(multipliers).sum())
+    if len(bonuses):
+        total += regions.constant - 64 * pricing.k * (len(bonuses) + 1) * EPSILON * float(
+            regions.multipliers.sum()
+        )
     saved = pricing.k * (highest + underflow + 16 * EPSILON * (abs(highest) + underflow))
     bound = -math.inf if waiting else total - saved
-    return Cover(multipliers, bound, np.concatenate(found), spent, root)
+    return Cover(multipliers, regions, bound, np.concatenate(found), spent, root)

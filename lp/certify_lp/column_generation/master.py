@@ -1,15 +1,17 @@
 """The restricted master: the LP over some places, which grows by the peaks of ρ until it stands for all space."""
 
+import copy
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.column_generation.pricing import PricingFunction
+from certify_lp.column_generation.regions import NO_REGIONS, slid_across
 from certify_lp.costs.points import PointCosts
 from certify_lp.geometry.metrics import Metric
 from certify_lp.lagrangian.ascent import first_multipliers
-from certify_lp.lagrangian.pdhg import NO_CONSTRAINTS, Iterate, Model, Pdhg
+from certify_lp.lagrangian.pdhg import Iterate, Model, Pdhg
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.tolled_pdhg import TolledPdhg
@@ -27,6 +29,7 @@ class MasterParams(NamedTuple):
     wasted_precision: float = 0.2  # The master is solved to this share of what pricing last took away.
     rise_stored: float = 0.3  # Pairs are stored this far above a multiplier, in its cluster's mean rises,
     scale_stored: float = 0.02  # and in its own scale, for clusters without a rise.
+    region_scale: float = 0.1  # A region's multiplier is about this share of those of a cluster's clients.
     idle_turns: int = 3  # A column that stays closed for longer is dropped.
     climbing_steps: int = 3  # Enough to tell a peak from a slope.
 
@@ -63,10 +66,13 @@ class RestrictedMaster:
         """The height that the peaks of ρ are meant to share."""
         self.duals, self.openings, self._primal_weight, _ = start
         self._exits = anchor.exits(pricing.counts.outliers)
+        self.regions = NO_REGIONS
         self.flat = self.duals
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
         """About the cost of `openings`, which no bound of this kind can exceed."""
+        self.value = math.inf
+        """About the LP's value over the present columns."""
         self.is_confined = True
         """Whether multipliers lean on the radii of their stored pairs, so that `primal` may be too low."""
         self.estimate = -math.inf
@@ -98,17 +104,19 @@ class RestrictedMaster:
 
     def ascend(self, deadline: Deadline) -> int:
         """Improve multipliers and openings on the present columns, and return the work. Raises OutOfTime."""
-        radii, k = self.duals + self._room, self.pricing.k
+        radii, k, n = self.duals + self._room, self.pricing.k, len(self.duals)
         pdhg = self._pdhg(radii, deadline)
         self._n_pairs = len(pdhg.model.rows.cost)
 
         def is_solved() -> bool:
             self.price = float((pdhg.openings * pdhg.savings).sum()) / k - pdhg.bonus
-            value = self.pricing.total(pdhg.duals) - k * self.price
-            return abs(pdhg.primal - pdhg.dual) < PARAMS.wasted_precision * (value - self.estimate)
+            regions = self.regions._replace(multipliers=pdhg.duals[n:])
+            self.value = self.pricing.total(pdhg.duals[:n]) + regions.constant - k * self.price
+            return abs(pdhg.primal - pdhg.dual) < PARAMS.wasted_precision * (self.value - self.estimate)
 
         pdhg.run(PARAMS.steps * (2 if self._n_pairs < PARAMS.few_pairs // 10 else 1), deadline, is_solved)
-        self.duals, self.openings, self._primal_weight, self._exits = pdhg.iterate
+        duals, self.openings, self._primal_weight, self._exits = pdhg.iterate
+        self.duals, self.regions = duals[:n], self.regions._replace(multipliers=duals[n:])
         deadline.check()
         self.primal, self._promise = pdhg.primal + k * pdhg.bonus, pdhg.savings
         pressed = self.duals > radii - 0.1 * self._room
@@ -120,18 +128,24 @@ class RestrictedMaster:
 
     def _pdhg(self, radii: Floats, deadline: Deadline) -> Pdhg:
         pricing, size, (outliers, sizes) = self.pricing, len(self.sites), self.pricing.counts
+        regions = self.regions
+        scale = np.append(
+            self._scale, np.full(len(regions.signs), PARAMS.region_scale * self._scale.sum() / pricing.k)
+        )
         start, states = (
-            Iterate(self.duals, self.openings, self._primal_weight, self._exits),
+            Iterate(
+                np.append(self.duals, regions.multipliers), self.openings, self._primal_weight, self._exits
+            ),
             np.zeros(size, np.int8),
         )
 
         def model(rows: Rows) -> Model:
-            plain = Model(rows, NO_CONSTRAINTS, self._scale, size, pricing.k, repeats=True)
+            plain = Model(rows, regions.constraints(self.sites), scale, size, pricing.k, repeats=True)
             return plain.with_terms(Terms(outliers=outliers))
 
         if not sizes:
             return Pdhg(model(self._rows(radii, deadline)), states, start)
-        tolls = pricing.local_maxima(self.duals, self.sites, 0, deadline)[1]
+        tolls = pricing.local_maxima(self.duals, NO_REGIONS, self.sites, 0, deadline)[1]
         rows = pricing.tolled_rows(
             radii, self.sites, tolls, pricing.tolled_rows(radii, self.sites, tolls, 0)[1]
         )[0]
@@ -176,14 +190,39 @@ class RestrictedMaster:
         """Flatten the peaks above these places, highest first. Those that needed it become columns."""
         if not len(places):
             return
-        values = self.pricing.local_maxima(self.flat, places, PARAMS.climbing_steps, deadline)[0]
+        values = self.pricing.local_maxima(self.flat, self.regions, places, PARAMS.climbing_steps, deadline)[
+            0
+        ]
         places = places[np.argsort(-values)[: np.count_nonzero(values > self.price)]]
-        self.flat, values = self.pricing.flattened(self.flat, places, 1, self.price, deadline)
-        self.estimate = self.pricing.total(self.flat) - self.pricing.k * self.price
+        self.flat, values = self.pricing.flattened(self.flat, self.regions, places, self.price, deadline)
+        self.estimate = self.pricing.total(self.flat) + self.regions.constant - self.pricing.k * self.price
         new = places[values > self.price]
         self.sites = np.concatenate([self.sites, new])
         self.openings = np.concatenate([self.openings, np.zeros(len(new))])
         self._idle = np.concatenate([self._idle, np.zeros(len(new), np.int64)])
+
+    def branched(self, corners: Floats, sign: int, count: int) -> "RestrictedMaster":
+        """The master of a child, which has at least (sign 1) or at most (-1) so many centres in this region."""
+        child, is_empty = copy.copy(self), sign < 0 and not count
+        # No gain outweighs all multipliers, so no place in an empty region is ever a peak.
+        child.regions = self.regions.with_one(
+            corners, sign, count, is_empty * 2 * float(np.abs(self.duals).sum())
+        )
+        # Columns tend to slide just across the region's faces, so those places are offered at once.
+        is_open, is_inside = self.openings > 0.01, child.regions.contain(self.sites)[-1]
+        slid = slid_across(
+            corners, self.sites[is_open & (is_inside == (sign < 0))], self.pricing.corners, self.pricing.k
+        )
+        kept = ~(is_inside & is_empty)
+        child.sites, child._promise = np.concatenate([self.sites[kept], slid]), np.empty(0)
+        child.openings = np.append(self.openings[kept], np.zeros(len(slid)))
+        child._idle, child._room, child._scale = (
+            np.zeros(len(child.sites), np.int64),
+            self._room.copy(),
+            self._scale.copy(),
+        )
+        child.estimate, child.primal = math.inf, math.inf
+        return child
 
     def refined(
         self, own: Anchor, pricing: PricingFunction, anchor: Anchor, cell: Ints

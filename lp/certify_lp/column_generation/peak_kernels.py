@@ -105,13 +105,14 @@ def local_maxima(
     sizes: Sizes | None,
     places: Floats,
     steps: int,
-    ceiling: float,
+    walls: Floats,
+    ceilings: Floats,
     values: Floats,
     tolls: Floats,
 ) -> None:
     """Move each of `places` uphill by mean shift or Weiszfeld's steps, and find ρ and the toll where it ends.
 
-    Where ρ is above `ceiling`, the multipliers are lowered until it isn't.
+    Where ρ is above its ceiling, the multipliers are lowered until it isn't. With `walls`, each stays within its own.
     """
     n, dimensions = len(terms), places.shape[1]
     pull, reach = np.empty(dimensions), reaches(terms, len(runs))
@@ -119,7 +120,7 @@ def local_maxima(
     if sizes is not None:
         depth = np.abs(terms[:, dimensions + 1]).mean() / 2
     for j in range(len(places)):
-        floor, deepenings = 0.0, 0
+        floor, deepenings, ceiling = 0.0, 0, ceilings[j]
         for step in range(steps + 1):
             gained = mass = stuck = force = toll = rebate = 0.0
             count = _gather(terms, power, runs, reach, places, j, floor, gainers, gains)
@@ -161,6 +162,8 @@ def local_maxima(
                 stride *= 1 - 1 / np.sqrt(max(force, 1.0))
             for axis in range(dimensions):
                 places[j, axis] += stride * pull[axis] / mass
+                if len(walls):
+                    places[j, axis] = min(max(places[j, axis], walls[j, 0, axis]), walls[j, 1, axis])
 
 
 @kernel

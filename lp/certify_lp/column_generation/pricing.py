@@ -3,11 +3,12 @@
 Under sizes, the sum is over the best allowed number of points.
 """
 
-import math
+from functools import cached_property
 
 import numpy as np
 
 from certify_lp.column_generation import peak_kernels
+from certify_lp.column_generation.regions import Regions
 from certify_lp.geometry.point_set import PointSet
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.runtime.arrays import Floats, sum_without_greatest
@@ -22,6 +23,11 @@ class PricingFunction:
         self.points, self.weights, self.power, self.k = cloud.points, cloud.weights, cloud.power, k
         self.counts, self.runs = cloud.counts, np.stack(cloud.boxes(peak_kernels.RUN), axis=1)
 
+    @cached_property
+    def corners(self) -> Floats:
+        """Of the box around all points."""
+        return np.array([self.runs[:, 0].min(axis=0), self.runs[:, 1].max(axis=0)])
+
     def terms(self, multipliers: Floats) -> Floats:
         terms = np.empty((len(self.points), self.points.shape[1] + 2))
         terms[:, :-2], terms[:, -2], terms[:, -1] = self.points, self.weights, multipliers
@@ -35,30 +41,32 @@ class PricingFunction:
         return multipliers.copy() if self.counts.has_least else np.maximum(multipliers, 0)
 
     def local_maxima(
-        self, multipliers: Floats, places: Floats, steps: int, deadline: Deadline
+        self, multipliers: Floats, regions: Regions, places: Floats, steps: int, deadline: Deadline
     ) -> tuple[Floats, Floats]:
-        """Move `places` uphill, and return ρ and the toll at each. Raises OutOfTime."""
+        """Move `places` uphill, and return ρ with its bonus, and the toll, at each. Raises OutOfTime."""
         terms, (values, tolls) = self.terms(multipliers), np.empty((2, len(places)))
+        walls, ceilings = regions.walls(places), np.full(len(places), np.inf)
 
         def run(rows: slice) -> None:
             deadline.check()
-            self._climb(terms, places[rows], steps, math.inf, values[rows], tolls[rows])
+            self._climb(terms, places[rows], steps, walls[rows], ceilings[rows], values[rows], tolls[rows])
 
         parallel_map(run, self._batches(len(places), steps))
-        return values, tolls
+        return values + regions.bonus_at(places), tolls
 
     def flattened(
-        self, multipliers: Floats, places: Floats, steps: int, ceiling: float, deadline: Deadline
+        self, multipliers: Floats, regions: Regions, places: Floats, ceiling: float, deadline: Deadline
     ) -> tuple[Floats, Floats]:
         """Multipliers lowered until ρ is at most `ceiling` at the peaks above `places`, and ρ as met at each.
 
         That costs the bound each peak's excess once, where leaving the highest would cost it k times.
         """
         terms, (values, tolls) = self.terms(multipliers), np.empty((2, len(places)))
-        for rows in self._batches(len(places), steps):
+        walls, ceilings = regions.walls(places), ceiling - regions.bonus_at(places)
+        for rows in self._batches(len(places), 1):
             deadline.check()
-            self._climb(terms, places[rows], steps, ceiling, values[rows], tolls[rows])
-        return self.allowed(terms[:, -1]), values
+            self._climb(terms, places[rows], 1, walls[rows], ceilings[rows], values[rows], tolls[rows])
+        return self.allowed(terms[:, -1]), values + regions.bonus_at(places)
 
     def tolled_rows(self, radii: Floats, places: Floats, tolls: Floats, room: int) -> tuple[Rows, int]:
         """The pairs whose costs, tolls included, are below the radii, and their number. At most `room` are stored."""
@@ -67,10 +75,8 @@ class PricingFunction:
             self.terms(radii), self.power, self.runs, places, tolls, *rows[:3]
         )
 
-    def _climb(self, terms: Floats, places: Floats, steps: int, ceiling: float, *found: Floats) -> None:
-        peak_kernels.local_maxima(
-            terms, self.power, self.runs, self.counts.sizes, places, steps, ceiling, *found
-        )
+    def _climb(self, terms: Floats, places: Floats, steps: int, *arrays: Floats) -> None:
+        peak_kernels.local_maxima(terms, self.power, self.runs, self.counts.sizes, places, steps, *arrays)
 
     def _batches(self, count: int, steps: int) -> list[slice]:
         spread = self.k if self.points.shape[1] <= 4 else 1

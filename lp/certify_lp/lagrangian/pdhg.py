@@ -182,6 +182,9 @@ class Pdhg:
         )
         if repeats:
             self.price = float(self.savings.max())
-            self.dual = sum_without_greatest(self.duals, terms.outliers) - k * self.price
+            clients, others = self.duals[: len(rows.cap)], self.duals[len(rows.cap) :]
+            self.dual = (
+                sum_without_greatest(clients, terms.outliers) + others @ constraints.need - k * self.price
+            )
         if self.dual > self.best:
             self.best, self.best_duals = self.dual, self.duals.copy()

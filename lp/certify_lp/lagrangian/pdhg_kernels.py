@@ -19,7 +19,7 @@ from certify_lp.lagrangian.selection import kth_greatest, select
 from certify_lp.lagrangian.toll_kernels import tolled_step
 from certify_lp.problem import FREE, OPEN, States
 from certify_lp.runtime.arrays import Floats, Indices, Ints
-from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.compiled import inlined, kernel
 
 
 class SideConstraints(NamedTuple):
@@ -182,7 +182,6 @@ def restrict(
 @kernel
 def _dual_step(
     rows: Rows,
-    constraints: SideConstraints,
     opening: Floats,
     y: Floats,
     duals: Floats,
@@ -204,8 +203,20 @@ def _dual_step(
         moved[i] = level = min(level, cap[i])
         for below in range(np.uint64(start[i]), at):
             rho[site[below]] += level - cost[below]
+
+
+@inlined
+def _constraint_step(
+    constraints: SideConstraints,
+    first: int,
+    y: Floats,
+    duals: Floats,
+    step: Floats,
+    moved: Floats,
+    rho: Floats,
+) -> None:
     for r in range(len(constraints.need)):
-        missing, i = constraints.need[r], len(cap) + r
+        missing, i = constraints.need[r], first + r
         for pair in range(constraints.start[r], constraints.start[r + 1]):
             missing -= constraints.factor[pair] * y[constraints.site[pair]]
         moved[i] = level = max(duals[i] + step[i] * missing, 0.0)
@@ -271,12 +282,13 @@ def iterate(
     for j in range(m):
         now_y[j], now_rho[j], usable[j] = y[j], rho[j], y[j]
     if sizes is not None:
-        applied = duals[len(rows.cap) :].copy()
+        applied = duals[len(rows.cap) + len(constraints.need) :].copy()
     for done in range(iterations):
         if sizes is not None:
             tolled_step(rows, sizes, bonus, usable, now, dual_step, moved, moved_rho, applied)
         else:
-            _dual_step(rows, constraints, opening, usable, now, dual_step, moved, moved_rho)
+            _dual_step(rows, opening, usable, now, dual_step, moved, moved_rho)
+        _constraint_step(constraints, len(rows.cap), usable, now, dual_step, moved, moved_rho)
         for j in range(m):
             moved_y[j] = now_y[j] + y_step[j] * (2 * moved_rho[j] - now_rho[j])
         price = _price(moved_y[:n_counted], y_step, slots, most, price)

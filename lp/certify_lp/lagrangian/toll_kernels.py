@@ -41,17 +41,17 @@ def tolled_step(
     rho: Floats,
     applied: Floats,
 ) -> None:
-    """The exact step in the multipliers, and then a gradient step in the tolls, which follow them in `duals`.
+    """The exact step in the multipliers, and then a gradient step in the tolls, which come last in `duals`.
 
     `applied` holds the tolls that the rows include.
     """
     start, site, cost, cap = rows
-    n, loads, curvature = len(cap), np.zeros(len(rho)), np.zeros(len(rho))
+    n, loads, curvature = len(duals) - len(applied), np.zeros(len(rho)), np.zeros(len(rho))
     for j in range(len(applied)):
         applied[j] = duals[n + j] - applied[j]
     add_tolls(rows, applied)
     rho[:] = 0.0
-    for i in range(n):
+    for i in range(len(cap)):
         level, at, end = duals[i] + step[i], np.int64(start[i]), np.int64(start[i + 1])
         while at < end and cost[at] < level:
             j, reach = site[at], step[i] * y[site[at]]

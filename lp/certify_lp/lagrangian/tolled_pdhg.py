@@ -22,12 +22,12 @@ class TolledPdhg(Pdhg):
     ) -> None:
         """A bonus for each centre that outweighs a negative price makes exactly k open."""
         self.sizes, self.tolls, self.bonus = sizes, tolls, bonus
-        rows, count = model.rows, len(tolls)
+        rows, count, scale = model.rows, len(tolls), model.scale[: len(model.rows.cap)]
         add_tolls(rows, np.zeros(count))  # Exits come first, and tolled costs may be below their 0.
-        is_member = rows.cost < start.duals.repeat(np.diff(rows.start))
-        inverse = (1 / model.scale).repeat(np.diff(rows.start))
+        is_member = rows.cost < start.duals[: len(rows.cap)].repeat(np.diff(rows.start))
+        inverse = (1 / scale).repeat(np.diff(rows.start))
         density = np.bincount(rows.site[is_member], inverse[is_member], count)[:count]
-        self._toll_steps = _TOLL_STEP / np.maximum(density, max(sizes.least, 1) / model.scale.max())
+        self._toll_steps = _TOLL_STEP / np.maximum(density, max(sizes.least, 1) / scale.max())
         super().__init__(self._priced(model), states, start)
 
     def _priced(self, model: Model) -> Model:

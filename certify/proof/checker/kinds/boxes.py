@@ -4,7 +4,7 @@ docs/evidence-boxes.md defines the evidence and accounts for the rounding.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -56,7 +56,20 @@ def lower_bound(
     tolls: NDArray[Any] | None = None,
 ) -> float:
     frame = Frame(euclidean_points(problem), problem.weights, problem.power, origin, axes)
-    n, dimensions = frame.points.shape
+    return frame.original_bound(covered_bound(problem, frame.points, k, multipliers, splits, tolls))
+
+
+def covered_bound(
+    problem: Problem,
+    points: Floats,
+    k: int,
+    multipliers: NDArray[Any],
+    splits: NDArray[Any],
+    tolls: NDArray[Any] | None,
+    bonus: Callable[[Boxes], Floats | float] = lambda boxes: 0.0,
+) -> float:
+    """`bonus` gives the most that is to be added to ρ in each box."""
+    n, dimensions = points.shape
     multipliers = checked_array(multipliers, "multipliers", "f", n)
     sizes = size_limits(problem.conditions, n)
     require(sizes[0] > 0 or (multipliers >= 0).all(), "a multiplier is negative")
@@ -75,15 +88,15 @@ def lower_bound(
         tolls = checked_array(tolls, "tolls", "f", len(inner) + 1)
         require((np.abs(tolls) < 1e300 / n).all(), "a toll is too large")
     with np.errstate(all="ignore"):
-        cover = _Cover(frame.points, problem.weights, problem.power, multipliers, splits, sizes, tolls)
+        cover = _Cover(points, problem.weights, problem.power, multipliers, splits, sizes, tolls, bonus)
         # Without a least size, a centre may stay empty.
         greatest = float(np.max([-np.inf if opens_exactly_k(problem) else 0.0, *cover.leaf_bounds()]))
-        widest = float(np.square(np.ptp(frame.points, axis=0)).sum())
+        widest = float(np.square(np.ptp(points, axis=0)).sum())
         underflow = 1e-145**problem.power * problem.weights.sum() + 1e-310 * n * (1 + widest)
         saved = greatest + float(underflow) + 4 * EPSILON * (abs(greatest) + float(underflow))
         bound = without_outliers(problem, multipliers) - k * saved
     require(math.isfinite(bound), "the bound overflows")
-    return frame.original_bound(bound)
+    return bound
 
 
 class _Cover:
@@ -96,7 +109,9 @@ class _Cover:
         splits: Ints,
         sizes: tuple[int, int],
         tolls: Floats | None,
+        bonus: Callable[[Boxes], Floats | float],
     ) -> None:
+        self.bonus = bonus
         self.coordinates, self.weights, self.power = np.ascontiguousarray(points.T), weights, power
         self.margin = 8 * (sum(points.shape) + DEEPEST) * EPSILON
         self.levels = multipliers + self.margin * np.abs(multipliers)
@@ -184,7 +199,7 @@ class _Cover:
         require(np.isfinite(sums).all(), "the bound overflows")
         curvature, pull, half = sums[1], sums[2:], boxes.half()
         best = np.clip(pull / np.where(curvature > 0, curvature, 1), -half, half)
-        return float((sums[0] + (best * (2 * pull - curvature * best)).sum(axis=0)).max())
+        return float((sums[0] + (best * (2 * pull - curvature * best)).sum(axis=0) + self.bonus(boxes)).max())
 
     def _halves(self, boxes: Boxes) -> tuple[Boxes, Boxes]:
         middle = boxes.middle()
