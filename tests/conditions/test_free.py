@@ -150,7 +150,7 @@ def test_any_multipliers_and_tolls_give_a_true_bound():
         problem = Problem(
             "euclidean", 2, True, case.weights[order], order[:0], points, points, conditions=case.conditions
         )
-        for noise in (1e-3, 0.03, 1) * ("tolls" in fields):
+        for noise in (1e-3, 0.03, 1) * (result.grounds.evidence.kind == "tolls"):
             shaken = {
                 name: fields[name]
                 + noise * float(optimum) * rng.normal(size=len(fields[name])) * (rng.random() < 0.7)

@@ -7,7 +7,6 @@ and then improves the master's multipliers.
 import itertools
 import math
 from enum import StrEnum
-from functools import partial
 from typing import NamedTuple
 
 from certify.solver.continuous.exact_pricing import Aim, ExactPricing, TooManyBoxes
@@ -15,6 +14,7 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.multilevel import Level
 from certify.solver.continuous.principal_axes import View
 from certify.solver.continuous.rounding import follow
+from certify_lp.column_generation.master import RestrictedMaster
 from certify_lp.column_generation.tree import branch_and_price
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.stages import Stage, logged
@@ -41,6 +41,7 @@ class ColumnGenerationParams(NamedTuple):
     few_points: int = 64  # with no more points than this.
     draws: int = 2  # Roundings of the master's solution at a time,
     last_draws: int = 8  # and before giving up on the points themselves.
+    node_trials: int = 4  # Of the iterated search at each branch, as the tree may use up the time.
 
 
 PARAMS = ColumnGenerationParams()
@@ -89,8 +90,11 @@ class ColumnGeneration:
         if self.stop not in (Stop.LP_GAP, Stop.STALLED, Stop.CLOSED) or level is not self._whole:
             return
         with logged("branch and price", self._bracket, deadline) as stage:
-            rounded = partial(follow, search, draws=1)
-            branch_and_price(self._master, self._bracket, rounded, search.random, deadline, stage)
+            branch_and_price(self._master, self._bracket, self._search_near, search.random, deadline, stage)
+
+    def _search_near(self, master: RestrictedMaster) -> None:
+        follow(self._search, master, 1)
+        self._search.improve(PARAMS.node_trials)
 
     def _refine(self, finer: Level) -> None:
         level, cost = self._level, self._level.search.best.cost

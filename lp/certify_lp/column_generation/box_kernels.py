@@ -96,9 +96,9 @@ def _box_tolls(
 
 
 @inlined
-def _bonuses(regions: Floats, bonuses: Floats, corners: Floats, box: Floats) -> tuple[float, float]:
-    """The most that the regions add to ρ in the box, and what they add at its middle."""
-    most = middle = 0.0
+def _bonuses(regions: Floats, bonuses: Floats, corners: Floats, box: Floats) -> tuple[float, float, bool]:
+    """The most that the regions add to ρ in the box, what they add at its middle, and whether a face cuts it."""
+    most, middle, is_cut = 0.0, 0.0, False
     for region in range(len(bonuses)):
         meets = covers = has_middle = True
         for axis in range(box.shape[1]):
@@ -108,7 +108,8 @@ def _bonuses(regions: Floats, bonuses: Floats, corners: Floats, box: Floats) -> 
             has_middle &= low <= box[0, axis] < high
         most += bonuses[region] * (meets if bonuses[region] > 0 else covers)
         middle += bonuses[region] * has_middle
-    return most, middle
+        is_cut |= meets and not covers and bonuses[region] != 0
+    return most, middle, is_cut
 
 
 @kernel
@@ -188,7 +189,7 @@ def explore(
         if sizes is not None:
             node_tolls[n_nodes - 1] = toll = tolls[1]
             rebate = toll * ((sizes.most if toll > 0 else sizes.least) - settled) + 2 * margin * n * abs(toll)
-        most_bonus, bonus = _bonuses(regions, bonuses, stack[top], box)
+        most_bonus, bonus, is_cut = _bonuses(regions, bonuses, stack[top], box)
         work, value = work + count + 16, value + sums[0, dimensions + 1] + rebate + bonus
         curvature = sums[0, dimensions] + sums[1, dimensions]
         bound = sums[0, dimensions + 1] + sums[1, dimensions + 1] + rebate + most_bonus
@@ -202,7 +203,7 @@ def explore(
         excess = max(excess, value - level)
         if (
             bound <= level + slack + max(1.5 * (value - level), excess / 3)
-            or (not kept and most_bonus == bonus)
+            or not (kept or is_cut)
             or counts[top, 0] == DEEPEST
         ):
             cut = LEAF

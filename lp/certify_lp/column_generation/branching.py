@@ -35,6 +35,8 @@ class Branch(NamedTuple):
 def branches(master: RestrictedMaster, random: np.random.Generator, count: int) -> list[Branch]:
     """The most promising ones, which differ in the sites that they hold."""
     rows = np.argsort(-master.openings)[: min(np.count_nonzero(master.openings > 1e-3), PARAMS.most_sites)]
+    if not len(rows):
+        return []
     sites, openings = master.sites[rows], master.openings[rows]
     masses, radii = _clusters_at(master, sites)
     doubt = np.minimum(openings, np.abs(1 - openings)) + 1e-12

@@ -71,7 +71,7 @@ class RestrictedMaster:
         """The multipliers, lowered until no known peak is above the price."""
         self.primal = math.inf
         """About the cost of `openings`, which no bound of this kind can exceed."""
-        self.value = math.inf
+        self.value = 0.0
         """About the LP's value over the present columns."""
         self.is_confined = True
         """Whether multipliers lean on the radii of their stored pairs, so that `primal` may be too low."""

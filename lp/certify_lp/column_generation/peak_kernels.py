@@ -151,9 +151,11 @@ def local_maxima(
             value = gained + rebate
             if step == steps or not mass or (step and value <= values[j] + 1e-12 * abs(values[j])):
                 values[j], tolls[j] = value, toll
-                for at in range(count if value > ceiling and gained else 0):
-                    cut = max(gains[at] - toll, 0.0) * min((value - ceiling) / gained, 1.0)
-                    terms[gainers[at], dimensions + 1] -= cut
+                kept = max(1 - (value - ceiling) / gained, 0.0) if gained else 0.0
+                if sizes is not None and rebate > ceiling:  # The toll has to fall too.
+                    toll = ceiling / (sizes.most if ceiling > 0 else max(sizes.least, 1))
+                for at in range(count if value > ceiling else 0):
+                    terms[gainers[at], dimensions + 1] -= max(gains[at] - toll, 0.0) * (1 - kept)
                 break
             values[j], stride = value, 1.0 if step == steps - 1 else 1.8
             if stuck:

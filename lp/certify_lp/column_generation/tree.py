@@ -1,4 +1,4 @@
-"""Branch and price for free centres, best bound first. docs/evidence-regions.md has the argument."""
+"""Branch and price for free centres, least value first. docs/evidence-regions.md has the argument."""
 
 import heapq
 import itertools
@@ -22,15 +22,22 @@ from certify_lp.stages import Stage
 class TreeParams(NamedTuple):
     least_turns: int = 2  # Before these, a child's master lacks the columns that evade its branch.
     most_turns: int = 14  # By then, branching gains more than further turns.
+    most_unsolved: int = (
+        5  # Nodes that twice those turns leave undecided; with more, the ascent is what fails.
+    )
     settled: float = 0.5  # A node is solved to this share of what it lacks.
     in_reach: float = (
         0.1  # Of the allowed gap; with less to spare, a cover can't be expected to settle a node.
     )
-    candidates: int = 4  # Branches whose children are tried with one ascent each.
+    cover_period: int = 3  # Turns; climbs miss many peaks on the regions' faces.
+    most_covers: int = 6  # In a row.
+    slack: float = 0.3  # Of the estimate's error, for a cover that only seeks peaks,
+    above_price: float = 0.3  # and this share of the slack is left to peaks that aren't worth seeking.
+    candidates: int = 3  # Branches whose children are tried with one ascent each.
     most_work: float = 3e8  # Of one cover; the proof would otherwise be too slow to check.
     most_multipliers: int = 4_000_000  # In all nodes, for the same reason.
-    patience: int = 200  # Nodes. From then on, the tree gives up if doubling them
-    least_gain: float = 0.1  # has closed less than this share of what was lacking.
+    patience: int = 16  # Nodes. Each doubling from there on has to close a share of what the LPs lacked,
+    least_gain: float = 0.1  # which grows by this much each time, or the tree gives up.
 
 
 PARAMS = TreeParams()
@@ -55,28 +62,25 @@ def branch_and_price(
     stage: Stage,
 ) -> None:
     """`search` looks for a clustering near a master's solution. Raises OutOfTime."""
-    root, numbers, settled, checked = _Node(0.0, master), itertools.count(), math.inf, -math.inf
+    root, numbers, checked = _Node(0.0, master), itertools.count(), -math.inf
     waiting, tree = [(0.0, next(numbers), root)], _Tree(bracket, search, random, deadline)
-    while waiting and not bracket.done and waiting[0][0] < bracket.target:
-        node = heapq.heappop(waiting)[2]
-        tree.solve(node)
-        for child in node.children:
-            heapq.heappush(waiting, (child.bound, next(numbers), child))
-        settled = settled if node.children else min(settled, node.bound)
-        least = min([settled, bracket.upper, *(entry[0] for entry in waiting[:1])])
-        bracket.offer_lower(
-            least, partial(_evidence, root, master.pricing.corners), "branch and price on regions"
-        )
-        stage.work["nodes"] = count = stage.work["nodes"] + 1
-        is_doubled = count & (count - 1) == 0
-        is_slow = count >= PARAMS.patience and least - checked < PARAMS.least_gain * (
-            bracket.target - checked
-        )
-        if (is_doubled and is_slow) or count * len(master.duals) > PARAMS.most_multipliers:
-            stage.reason = "the tree grew too fast"
-            return
-        checked = least if is_doubled else checked
+    evidence, settled = partial(_evidence, root, master.pricing.corners), math.inf
     stage.reason = "no node was left"
+    while waiting and not bracket.done and settled > bracket.lower:
+        value, _, node = heapq.heappop(waiting)
+        stage.work["nodes"] = count = stage.work["nodes"] + 1
+        if count & (count - 1) == 0:
+            wanted = PARAMS.least_gain * math.log2(count / PARAMS.patience) * (bracket.target - checked)
+            is_slow, checked = count > PARAMS.patience and value - checked < wanted, value
+            if is_slow or 2 * count * len(master.duals) > PARAMS.most_multipliers:
+                stage.reason = "the tree grew too fast"
+                return
+        value = max(value, tree.solve(node))
+        for child in node.children:
+            heapq.heappush(waiting, (value, next(numbers), child))
+        settled = settled if node.children else min(settled, node.bound)
+        least = min([settled, bracket.upper, *(entry[2].bound for entry in waiting)])
+        bracket.offer_lower(least, evidence, "branch and price on regions")
 
 
 class _Tree:
@@ -88,55 +92,60 @@ class _Tree:
         deadline: Deadline,
     ) -> None:
         self._bracket, self._search, self._random, self._deadline = bracket, search, random, deadline
+        self._n_unsolved = 0
 
-    def solve(self, node: _Node) -> None:
-        """Settle it, or give it children. It has neither only if no branch is left."""
+    def solve(self, node: _Node) -> float:
+        """Settle it or give it children, as far as that is possible, and return about its LP's value."""
         master, bracket = node.master, self._bracket
         assert master is not None
-        for turn in range(4 * PARAMS.most_turns):
+        for turn in itertools.count():
             master.price_out(False, self._deadline)
-            self._price(node, master)
-            lack = bracket.target - master.primal
-            is_short = master.primal - node.bound < PARAMS.settled * lack and not master.is_confined
-            if node.bound < bracket.target and (
-                (is_short and turn >= PARAMS.least_turns) or turn >= PARAMS.most_turns
-            ):
+            lack = bracket.target - master.value
+            is_short = turn >= PARAMS.least_turns and master.value - master.estimate < PARAMS.settled * lack
+            is_due = (is_short and not master.is_confined) or turn >= PARAMS.most_turns * (1 + (lack < 0))
+            if is_due or turn % PARAMS.cover_period == 0 or self._spare(master) > 0:
+                self._price(node, master, 1 + is_due)
+            if is_due and node.bound < bracket.target:
                 self._search(master)
-                if node.bound < bracket.target:
+                self._n_unsolved += lack < 0
+                if node.bound < bracket.target and self._n_unsolved <= PARAMS.most_unsolved:
                     self._branch(node, master)
-            if node.bound >= bracket.target or node.children:
+            if node.bound >= bracket.target or is_due:
                 break
             master.ascend(self._deadline)
         node.master = None
+        return master.estimate
 
-    def _price(self, node: _Node, master: RestrictedMaster) -> None:
-        """Cover once, and again while that may settle the node."""
-        target, allowed = self._bracket.target, self._bracket.upper - self._bracket.target
-        for attempt in range(6):
-            spare = master.estimate - target
-            is_in_reach = spare > PARAMS.in_reach * allowed
-            if attempt and not is_in_reach:
+    def _spare(self, master: RestrictedMaster) -> float:
+        """How far the estimate lies above the target, or 0 if a cover can't be expected to settle the node."""
+        spare = master.estimate - self._bracket.target
+        return spare if spare > PARAMS.in_reach * (self._bracket.upper - self._bracket.target) else 0.0
+
+    def _price(self, node: _Node, master: RestrictedMaster, least_covers: int) -> None:
+        """Cover, and again with the peaks that were found, for as long as that may settle the node."""
+        target = self._bracket.target
+        for attempt in range(PARAMS.most_covers):
+            spare = self._spare(master)
+            if node.bound >= target or (attempt >= least_covers and not spare):
                 return
-            slack = (
-                0.9 * spare
-                if is_in_reach
-                else 0.3 * max(abs(min(master.primal, target) - master.estimate), allowed, -0.3 * spare)
+            error = max(
+                master.value - master.estimate, (target - master.estimate) / 3, self._bracket.upper - target
             )
-            share = slack / master.pricing.k
+            share = (0.9 * spare or PARAMS.slack * error) / master.pricing.k
+            level = master.price + PARAMS.above_price * share
             found = cover(
                 master.pricing,
                 master.flat,
                 master.regions,
-                master.price + 0.3 * share,
-                0.7 * share,
+                level,
+                master.price + share - level,
                 PARAMS.most_work,
                 self._deadline,
             )
             if found.bound > node.bound:
                 node.bound, node.proof = found.bound, found
-            if node.bound >= target:
-                return
-            master.add_columns(found.peaks[found.peaks[:, -1] > master.price, :-1], self._deadline)
+            if node.bound < target:
+                master.add_columns(found.peaks[found.peaks[:, -1] > master.price, :-1], self._deadline)
 
     def _branch(self, node: _Node, master: RestrictedMaster) -> None:
         """Strong branching."""

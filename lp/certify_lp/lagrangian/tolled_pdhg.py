@@ -9,6 +9,7 @@ from certify_lp.problem import States
 from certify_lp.runtime.arrays import Floats, Ints
 
 _TOLL_STEP = 0.2  # Of a multiplier's scale, for a load that is off by its whole size.
+_SPARE_ROWS = 40  # Added to each size, as the toll of a small cluster would otherwise jump from row to row.
 
 
 class TolledPdhg(Pdhg):
@@ -27,7 +28,9 @@ class TolledPdhg(Pdhg):
         is_member = rows.cost < start.duals[: len(rows.cap)].repeat(np.diff(rows.start))
         inverse = (1 / scale).repeat(np.diff(rows.start))
         density = np.bincount(rows.site[is_member], inverse[is_member], count)[:count]
-        self._toll_steps = _TOLL_STEP / np.maximum(density, max(sizes.least, 1) / scale.max())
+        self._toll_steps = _TOLL_STEP / (
+            np.maximum(density, sizes.least / scale.max()) + _SPARE_ROWS / scale.mean()
+        )
         super().__init__(self._priced(model), states, start)
 
     def _priced(self, model: Model) -> Model:
