@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certify_lp.column_generation.master import RestrictedMaster
+from certify_lp.column_generation.regions import Regions
 from certify_lp.runtime.arrays import Floats, Ints
 
 
@@ -26,10 +27,8 @@ PARAMS = BranchingParams()
 
 class Branch(NamedTuple):
     corners: Floats
-    count: int
+    most: int
     """One child has at most so many centres in the box, and the other more."""
-    shortfall: float
-    """About the least that either child has to pay for sliding."""
 
 
 def branches(master: RestrictedMaster, random: np.random.Generator, count: int) -> list[Branch]:
@@ -43,7 +42,7 @@ def branches(master: RestrictedMaster, random: np.random.Generator, count: int) 
     seeds = random.choice(len(sites), PARAMS.boxes, p=doubt / doubt.sum())
     corners = _boxes_around(sites[seeds], radii[seeds], master.pricing.corners, random)
     apart = np.maximum(corners[:, :1] - sites, sites - corners[:, 1:])
-    is_inside = ((corners[:, :1] <= sites) & (sites < corners[:, 1:])).all(axis=2)
+    is_inside = Regions(corners).contain(sites)
     squares = np.where(is_inside, apart.max(axis=2) ** 2, np.square(np.maximum(apart, 0)).sum(axis=2))
     # Moving a median by δ costs about as much as moving a mean does, over four radii.
     prices = np.minimum(squares, 4 * radii**2) * (
@@ -61,7 +60,7 @@ def branches(master: RestrictedMaster, random: np.random.Generator, count: int) 
     while len(chosen) < count and scores[best := int(scores.argmax())] > 0:
         chosen.append(best)
         scores[(is_inside != is_inside[best]) @ openings < 0.2] = 0
-    return [Branch(corners[at], int(totals[at]), float(min(down[at], up[at]))) for at in chosen]
+    return [Branch(corners[at], int(totals[at])) for at in chosen]
 
 
 def _clusters_at(master: RestrictedMaster, sites: Floats) -> tuple[Floats, Floats]:
@@ -75,7 +74,7 @@ def _clusters_at(master: RestrictedMaster, sites: Floats) -> tuple[Floats, Float
 
 def _boxes_around(middles: Floats, radii: Floats, root: Floats, random: np.random.Generator) -> Floats:
     shape = (len(middles), 2, middles.shape[1])
-    typical = np.exp(random.uniform(*np.log(PARAMS.reach), (len(middles), 1, 1)))
+    typical = PARAMS.reach[0] * (PARAMS.reach[1] / PARAMS.reach[0]) ** random.random((len(middles), 1, 1))
     lengths = radii[:, None, None] * typical * np.exp(random.uniform(-0.7, 0.7, shape))
     lengths[random.random(shape) < PARAMS.open_ended] = np.inf
     wanted = middles[:, None] + lengths * np.array([[-1], [1]])

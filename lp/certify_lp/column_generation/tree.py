@@ -155,8 +155,8 @@ class _Tree:
         )
         for branch in branches(master, self._random, PARAMS.candidates):
             pair = (
-                master.branched(branch.corners, -1, branch.count),
-                master.branched(branch.corners, 1, branch.count + 1),
+                master.branched(branch.corners, -1, branch.most),
+                master.branched(branch.corners, 1, branch.most + 1),
             )
             for child in pair:
                 child.ascend(self._deadline)
@@ -178,7 +178,7 @@ def _evidence(root: _Node, root_corners: Any) -> RegionEvidence:
         if node.proof and is_needed:
             proofs.append((node.proof.evidence(np.empty(0), np.empty(0)), node.proof.regions.bonuses))
             n_boxes = len(proofs[-1][0].splits)
-        steps.append((n_boxes, node.branch.count if node.branch else -1))
+        steps.append((n_boxes, node.branch.most if node.branch else -1))
         corners += [np.clip(node.branch.corners, *root_corners)] if node.branch else []
         stack.extend(reversed(node.children))
     return RegionEvidence(

@@ -184,7 +184,9 @@ class Pdhg:
             self.price = float(self.savings.max())
             clients, others = self.duals[: len(rows.cap)], self.duals[len(rows.cap) :]
             self.dual = (
-                sum_without_greatest(clients, terms.outliers) + others @ constraints.need - k * self.price
+                sum_without_greatest(clients, terms.outliers)
+                + float(others @ constraints.need)
+                - k * self.price
             )
         if self.dual > self.best:
             self.best, self.best_duals = self.dual, self.duals.copy()
