@@ -30,8 +30,10 @@ class ContinuousParams(NamedTuple):
     most_branched: int = 3000  # With more points, a node takes a good part of a second.
     boxes_share: float = 0.7  # Of the time, where the other bounds may do better.
     search_share: float = 0.5  # Of the time,
-    counted_share: float = 0.15  # or this under side conditions, where the first clustering gets as much,
     search_seconds: float = 2.0  # or all of a time too short for a bound worth having.
+    counted_share: float = (
+        0.15  # Of both, under side conditions, whose steps are dear; as much goes to the first descent.
+    )
     search_work: int = 300_000_000  # A search with no LP to guide it is patient for about this long,
     trials_per_centre: int = 12  # but no longer than so few centres can use.
     semidefinite_gap: float = 0.01  # That bound rarely gets nearer, unless it sees all points at once.
@@ -164,8 +166,9 @@ class _Methods:
 
 
 def _search_deadline(search: IteratedSearch) -> Deadline:
-    share = PARAMS.search_share if search.cloud.counts == NO_COUNTS else PARAMS.counted_share
-    return search.deadline.share(share, PARAMS.search_seconds)
+    if search.cloud.counts == NO_COUNTS:
+        return search.deadline.share(PARAMS.search_share, PARAMS.search_seconds)
+    return search.deadline.share(PARAMS.counted_share, PARAMS.counted_share * PARAMS.search_seconds)
 
 
 def _projected_start(search: IteratedSearch) -> Floats | None:
