@@ -21,10 +21,11 @@ from certify_lp.stages import Stage
 
 class TreeParams(NamedTuple):
     least_turns: int = 2  # Before these, a child's master lacks the columns that evade its branch.
-    most_turns: int = 14  # By then, branching gains more than further turns.
-    most_unsolved: int = (
-        5  # Nodes that twice those turns leave undecided; with more, the ascent is what fails.
+    usual_turns: int = (
+        14  # By then, or by twice that if the node may be settled, branching gains more than turns.
     )
+    most_turns: int = 80  # For a node whose centres are all decided, so that it has no branch.
+    most_unsolved: int = 5  # Branches at nodes that may be settled; with more, the ascent is what fails.
     settled: float = 0.5  # A node is solved to this share of what it lacks.
     in_reach: float = (
         0.1  # Of the allowed gap; with less to spare, a cover can't be expected to settle a node.
@@ -98,19 +99,20 @@ class _Tree:
         """Settle it or give it children, as far as that is possible, and return about its LP's value."""
         master, bracket = node.master, self._bracket
         assert master is not None
-        for turn in itertools.count():
+        for turn in range(PARAMS.most_turns):
             master.price_out(False, self._deadline)
             lack = bracket.target - master.value
             is_short = turn >= PARAMS.least_turns and master.value - master.estimate < PARAMS.settled * lack
-            is_due = (is_short and not master.is_confined) or turn >= PARAMS.most_turns * (1 + (lack < 0))
+            is_overdue = turn == 2 * PARAMS.usual_turns or (turn == PARAMS.usual_turns and lack > 0)
+            is_due = (is_short and not master.is_confined) or is_overdue
             if is_due or turn % PARAMS.cover_period == 0 or self._spare(master) > 0:
-                self._price(node, master, 1 + is_due)
+                self._price(node, master, is_due)
             if is_due and node.bound < bracket.target:
                 self._search(master)
                 self._n_unsolved += lack < 0
                 if node.bound < bracket.target and self._n_unsolved <= PARAMS.most_unsolved:
                     self._branch(node, master)
-            if node.bound >= bracket.target or is_due:
+            if node.bound >= bracket.target or node.children:
                 break
             master.ascend(self._deadline)
         node.master = None
@@ -121,12 +123,16 @@ class _Tree:
         spare = master.estimate - self._bracket.target
         return spare if spare > PARAMS.in_reach * (self._bracket.upper - self._bracket.target) else 0.0
 
-    def _price(self, node: _Node, master: RestrictedMaster, least_covers: int) -> None:
-        """Cover, and again with the peaks that were found, for as long as that may settle the node."""
+    def _price(self, node: _Node, master: RestrictedMaster, is_last: bool) -> None:
+        """Cover, and again with the peaks that were found, for as long as that may settle the node.
+
+        Before a branch, that goes on until the bound is near the estimate, as the children may never be solved.
+        """
         target = self._bracket.target
         for attempt in range(PARAMS.most_covers):
             spare = self._spare(master)
-            if node.bound >= target or (attempt >= least_covers and not spare):
+            is_loose = is_last and master.estimate - node.bound > PARAMS.slack * (target - master.estimate)
+            if node.bound >= target or (attempt and not (spare or is_loose)):
                 return
             error = max(
                 master.value - master.estimate, (target - master.estimate) / 3, self._bracket.upper - target
