@@ -35,6 +35,12 @@ class Source:
     candidate_names: Any = None
     layout: Floats | None = None
     """Coordinates for drawing the clients of a matrix."""
+    is_geographic: bool = False
+    """Whether `layout` holds longitudes and latitudes."""
+    links: Ints | None = None
+    """The two nodes of each edge of a network that has a `layout`."""
+    transform: Any = None
+    """What a pipeline does to the user's rows to give the points."""
     k: int | None = None
     """The number of centres, where the file states it."""
     notes: tuple[str, ...] = ()
