@@ -1,5 +1,6 @@
 """One solve, from the presolved problem to its certificate."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -38,14 +39,15 @@ def solve_presolved(
     start: str | Ints | Floats | None = None,
     executor: Executor | None = None,
     given: Clustering | None = None,
+    aim: Callable[[float, float, bool, float], float] = audit_target,
 ) -> Certificate:
     """`start` names a method, or holds up to k centres: the user's candidate indices, or free coordinates.
 
-    With `given`, the result is an audit of that clustering.
+    With `given`, the result is an audit of that clustering, and `aim` says which bound it wants.
     """
     is_free = presolved.instance.centers is Centers.ANYWHERE
     integral = not is_free and presolved.costs.integral
-    target = None if given is None else partial(audit_target, given.cost, gap, integral)
+    target = None if given is None else partial(aim, given.cost, gap, integral)
     bracket: Bracket[Any] = Bracket(gap, deadline, progress, integral, target)
 
     def run(bracket: Bracket[Any]) -> None:
