@@ -58,6 +58,7 @@ class ProblemKeywords(TypedDict, total=False):
     ]
     size_min: Annotated[Any, _condition(int, "ROWS", "The fewest rows in each cluster.")]
     size_max: Annotated[Any, _condition(int, "ROWS", "The most rows in each cluster.")]
+    unit: Annotated[Text, _layout(str, "WORD", "What the distances are measured in, such as km or min.")]
     format: Annotated[
         Text, _layout(str, "NAME", "points, matrix, edges, arcs, od, orlib, uflp, cpmp or tsplib.")
     ]

@@ -31,7 +31,7 @@ _TEXT_READERS = {"orlib": read_orlib, "tsplib": read_tsplib, "uflp": read_uflp, 
 FORMATS = ("points", "matrix", "edges", "arcs", "od", *_TEXT_READERS)
 _OF_FILES = ("sheet", "header", "decimal")
 _OF_TABLES = ("columns", "ignore", "id", "name")
-_ANSWERS = ("missing", "symmetric", "ignore_case", "totals", "encoding")
+_ANSWERS = ("missing", "symmetric", "ignore_case", "totals", "encoding", "unit")
 """What a proof records as it was given."""
 
 

@@ -1,4 +1,4 @@
-"""What each cluster holds and costs."""
+"""The tables that describe the clusters or the sites, for a terminal, a notebook and a report."""
 
 from dataclasses import replace
 
@@ -7,13 +7,19 @@ import numpy as np
 from certify.proof.checker.conditions import left_out_costs
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
+from certify.reporting.distances import Reach, reach, reach_by_cluster, remembered
+from certify.reporting.portraits import portraits
 from certify.results.clustering import Clustering, centre_name, cluster_name
-from certify.results.problem_text import client_noun
+from certify.results.problem_text import client_noun, column_words, distance_unit, is_plan
 from certify.text.numbers import about, percent
 from certify.text.sections import Section
-from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.arrays import Floats, Ints
+
+REACH_TITLES = ("mean distance", "90% are within", "worst distance")
+_MOST_MEANS, _MOST_MIXES = 7, 3  # More columns don't fit across a page.
 
 
+@remembered
 def client_costs(clustering: Clustering) -> Floats:
     """Each client's weighted cost at its centre, or its penalty if it is left out and no outlier."""
     instance = clustering.instance
@@ -33,23 +39,86 @@ def client_costs(clustering: Clustering) -> Floats:
     return costs
 
 
-def cluster_section(clustering: Clustering, most: int, title: str = "The clusters") -> Section:
-    """A table of the clusters: all of them, or the `most` that cost most."""
-    instance, k = clustering.instance, clustering.k
-    sizes, weights, costs = (
-        np.bincount(clustering.labels + 1, each, k + 1)[1:]
-        for each in (None, instance.weights, client_costs(clustering))
-    )
-    shown = np.arange(k) if k <= most else np.argsort(-costs, kind="stable")[:most]
-    columns = {
-        "cluster": [cluster_name(clustering, at) for at in shown],
-        f"{client_noun(instance)}s": [f"{size:,}" for size in sizes[shown]],
-        "weight": [about(weight) for weight in weights[shown]],
-        "cost": [about(cost) for cost in costs[shown]],
-        "share": [percent(cost / (costs.sum() or 1), 2) for cost in costs[shown]],
-        "centre": [centre_name(clustering, at) for at in shown],
-    }
-    if (instance.weights == 1).all():
-        del columns["weight"]
-    title += f": the {most} costliest of {k:,}" if k > most else ""
-    return Section(title, table=[list(columns), *zip(*columns.values(), strict=True)])
+def cluster_costs(clustering: Clustering) -> Floats:
+    """What each cluster's clients pay."""
+    return np.bincount(clustering.labels + 1, client_costs(clustering), clustering.k + 1)[1:].astype(float)
+
+
+def figure_words(value: float, unit: str = "") -> str:
+    return f"{about(value, 3)} {unit}".strip() if np.isfinite(value) else "–"
+
+
+def reach_words(clustering: Clustering, figures: Reach | None = None) -> list[str]:
+    """In the order of REACH_TITLES, each with its unit."""
+    return [figure_words(each, distance_unit(clustering.instance)) for each in figures or reach(clustering)]
+
+
+def cluster_sections(clustering: Clustering, most: int, whose: str = "The") -> list[Section]:
+    """All of the clusters, or the `most` heaviest."""
+    found, shown = portraits(clustering), clustering.distinct
+    if not len(shown):
+        return []
+    ending = f": the {most} largest of {len(shown):,}" if len(shown) > most else ""
+    if ending:
+        shown = shown[np.argsort(-found.weights[shown], kind="stable")[:most]]
+    if is_plan(clustering.instance):
+        return [_table(f"{whose} sites{ending}", _site_columns(clustering, shown))]
+    sections = [_table(f"{whose} clusters{ending}", _portrait_columns(clustering, shown))]
+    names = {"cluster": [*(cluster_name(clustering, at) for at in shown), "all"]}
+    if len(columns := found.telling_columns(_MOST_MEANS)):
+        means = np.vstack([found.means[shown], found.overall])
+        title = "Their means"
+        if len(columns) < len(found.titles):
+            title += f", in the {len(columns)} of {len(found.titles):,} columns that differ most"
+        cells = [(column_words(found.titles[at]), list(map(figure_words, means[:, at]))) for at in columns]
+        sections.append(_table(title, [*names.items(), *cells]))
+    if mixes := found.mixes[:_MOST_MIXES]:
+        cells = [(mix.title, [mix.words(at) for at in (*shown, None)]) for mix in mixes]
+        sections.append(_table("Their mix of categories", [*names.items(), *cells]))
+    return sections
+
+
+Columns = list[tuple[str, list[str]]]
+
+
+def _table(title: str, columns: Columns) -> Section:
+    titles, cells = zip(*columns, strict=True)
+    return Section(title, table=[titles, *zip(*cells, strict=True)])
+
+
+def _size_columns(clustering: Clustering, shown: Ints) -> Columns:
+    instance, found = clustering.instance, portraits(clustering)
+    columns = [(f"{client_noun(instance)}s", [f"{size:,}" for size in found.sizes[shown]])]
+    if not np.isin(instance.weights, (0, 1)).all():
+        title = instance.source.recipe.get("weights")
+        weights = [about(weight) for weight in found.weights[shown]]
+        columns.append((title if isinstance(title, str) else "weight", weights))
+    return columns
+
+
+def _site_columns(clustering: Clustering, shown: Ints) -> Columns:
+    figures = np.array(reach_by_cluster(clustering))[:, shown]
+    cells = zip(*(reach_words(clustering, Reach(*each)) for each in figures.T), strict=True)
+    return [
+        ("cluster", [cluster_name(clustering, at) for at in shown]),
+        ("site", [centre_name(clustering, at) for at in shown]),
+        *_size_columns(clustering, shown),
+        *((title, list(column)) for title, column in zip(REACH_TITLES, cells, strict=True)),
+    ]
+
+
+def _portrait_columns(clustering: Clustering, shown: Ints) -> Columns:
+    found, costs = portraits(clustering), cluster_costs(clustering)
+    columns = [
+        ("cluster", [cluster_name(clustering, at) for at in shown]),
+        *_size_columns(clustering, shown),
+        ("share of cost", [percent(cost / (costs.sum() or 1), 2) for cost in costs[shown]]),
+    ]
+    if clustering.center_indices is not None:
+        columns.append(("centre", [centre_name(clustering, at) for at in shown]))
+    traits = [found.traits(at) or ("nothing stands out" if found.sizes[at] else "") for at in shown]
+    return [
+        *columns,
+        ("what sets it apart", traits),
+        ("typical members", [", ".join(found.typical[at]) for at in shown]),
+    ]

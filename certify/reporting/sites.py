@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from certify.problem.validation import check_search_options
 from certify.readers.tables.forks import refuse_broken_fork
-from certify.reporting.rows import named_column
+from certify.reporting.rows import candidate_column, in_users_kind
 from certify.results.certificate import Certificate
 from certify.stability.common import checked_certificate
 from certify.stability.sites import measure_alternatives
@@ -23,14 +22,11 @@ def site_alternatives(certificate: Certificate, time_limit: float | None = 60) -
     certificate = checked_certificate(certificate, takes_conditions=True)
     check_search_options(time_limit=time_limit)
     refuse_broken_fork()
-    deadline, source = Deadline(time_limit), certificate.instance.source
+    deadline = Deadline(time_limit)
     with deadline.catching_ctrl_c():
         rows = measure_alternatives(certificate, deadline)
     sites, lows, highs, replacements = zip(*rows, strict=True) if rows else ((),) * 4
-    names = source.candidate_names
-    everyone = (
-        pl.Series(np.arange(certificate.instance.n_candidates)) if names is None else named_column(names)
-    )
+    everyone = candidate_column(certificate.instance)
     table = pl.DataFrame(
         {
             "site": everyone.gather(pl.Series(sites, dtype=pl.Int64)),
@@ -39,8 +35,4 @@ def site_alternatives(certificate: Certificate, time_limit: float | None = 60) -
             "replacement": everyone.gather(pl.Series(replacements, dtype=pl.Int64)),
         }
     )
-    if source.table is not None and source.table.is_pandas:
-        import pandas
-
-        return pandas.DataFrame(table.to_dict(as_series=False))
-    return table
+    return in_users_kind(table, certificate.instance)

@@ -1,39 +1,118 @@
-"""The summary that a command prints."""
+"""A result in words: what print() shows, and the summary that a command prints."""
 
 import numpy as np
 
-from certify.reporting.clusters import cluster_section
-from certify.results.certificate import Certificate
-from certify.results.clustering import cluster_name
-from certify.results.problem_text import client_name, client_noun
+from certify.reporting.clusters import REACH_TITLES, cluster_sections, reach_words
+from certify.reporting.remarks import remarks
+from certify.results.certificate import Certificate, bounds_section, verdict_section
+from certify.results.clustering import Clustering, centre_name, cluster_name
+from certify.results.problem_text import (
+    candidate_name,
+    client_name,
+    client_noun,
+    is_plan,
+    listed,
+    problem_section,
+)
+from certify.results.sweep import Sweep
 from certify.stability.analysis import Analysis
 from certify.stability.distribution.beta import Beta, beta
-from certify.text.numbers import counted
+from certify.text.numbers import about, counted, up
 from certify.text.sections import Readable, Section, as_text
 
 _MOST_CLUSTERS, _MOST_MOVED = 15, 8
 
 
 def summary(result: Readable) -> str:
-    """What print() shows; for a certificate also β and the clusters, and for an analysis its certificate."""
+    """What print() shows; for a certificate also β, and for an analysis its certificate."""
     sections = result.sections()
     if isinstance(result, Analysis):
         sections[-1:-1] = result.certificate.sections()
-    if isinstance(result, Certificate) and result.clustering:
-        if not result.instance.conditions:
-            sections.append(beta_section(beta(result)))
-        sections.append(cluster_section(result.clustering, _MOST_CLUSTERS))
-        if result.better:
-            sections.append(moved_section(result, _MOST_MOVED))
+    if isinstance(result, Certificate) and result.clustering and not result.instance.conditions:
+        sections.append(beta_section(beta(result)))
     return as_text(sections)
 
 
+def certificate_sections(certificate: Certificate) -> list[Section]:
+    sections, clustering = [verdict_section(certificate)], certificate.clustering
+    if clustering is not None:
+        sections += plan_sections(certificate)
+        sections += cluster_sections(clustering, _MOST_CLUSTERS, "Your" if certificate.audited else "The")
+        sections += [Section("Look out", found) for found in [remarks(clustering)] if found]
+    if certificate.better:
+        sections.append(moved_section(certificate, _MOST_MOVED))
+    return [*sections, bounds_section(certificate), problem_section(certificate.instance, certificate.k)]
+
+
+def plan_sections(certificate: Certificate) -> list[Section]:
+    """How far the clients are from their sites; in an audit, beside the same for the cheaper plan."""
+    yours, better = certificate.clustering, certificate.better
+    if yours is None or not is_plan(certificate.instance):
+        return []
+    if better is None:
+        facts = list(zip(REACH_TITLES, reach_words(yours), strict=True))
+        return [Section("How far the clients are from their sites", facts=facts)]
+    titles = ["sites", *REACH_TITLES, "left out", "cost"]
+    rows = list(zip(titles, _plan_figures(yours), _plan_figures(better), strict=True))
+    rows = [row for row in rows if row != ("left out", "0", "0")]
+    return [
+        Section(
+            "Your sites against the best plan found",
+            site_changes(certificate),
+            table=[("", "yours", "best plan"), *rows],
+        )
+    ]
+
+
+def _plan_figures(plan: Clustering) -> list[str]:
+    return [f"{len(plan.distinct):,}", *reach_words(plan), f"{len(plan.left_out):,}", up(plan.cost)]
+
+
+def site_changes(audit: Certificate, most: int = 12) -> list[str]:
+    assert audit.clustering is not None
+    assert audit.better is not None
+    before, after = audit.clustering.solution, audit.better.solution
+    changes = {
+        "Keep": np.intersect1d(before, after),
+        "Close": np.setdiff1d(before, after),
+        "Open": np.setdiff1d(after, before),
+    }
+    return [
+        f"{verb} {listed([candidate_name(audit.instance, int(site)) for site in sites], most)}."
+        for verb, sites in changes.items()
+        if len(sites)
+    ]
+
+
+def sweep_reach_sections(sweep: Sweep, most_named: int = 6) -> list[Section]:
+    plans = [(row.k, row.certificate.clustering) for row in sweep if row.certificate.clustering]
+    if not plans or not is_plan(plans[0][1].instance):
+        return []
+    rows = [
+        (str(k), *reach_words(plan), listed([centre_name(plan, at) for at in range(plan.k)], most_named))
+        for k, plan in plans
+    ]
+    return [Section("How far the clients are from their sites", table=[("k", *REACH_TITLES, "sites"), *rows])]
+
+
+def noise_band(measured: Beta) -> tuple[float, float]:
+    """The β of equal clusters that touch, in points that are spread evenly over many dimensions, and over one."""
+    certificate = measured.certificate
+    k = len(certificate.clustering.distinct) if certificate.clustering else certificate.k
+    return 1 / k, (certificate.instance.power + 1) / k
+
+
 def beta_section(measured: Beta) -> Section:
-    meaning = "That is the margin of the most doubtful point, and noise can have a large one too."
-    if measured.certificate.instance.conditions:
-        return Section("The margin β", [measured.statement])
-    advice = "For a verdict on stability, run certify stability or analyze()."
-    return Section("The margin β", [measured.statement, *[meaning] * measured.applies, advice])
+    sentences = [measured.statement]
+    if measured.applies and measured.value is not None:
+        low, high = noise_band(measured)
+        scale = (
+            f"That is the margin of the most doubtful point. Evenly spread points, cut into as many clusters, give "
+            f"about {about(low, 2)} to {about(high, 2)}. More means gaps between all clusters, and less means that "
+            "some overlap or are small."
+        )
+        sentences.append(scale)
+    return Section("The margin β", sentences)
 
 
 def moved_section(audit: Certificate, most: int) -> Section:
@@ -42,10 +121,12 @@ def moved_section(audit: Certificate, most: int) -> Section:
     instance, moved, noun = audit.instance, audit.moved, client_noun(audit.instance)
     if not len(moved):
         return Section("The cheaper clustering", [f"It groups the {noun}s as yours does, at better centres."])
-    title = f"The cheaper clustering moves {counted(len(moved), noun)}"
-    before, after = audit.clustering.labels, np.append(audit.counterparts, -1)[audit.better.labels]
-    rows = [
-        (client_name(instance, row), *(cluster_name(audit.clustering, side[row]) for side in (before, after)))
-        for row in moved[:most].tolist()
-    ]
+    title, yours, better = f"The cheaper clustering moves {counted(len(moved), noun)}", audit.clustering, audit.better
+    rows = []
+    for row in moved[:most].tolist():
+        before, after = int(yours.labels[row]), int(better.labels[row])
+        ends = [cluster_name(yours, before), cluster_name(yours, np.append(audit.counterparts, -1)[after])]
+        if is_plan(instance):
+            ends = [centre_name(plan, at) if at >= 0 else "left out" for plan, at in ((yours, before), (better, after))]
+        rows.append((client_name(instance, row), *ends))
     return Section(title + f"; the first {most}" * (len(moved) > most), table=[(noun, "from", "to"), *rows])

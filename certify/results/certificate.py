@@ -1,19 +1,20 @@
 """A clustering with its bounds, and what they say in words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from certify.problem.instance import Instance
-from certify.results.clustering import Clustering, condition_facts
+from certify.results.clustering import Clustering, centre_name, condition_facts
 from certify.results.comparison import Interval, difference, matched_clusters, quotient
-from certify.results.problem_text import centres_phrase, problem_section
+from certify.results.problem_text import centres_phrase, is_plan, listed
 from certify.results.variance import explained_variance
-from certify.text.numbers import about, down, percent_down, percent_up, up
+from certify.text.numbers import about, down, percent, percent_down, percent_up, up
 from certify.text.sections import Readable, Section
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
@@ -64,11 +65,34 @@ class Certificate(Readable):
     """Where there is a `better` one, the cost of `clustering` rounded down."""
     better_status: Status | None = None
     """Where the user's clustering is beaten, the status of `better`. A proof file doesn't keep it."""
+    within: float | None = None
+    """In an audit that is a gate, the share of the optimum by which the clustering may cost more."""
 
     _brief = ("k", "lower_bound", "upper_bound", "gap", "status")
 
     def sections(self) -> list[Section]:
+        from certify.reporting.text import certificate_sections
+
         return certificate_sections(self)
+
+    def predict(self, rows: Any) -> Ints:
+        """The cluster of the nearest centre for each new row, given in the columns and units of the data.
+
+        It is -1 if no centre can serve the row, if its penalty is less, or if it is dropped for a missing value.
+        """
+        from certify.api.predict import predict
+
+        return predict(self, rows)
+
+    @property
+    def passes(self) -> bool | None:
+        """Whether the cost is proved to be `within` the optimum, or proved not to be. None if that is undecided."""
+        if self.within is None or self.clustering is None:
+            return None
+        factor = 1 + Fraction(repr(self.within))  # so that 102 is within 0.02 of 100
+        if self.better is not None and self.least_cost > factor * Fraction(self.better.cost):
+            return False
+        return True if is_proved_optimal(self) or self.upper_bound <= factor * Fraction(self.lower_bound) else None
 
     @property
     def upper_bound(self) -> float:
@@ -148,8 +172,48 @@ _STOPS = {
 }
 
 
-def verdict_section(certificate: Certificate, with_doubt: bool = True) -> Section:
+def verdict_section(certificate: Certificate) -> Section:
     """Its title is the whole answer in one line."""
+    section = _quality(certificate) if certificate.within is None else gate_section(certificate)
+    return replace(section, sentences=[*section.sentences, *chosen_centres(certificate)])
+
+
+def chosen_centres(certificate: Certificate) -> list[str]:
+    """Says that an audit of labels chose the centres, and where it thereby moved the site that a label names."""
+    clustering = certificate.clustering
+    if clustering is None or not clustering.group_names:
+        return []
+    sentences = ["Labels name no centres, so the audit chose each group's best centre."]
+    if is_plan(certificate.instance):
+        pairs = zip(clustering.group_names, clustering.center_names or (), strict=False)
+        moves = [
+            f"{label} at {centre_name(clustering, at)}"
+            for at, (label, site) in enumerate(pairs)
+            if isinstance(label, str) and label != str(site)
+        ]
+        sentences += [f"It costs {listed(moves, 4)}."] * bool(moves)
+        sentences.append("To judge sites where they stand, pass sites (--sites).")
+    return sentences
+
+
+def gate_section(audit: Certificate) -> Section:
+    """The question is about the excess over the optimum, so that is the only share in the answer."""
+    allowed, (low, high) = percent(audit.within or 0, 6), audit.relative_excess
+    costs = f"Yours costs {up(audit.upper_bound)}"
+    floor = f"no clustering costs less than {down(audit.lower_bound)}"
+    if audit.passes:
+        title = f"Passes: yours costs at most {allowed} more than the best possible"
+        return Section(title, [f"{costs}, and {floor}."])
+    if audit.passes is False and audit.better is not None:
+        excess = f", so yours costs at least {percent_down(low)} more than the best" * (audit.better.cost > 0)
+        title = f"Fails: yours costs over {allowed} more than the best possible"
+        return Section(title, [f"{costs}, and one that costs {up(audit.better.cost)} was found{excess}."])
+    excess = f", so yours costs at most {percent_up(high, 3)} more than the best" if high < math.inf else ""
+    title = f"Undecided: it is unknown whether yours is within {allowed} of the best possible"
+    return Section(title, [f"{costs}, and {floor}{excess}.", "That is no pass."])
+
+
+def _quality(certificate: Certificate) -> Section:
     kind = f"clustering with {centres_phrase(certificate.instance, certificate.k)}"
     if certificate.status == "infeasible":
         return Section("No solution exists", [f"No {kind} meets the conditions."])
@@ -166,7 +230,7 @@ def verdict_section(certificate: Certificate, with_doubt: bool = True) -> Sectio
     better = certificate.better
     if better is not None and certificate.status == "beaten":
         return _beaten_audit(certificate, better, floor)
-    cheaper = [f"One that is {_saving(certificate)} cheaper was found."] if better else []
+    cheaper = [f"One that is {saving_words(certificate)} cheaper was found."] if better else []
     if certificate.lower_bound <= 0:
         unknown = f"No lower bound above 0 was proved for a {kind.rstrip(',')}."
         return Section(
@@ -174,9 +238,7 @@ def verdict_section(certificate: Certificate, with_doubt: bool = True) -> Sectio
         )
     within = f"{subject} costs {cost}, so the best possible is within {gap} of it."
     title = f"No clustering is more than {gap} cheaper than {'yours' if certificate.audited else 'this one'}"
-    return Section(
-        title, [floor, within, *(cheaper or ["Whether a cheaper one exists is unknown."] * with_doubt)]
-    )
+    return Section(title, [floor, within, *(cheaper or ["Whether a cheaper one exists is unknown."])])
 
 
 def is_proved_optimal(certificate: Certificate) -> bool:
@@ -193,21 +255,14 @@ def is_settled(certificate: Certificate) -> bool:
     return low == high if high.is_integer() else relative_gap(low, high) <= ROUNDING_ALLOWANCE
 
 
-def _saving(audit: Certificate) -> str:
+def saving_words(audit: Certificate) -> str:
     return percent_down(audit.excess.low / audit.upper_bound, 2)
 
 
 def _beaten_audit(certificate: Certificate, better: Clustering, floor: str) -> Section:
     found = f"Yours costs {up(certificate.upper_bound)}, and one that costs {up(better.cost)} was found"
     found += ", which is optimal up to rounding." if is_settled(certificate) else "."
-    low, high = certificate.relative_excess
-    sentences = [found, floor]
-    if better.cost > 0:
-        excess = f"at least {percent_down(low)}"
-        if high < math.inf:
-            excess = f"between {percent_down(low)} and {percent_up(high, 3)}"
-        sentences.append(f"So yours costs {excess} more than the best possible.")
-    return Section(f"A clustering {_saving(certificate)} cheaper than yours exists", sentences)
+    return Section(f"A clustering {saving_words(certificate)} cheaper than yours exists", [found, floor])
 
 
 def gap_words(gap: float, is_optimal: bool) -> str:
@@ -216,6 +271,8 @@ def gap_words(gap: float, is_optimal: bool) -> str:
 
 def stop_words(certificate: Certificate) -> str:
     words = f"after {about(certificate.seconds, 2)} s"
+    if certificate.passes is not None:
+        return f"{words}, as the question was decided"
     if certificate.status == "beaten":
         gap = gap_words(relative_gap(*certificate.optimum), is_settled(certificate))
         words += f", with the cheaper clustering at a gap of {gap}"
@@ -240,14 +297,10 @@ def bounds_section(certificate: Certificate) -> Section:
         facts.append(("best found", up(certificate.better.cost)))
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
-        facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
+        if certificate.status != "beaten" and certificate.within is None:  # Their verdicts have their own share.
+            facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
         facts += condition_facts(certificate.clustering)
     if words := variance_words(certificate):
         facts.append(("variance", words))
     facts += [("status", str(certificate.status)), ("stopped", stop_words(certificate))]
     return Section("The bounds", facts=facts)
-
-
-def certificate_sections(certificate: Certificate) -> list[Section]:
-    problem = problem_section(certificate.instance, certificate.k)
-    return [verdict_section(certificate), bounds_section(certificate), problem]

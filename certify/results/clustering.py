@@ -1,13 +1,14 @@
 """Centres, and the cluster of each row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from certify.problem.conditions import may_leave_out, opening_costs
 from certify.problem.instance import Instance
-from certify.results.problem_text import candidate_name, centres_phrase, client_noun, listed, problem_section
+from certify.results.problem_text import candidate_name, centres_phrase, client_noun, column_words, listed, problem_section
 from certify.text.numbers import about, counted, percent, up
 from certify.text.sections import Readable, Section
 from certify_lp.runtime.arrays import Floats, Ints
@@ -43,6 +44,12 @@ class Clustering(Readable):
     def k(self) -> int:
         return len(self.solution)
 
+    @cached_property
+    def distinct(self) -> Ints:
+        """The clusters, less the empty ones whose centre only repeats another to make up k."""
+        firsts = np.unique(self.solution, return_index=True, axis=0)[1]
+        return np.union1d(firsts, np.flatnonzero(np.bincount(self.labels + 1)[1:]))
+
     @property
     def left_out(self) -> Ints:
         """The rows with a weight that no centre serves."""
@@ -76,7 +83,9 @@ def centre_name(clustering: Clustering, position: int) -> str:
     place = clustering.centers[position]
     if instance.source.scaling:
         place = place * instance.source.scaling[1] + instance.source.scaling[0]
-    return "(" + ", ".join(f"{x:.6g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
+    titles = [f"{column_words(title)} " for title in instance.source.columns] or [""] * len(place)
+    parts = [title + about(value, 6) for title, value in zip(titles[:4], place[:4], strict=True)]
+    return "(" + "; ".join(parts) + ("; …)" if len(place) > 4 else ")")
 
 
 def condition_facts(clustering: Clustering) -> list[tuple[str, str]]:

@@ -1,15 +1,17 @@
 """What a problem is called, in words for someone who has never heard of an LP."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from certify.problem.conditions import OF_SITES
 from certify.problem.instance import Centers, Instance, Objective
 from certify.text.numbers import about, counted
 from certify.text.sections import Section
-from certify_lp.geometry.metrics import Metric
+from certify_lp.geometry.metrics import ROUNDINGS, Metric
 
 _DISTANCES = {
     Metric.EUCLIDEAN: "Euclidean distances",
@@ -22,6 +24,8 @@ _DISTANCES = {
     Metric.HAVERSINE: "great-circle distances in kilometres",
     Metric.PRECOMPUTED: "distances, as the data gives them",
 }
+_MAP_AXES = ({"x", "y"}, {"easting", "northing"})
+_UNITS = "m km mi ft metres meters kilometres kilometers miles feet s sec min mins seconds minutes hours".split()  # noqa: SIM905
 _EXTRAS = {
     "penalty": "plus penalties",
     "opening_costs": "plus opening costs",
@@ -32,6 +36,36 @@ _EXTRAS = {
 def listed(items: Sequence[Any], most: int = 12) -> str:
     first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
     return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def is_plan(instance: Instance) -> bool:
+    """Whether the centres are sites that serve clients, so that distances say more than the columns' means."""
+    if instance.centers is Centers.ANYWHERE or instance.source.scaling or instance.source.transform:
+        return False
+    if instance.rows is None or instance.metric is Metric.HAVERSINE:
+        return True
+    titles = {title.casefold() for title in instance.source.columns}
+    has_sites = instance.candidates is not None or len(instance.fixed) or instance.conditions.keys() & {*OF_SITES}
+    is_map = titles in _MAP_AXES or instance.metric in ROUNDINGS or "unit" in instance.source.recipe
+    return bool(has_sites or is_map) and instance.rows.shape[1] <= 2 and instance.metric is not Metric.COSINE
+
+
+def distance_unit(instance: Instance) -> str:
+    """As stated, or as the metric or the title of the lengths tells it. Empty if it is unknown."""
+    recipe = instance.source.recipe
+    if instance.metric is Metric.HAVERSINE or "unit" in recipe:
+        return str(recipe.get("unit", "km"))
+    is_pairs = instance.source.is_network or recipe.get("format") == "od"
+    title = str((recipe.get("columns") or [""])[-1]) if is_pairs else ""
+    return next((word for word in re.findall("[a-z]+", title.casefold())[::-1] if word in _UNITS), "")
+
+
+def column_titles(instance: Instance) -> list[str]:
+    return list(instance.source.columns) or [f"column {at}" for at in range(instance.dimensions or 0)]
+
+
+def column_words(title: str) -> str:
+    return f"column {title}" if title.isdigit() else title
 
 
 def client_noun(instance: Instance) -> str:
@@ -88,7 +122,9 @@ def problem_section(instance: Instance, k: int | str) -> Section:
     if instance.rows is None or instance.candidates is not None:
         size += f"; {counted(instance.n_candidates, 'candidate')}"
     facts = [("data", f"{name}: {size}" if (name := file_name(instance)) else size)]
-    if (source.columns and instance.rows is not None) or source.scaling:
+    if source.transform is not None:
+        facts += source.transform.facts()
+    elif (source.columns and instance.rows is not None) or source.scaling:
         scaled = " (standardized)" if source.scaling else ""
         facts.append(("columns", (listed(source.columns, 20) or "all") + scaled))
     facts += [("note", note) for note in source.notes]

@@ -79,10 +79,13 @@ class Sweep(Readable, Sequence[SweepRow]):
         return sorted(list(dict.fromkeys(ranked))[:_SHORTLISTED])
 
     def sections(self) -> list[Section]:
+        from certify.reporting.text import sweep_reach_sections
+
         return [
             *shortlist_sections(self),
             *fewest_sections(self),
             sweep_verdict(self),
+            *sweep_reach_sections(self),
             sweep_table(self),
             sweep_problem(self),
         ]

@@ -42,7 +42,9 @@ class Readable:
         printer.text(self.summary())
 
     def _repr_html_(self) -> str:
-        return as_html(self.sections())
+        from certify.reporting.notebook import as_cell
+
+        return as_cell(self)
 
 
 def printable(value: object) -> str:

@@ -1,0 +1,1 @@
+"""The files in which rows are handed on, one module a format."""

@@ -1,0 +1,80 @@
+"""Writes the user's rows with their clusters, in the format that the path names."""
+
+from collections.abc import Mapping
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from certify.errors import InputError
+from certify.files import FilePath, check_writable, writing
+from certify.reporting.outputs.delimited import as_delimited
+from certify.reporting.outputs.geojson import as_geojson
+from certify.reporting.rows import (
+    added_columns,
+    clustering_in,
+    firmness_columns,
+    frame_of,
+    own_columns,
+    profile_frame,
+)
+from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
+from certify.results.sweep import Sweep
+from certify.stability.analysis import Analysis
+from certify.text.sections import Readable
+
+_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".geojson")
+
+
+def write_assignments(result: Certificate | Clustering | Analysis | Sweep, path: FilePath) -> None:
+    """Write your rows with the columns of `assignments`, as .csv, .tsv, .txt, .parquet, .xlsx or .geojson.
+
+    An audit adds the cheaper clustering, and a sweep has each k. A workbook also holds the profiles and the summary.
+    """
+    check_writable(path)
+    suffix = rows_format(path)
+    clusterings = clusterings_in(result) or {"": clustering_in(result, "write_assignments")}
+    instance = next(iter(clusterings.values())).instance
+    columns = own_columns(instance, typed=suffix in (".xlsx", ".geojson"))
+    columns += [column for ending, found in clusterings.items() for column in added_columns(found, ending)]
+    columns += firmness_columns(result)
+    if suffix == ".geojson":
+        content = as_geojson(clusterings, columns)
+    elif suffix == ".xlsx":
+        from certify.reporting.outputs.excel import as_workbook
+
+        sheets = {f"clusters{ending}": profile_frame(found) for ending, found in clusterings.items()}
+        content = as_workbook({"rows": frame_of(columns), **sheets, "summary": _summary(result)})
+    elif suffix == ".parquet":
+        frame_of(columns).write_parquet(buffer := BytesIO())
+        content = buffer.getvalue()
+    else:
+        content = as_delimited(columns, instance, suffix)
+    with writing(path, *instance.source.files) as scratch:
+        scratch.write_bytes(content)
+
+
+def rows_format(path: FilePath) -> str:
+    if (suffix := Path(path).suffix.lower()) not in _SUFFIXES:
+        raise InputError(f"{path}: rows are written as .csv, .tsv, .txt, .parquet, .xlsx or .geojson")
+    return suffix
+
+
+def clusterings_in(result: Any) -> Mapping[str, Clustering]:
+    """Each by the ending of its columns' titles."""
+    result = result.certificate if isinstance(result, Analysis) else result
+    found: dict[str, Clustering | None] = {}
+    if isinstance(result, Sweep):
+        found = {f"_k{row.k}": row.certificate.clustering for row in result}
+    elif isinstance(result, Certificate):
+        found = {"": result.clustering, "_better": result.better}
+    return {ending: each for ending, each in found.items() if each is not None}
+
+
+def _summary(result: Readable) -> pl.DataFrame:
+    rows = []
+    for section in result.sections():
+        rows += [(section.title, " ".join(section.sentences))] * bool(section.sentences) + list(section.facts)
+    return pl.DataFrame(rows, schema=["subject", "finding"], orient="row")
