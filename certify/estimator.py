@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from certify.api.predict import new_rows
 from certify.api.solve import solve
 from certify.errors import InputError
 from certify.problem.arrays import float_array
-from certify.problem.instance import Source
+from certify.problem.instance import Objective
 from certify.problem.keywords import KEYWORDS
 from certify.problem.matrices import checked_matrix, is_sparse
 from certify.problem.options import whole_number
@@ -45,10 +46,11 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         gap: float = 1e-4,
         time_limit: float | None = 60,
         random_state: Any = 0,
+        lp: str | None = None,
         **keywords: Any,
     ) -> None:
         self.n_clusters, self.objective = n_clusters, objective
-        self.gap, self.time_limit, self.random_state = gap, time_limit, random_state
+        self.gap, self.time_limit, self.random_state, self.lp = gap, time_limit, random_state, lp
         inspect.signature(CertifiedClustering.__init__).bind(
             self, **keywords
         )  # refuses an unknown keyword as Python would
@@ -59,11 +61,11 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         is_unlimited = self.n_clusters is None and getattr(self, "opening_costs", None) is not None
         k = None if is_unlimited else whole_number("n_clusters", self.n_clusters, 1)
         keywords = {name: getattr(self, name) for name in ("objective", *_KEYWORDS)}
-        instance = read_instance(self._validated(X, reset=True), weights=sample_weight, **keywords)
+        data = self._validated(X, reset=True)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        certificate = solve(instance, k, self.gap, self.time_limit, int(seed))
+        certificate = solve(data, k, self.gap, self.time_limit, int(seed), lp=self.lp, weights=sample_weight, **keywords)
         if certificate.clustering is None:
             raise InputError("no centres that serve everyone were found within time_limit; raise it")
         self.certificate_ = certificate
@@ -82,9 +84,8 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
 
         Outliers, capacities and sizes speak of the fitted rows together, and play no part here.
         """
-        distances = self._distances(X)
-        is_served = self._charges(distances)[1]
-        return np.where(is_served, distances.argmin(axis=1), -1)
+        check_is_fitted(self)
+        return self.certificate_.predict(self._validated(X, reset=False))
 
     def transform(self, X: Any) -> Floats:
         """The distance from each row to each centre."""
@@ -92,18 +93,18 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of serving these rows, each from its nearest centre, so that higher is better."""
-        paid, instance = self._charges(self._distances(X))[0], self.certificate_.instance
+        paid, instance = self._charges(self._distances(X)), self.certificate_.instance
         weights = checked_weights(sample_weight, len(paid))
         counts = (weights > 0) & ~np.isnan(paid)
         terms = terms_of(instance, np.arange(instance.n_candidates), len(paid))
         centres = np.asarray(self.center_indices_ if terms.has_opening else [], np.int64)
         return -float(terms.charges(weights[counts] * paid[counts], centres).sum())
 
-    def _charges(self, distances: Floats) -> tuple[Floats, Mask]:
+    def _charges(self, distances: Floats) -> Floats:
         instance, nearest = self.certificate_.instance, distances.min(axis=1)
         limit = limit_of(instance) * (1 if instance.rows is None else 1 + LIMIT_TOLERANCE)
-        paid, is_served = unit_charges(instance, np.where(nearest > limit, np.inf, nearest) ** instance.power)
-        return np.where(np.isnan(nearest), np.nan, paid), is_served
+        paid = unit_charges(instance, np.where(nearest > limit, np.inf, nearest) ** instance.power)[0]
+        return np.where(np.isnan(nearest), np.nan, paid)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -125,43 +126,17 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
     def _distances(self, X: Any) -> Floats:
         """NaN for a row that is dropped."""
         check_is_fitted(self)
-        values, fitted = self._validated(X, reset=False), self.certificate_.instance
-        if not self._n_features_out:
+        values, clustering = self._validated(X, reset=False), self.certificate_.clustering
+        if clustering is None or not clustering.k:
             raise InputError("the fitted model opens no centre, as leaving out every row costs least")
-        is_table = is_frame(values) or isinstance(values, str | os.PathLike)
-        if fitted.metric is Metric.PRECOMPUTED and not is_table:
-            return self._to_centres(values if is_sparse(values) else float_array(values, Source()))
-        table, columns = fitted.source.table, fitted.source.recipe.get("columns")
-        if table is not None and not is_table:
-            columns = table.choose("columns", columns)  # an array has the fitted table's columns, by position
-        new = read_instance(
-            values,
-            metric=fitted.metric,
-            columns=columns or (f"1-{self.n_features_in_}" if is_table else None),
-            format=fitted.source.recipe.get("format"),
-            candidates=self.cluster_centers_,
-            missing=self.missing,
-            encoding=self.encoding,
-            **{
-                name: getattr(self, name)
-                for name in ("symmetric", "ignore_case", "sheet", "header", "decimal")
-            },
-        )
-        if new.points is None:
-            distances = self._to_centres(new.matrix)
+        new, centres = new_rows(clustering, values)
+        if new.rows is None:
+            distances = np.array(new.matrix)
         else:
-            mean, deviation = fitted.source.scaling or (0.0, 1.0)
-            centres, new = np.arange(new.n_candidates), replace(new, rows=(new.points - mean) / deviation)
-            distances = unit_costs(new, centres).dense(centres).T
+            distances = unit_costs(replace(new, objective=Objective.KMEDIAN, conditions={}), centres).dense(
+                np.arange(len(centres))
+            ).T
         distances[new.dropped] = np.nan
-        return distances
-
-    def _to_centres(self, matrix: Any) -> Floats:
-        chosen = checked_matrix(matrix, Source(), same_points=False)[:, self.center_indices_]
-        if not is_sparse(chosen):
-            return np.asarray(chosen)
-        distances, stored = np.full(chosen.shape, np.inf), chosen.tocoo()
-        distances[stored.row, stored.col] = stored.data
         return distances
 
 

@@ -12,36 +12,40 @@ from certify.errors import InputError, shown
 from certify.problem.conditions import has_loads, may_leave_out, unit_penalty
 from certify.problem.instance import Instance
 from certify.problem.keywords import ProblemKeywords
-from certify.problem.options import choice
+from certify.problem.options import choice, number_between
 from certify.problem.validation import check_search_options, checked_k
 from certify.proof.checker.problem import Rejected
-from certify.readers.clusterings.given import Given, read_given
+from certify.readers.clusterings.given import Given, read_given, read_sites_given
 from certify.readers.clusterings.numbering import is_noise, numbered
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.solver.driver import solve_presolved
 from certify.solver.group_centres import best_centres
-from certify.solver.postsolve import clustering_at, nearest_labels
+from certify.solver.postsolve import audit_target, clustering_at, nearest_labels
 from certify.solver.presolve import presolve
 from certify.text.numbers import counted
 from certify.text.progress import watched
-from certify_lp.bracket import Progress
+from certify_lp.bracket import ROUNDING_ALLOWANCE, Progress, relative_gap
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
 
 NOISE_RULES = ("ignore", "nearest", "cluster")
 _UNSETTLED = 0.1
 """The share of rows that a model which stopped early may leave away from their nearest centre."""
+_GAP = 1e-4
+_ASSIGNING_SHARE = 0.4  # Of the time, for serving the clients from today's sites within their capacities.
 
 
 def audit(
     data: Any,
-    clustering: Any,
+    clustering: Any = None,
     *,
+    sites: Any = None,
+    within: float | None = None,
     k: int | None = None,
     given: str | None = None,
     noise: str | None = None,
-    gap: float = 1e-4,
+    gap: float = _GAP,
     time_limit: float | None = 60,
     seed: int = 0,
     progress: Progress | None = None,
@@ -50,7 +54,8 @@ def audit(
 ) -> Certificate:
     """Prove how much more than the optimum your clustering costs, and look for a cheaper one.
 
-    `clustering` is labels (also as a column or a file), centres, indices of candidates, or a fitted model.
+    `clustering` is labels (also as a column or a file), centres, indices of candidates, or a fitted model or
+    pipeline. In its place, `sites` lists names of candidates or places, which are judged where they stand.
     Where its shape doesn't tell, `given` is "labels", "centers" or "indices". Rows labelled -1 need a rule in
     `noise`: "ignore" them, join them to the "nearest" centre, or count them as a "cluster". Without a rule,
     they are left out if a side condition allows that.
@@ -59,22 +64,60 @@ def audit(
     It stops when yours is proved within `gap`. If another is cheaper by more than that, the status is "beaten",
     and it stops when that one is within `gap`. The bounds, `gap`, `status` and `excess` of the result speak of
     yours; `better` and `moved` offer the cheaper one.
+
+    With `within`, it stops as soon as it is decided whether yours costs at most that share more than the optimum,
+    and `passes` is True or False. If that remains undecided, `passes` is None.
     """
     check_search_options(gap, time_limit, seed, progress, executor)
     noise = None if noise is None else choice("noise", noise, NOISE_RULES)
+    if (clustering is None) == (sites is None):
+        raise InputError("an audit takes either a clustering (--labels) or sites (--sites)")
+    if sites is not None and (given or noise):
+        raise InputError(f"{'given' if given else 'noise'} says how to read a clustering, so it doesn't apply to sites")
+    if within is not None:
+        if gap != _GAP:
+            raise InputError("within says when to stop, so gap doesn't apply; leave one of the two out")
+        within = number_between("within", within, 0, 1)
+        gap = within / (1 + within)  # The gap is a share of your cost, and `within` one of the optimum.
     deadline = Deadline(time_limit)
     with _as_input_error():
-        yours = _costed(read_given(data, clustering, given, **keywords), noise)
+        if sites is None:
+            yours = _costed(read_given(data, clustering, given, **keywords), noise)
+        else:
+            yours = _costed(_served(read_sites_given(data, sites, **keywords), deadline, seed), None)
     start, is_maximum = yours.solution, "opening_costs" in yours.instance.conditions
     k = yours.k if k is None and not is_maximum else checked_k(yours.instance, k)
     if k < yours.k:
         raise InputError(f"k is {k}, but the clustering has {yours.k} clusters")
     if k > yours.k and not is_maximum:
         with _as_input_error():
-            yours = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
+            padded = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
+        yours = replace(padded, group_names=yours.group_names)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
-        presolved = presolve(yours.instance)
-        return solve_presolved(presolved, k, gap, deadline, seed, progress, start, executor, yours)
+        presolved, aim = presolve(yours.instance), audit_target if within is None else _deciding_target
+        found = solve_presolved(presolved, k, gap, deadline, seed, progress, start, executor, yours, aim)
+    return found if within is None else replace(found, within=within, better_status=None)
+
+
+def _deciding_target(given: float, gap: float, integral: bool, best: float) -> float:
+    """No bound is wanted once a clustering is so much cheaper that no rounding can save yours."""
+    return 0.0 if relative_gap(best, given) > gap + 2 * ROUNDING_ALLOWANCE else audit_target(given, gap, integral, best)
+
+
+def _served(given: Given, deadline: Deadline, seed: int) -> Given:
+    """With capacities or sizes, sites don't say who is served where, so they get the best assignment found."""
+    instance, sites = given.instance, given.centres
+    if not has_loads(instance) or sites is None or sites.ndim > 1:
+        return given
+    sites = np.sort(sites).astype(np.int64)
+    with deadline.catching_ctrl_c():
+        today = presolve(replace(instance, fixed=sites))
+        served = solve_presolved(today, len(sites), 0, deadline.share(_ASSIGNING_SHARE), seed)
+    if served.labels is None:
+        raise InputError("no way to serve everyone from these sites was found within time_limit; raise it")
+    quality = "the cheapest" if served.status == "optimal" else "the cheapest found"
+    note = f"Of the ways to serve the clients from your sites, this is {quality}."
+    return Given(_noted(instance, note), served.labels, sites)
 
 
 @contextmanager

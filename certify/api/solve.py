@@ -4,9 +4,11 @@ from concurrent.futures import Executor
 from typing import Any, Unpack
 
 from certify.problem.keywords import ProblemKeywords
+from certify.problem.options import choice
 from certify.problem.validation import check_search_options, checked_k
-from certify.readers import read_instance
+from certify.readers import read_discrete, read_instance
 from certify.results.certificate import Certificate
+from certify.solver.discrete.by_highs import solve_by_highs
 from certify.solver.driver import solve_presolved
 from certify.solver.network import solve_without_matrix
 from certify.solver.presolve import presolve
@@ -24,6 +26,7 @@ def solve(
     progress: Progress | None = None,
     executor: Executor | None = None,
     start: str | None = None,
+    lp: str | None = None,
     **keywords: Unpack[ProblemKeywords],
 ) -> Certificate:
     """Find a clustering with k centres, and prove how far from the best possible it is at most.
@@ -31,13 +34,17 @@ def solve(
     Stops at a relative `gap` between the bounds (0 asks for a proof of optimality), after `time_limit` seconds
     (None waits), or at Ctrl-C. The bounds are valid in each case. `progress` is called with a Snapshot
     whenever one of them improves. `start` may be "project" or "spectral", to search from a clustering of a
-    projection of the points.
+    projection of the points. With `lp="highs"`, centres are among the candidates, HiGHS solves the paper's
+    Algorithm 4, and its duals are the proof.
     """
     check_search_options(gap, time_limit, seed, progress, executor)
     deadline = Deadline(time_limit)
-    instance = read_instance(data, **keywords)
+    by_highs = lp is not None and choice("lp", lp, ("auto", "highs")) == "highs"
+    instance = read_discrete(data, "lp='highs'", **keywords) if by_highs else read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
+        if by_highs:
+            return solve_by_highs(presolve(instance), k, gap, deadline, seed, progress, start)
         if (network := instance.pending_network) and start is None and not instance.conditions:
             try:
                 network.matrix(deadline)

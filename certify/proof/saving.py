@@ -61,6 +61,10 @@ def save(certificate: Any, path: FilePath) -> None:
     }
     if instance.squares_cosines:
         header["squares_cosines"] = True
+    if certificate.within is not None:
+        header["within"] = certificate.within
+    if instance.source.transform is not None:
+        header["transform"] = instance.source.transform.as_record()
     if verdicts:
         header["stability"] = stability_header(verdicts, arrays)
     history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]

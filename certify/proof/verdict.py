@@ -67,6 +67,9 @@ class Verification(Readable):
                     name: np.asarray(value).tolist() for name, value in instance.conditions.items()
                 },
                 "status": self.certificate.status,
+                "transformed": instance.source.transform is not None,
+                "within": self.certificate.within,
+                "passes": self.certificate.passes,
                 "stability": [each.as_record() for each in self.stability],
             }
         return record

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from certify.proof.saving import fingerprint, shape_of
 from certify.proof.stability import FOLDERS, checked_verdicts
 from certify.proof.statement import checker_problem, saved_clustering
 from certify.proof.verdict import Verification
-from certify.readers import read_instance
+from certify.readers import Transformed, read_instance
 from certify.readers.names import ColumnName, Positions
 from certify.readers.reading import FIRST_EDITION
 from certify.results.certificate import Certificate, Grounds, Status
@@ -74,6 +75,9 @@ def _check_header(header: dict[str, Any], arrays: Arrays) -> None:
         kind = (name in KEYWORDS and KEYWORDS[name].saved_as) or ()
         plain = not isinstance(value, list) or all(isinstance(item, str | int) for item in value)
         require(isinstance(value, kind) and plain, f"the keyword {shown(name)} is malformed")
+    within = header.get("within", 0.0)
+    require(type(within) in (float, int) and 0 <= within <= 1, "the header has no proper within")
+    require(isinstance(header.get("transform", {}), dict), "the header has no proper transform")
     costs = header["costs"]
     require(sorted(costs) in ([], ["clustering"], ["better", "clustering"]), "the costs are malformed")
     for number in (header["lower_bound"], header["seconds"], *costs.values()):
@@ -113,9 +117,14 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
     attempts = [recorded, bare] if len(bare) < len(recorded) else [recorded]
     if recorded["missing"] is FIRST_EDITION:  # it read any bytes as text, and Latin-1 keeps their digits
         attempts += [keywords | {"encoding": "latin-1"} for keywords in attempts]
-    for keywords in attempts:
+    readers = [partial(read_instance, data, **keywords) for keywords in attempts]
+    if "steps" in (transform := header.get("transform", {})):
+        readers.insert(0, partial(_transformed, data, transform, recorded))
+    elif transform:
+        causes.append("it is for the output of a pipeline, so pass pipeline[:-1].transform(data)")
+    for read in readers:
         try:
-            instance = read_instance(data, **keywords)
+            instance = read()
         except UnreadableFile:
             raise
         except InputError as error:
@@ -131,6 +140,20 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
         else:
             return instance
     raise Rejected(f"the proof is for other data: {causes[0]}")
+
+
+def _transformed(data: Any, record: dict[str, Any], keywords: dict[str, Any]) -> Instance:
+    """The steps are plain data, and running them is arithmetic on the table's columns."""
+    from polars.exceptions import PolarsError
+
+    from certify.readers.pipelines.transform import Transform
+
+    try:
+        return read_instance(Transformed(data, Transform.from_record(record)), **keywords)
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, PolarsError):
+        raise InputError("its transform is malformed, or the data is no table") from None
 
 
 def _with_old_meaning(instance: Instance, header: dict[str, Any]) -> Instance:
@@ -213,6 +236,7 @@ def _certificate(
         least_cost(checker_problem(instance), k, *_solution(arrays, "clustering"))
         if "better" in found
         else 0.0,
+        within=header.get("within"),
     )
 
 

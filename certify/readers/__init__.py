@@ -4,7 +4,7 @@ Modules that need polars are imported only once there is a table to read.
 """
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from certify.errors import InputError, shown
@@ -25,6 +25,7 @@ from certify.readers.tables.source_file import SourceFile
 from certify_lp.geometry.metrics import Metric
 
 if TYPE_CHECKING:
+    from certify.readers.pipelines.transform import Transform
     from certify.readers.tables.table import Table
 
 _TEXT_READERS = {"orlib": read_orlib, "tsplib": read_tsplib, "uflp": read_uflp, "cpmp": read_cpmp}
@@ -33,33 +34,55 @@ _OF_FILES = ("sheet", "header", "decimal")
 _OF_TABLES = ("columns", "ignore", "id", "name")
 _ANSWERS = ("missing", "symmetric", "ignore_case", "totals", "encoding", "unit")
 """What a proof records as it was given."""
+_LONGEST_UNIT = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Transformed:
+    """Data whose points are what a pipeline makes of its rows."""
+
+    data: Any
+    transform: "Transform"
 
 
 def read_instance(data: Any, **keywords: Unpack[ProblemKeywords]) -> Instance:
     """The problem that `data` and the keywords state. An Instance passes through."""
-    if isinstance(data, Instance):
-        return data
-    keywords = _checked(keywords)
-    if isinstance(data, str | os.PathLike):
-        reading = _read_file(SourceFile(data, keywords.get("encoding")), keywords)
-    else:
+    return data if isinstance(data, Instance) else read_with_sites(data, None, **keywords)[0]
+
+
+def read_with_sites(data: Any, sites: Any, **keywords: Unpack[ProblemKeywords]) -> tuple[Instance, Any]:
+    """The problem, and the candidates that `sites` lists as `fixed` would. Its new places become candidates."""
+    keywords, transform = _checked(keywords), None
+    if isinstance(data, Transformed):
+        data, transform = data.data, data.transform
+    file = SourceFile(data, keywords.get("encoding")) if isinstance(data, str | os.PathLike) else None
+    if file is None:
         refuse_unused("data that isn't a file", keywords, *_OF_FILES)
         if "weights" in keywords and keywords.get("columns") is None:
             keywords["weights"] = column_of(data, keywords["weights"])
-        reading = _read_object(data, None, keywords)
-    source, stated = looked_up(reading, keywords)
-    given: Any = (data, *map(keywords.get, FROM_FILES))
+    if transform is not None:
+        from certify.readers.pipelines.transform import read_transformed, table_of
+
+        table = table_of(data) if file is None else read_table(file, keywords)
+        reading = read_transformed(transform, data, table, keywords)
+    else:
+        reading = _read_object(data, None, keywords) if file is None else _read_file(file, keywords)
+    source, stated, chosen = looked_up(reading, keywords, sites)
+    given: Any = (data, sites, *map(keywords.get, FROM_FILES))
     files = tuple(os.path.abspath(path) for path in given if is_path(path))
     answers = {name: value for name in (*_OF_FILES, *_ANSWERS) if (value := keywords.get(name)) is not None}
-    return build_instance(
-        reading.values, replace(source, files=files, recipe=answers | source.recipe), **stated
-    )
+    instance = build_instance(reading.values, replace(source, files=files, recipe=answers | source.recipe), **stated)
+    if instance.metric is Metric.HAVERSINE and keywords.get("unit") not in (None, "km"):
+        raise InputError(f"great-circle distances are in km, so unit can't be {shown(keywords['unit'])}")
+    return instance, chosen
 
 
 def _checked(keywords: ProblemKeywords) -> ProblemKeywords:
     check_keywords(keywords)
     if keywords.get("decimal") not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {shown(keywords['decimal'])}")
+    if (unit := keywords.get("unit")) is not None and not (isinstance(unit, str) and 0 < len(unit) <= _LONGEST_UNIT):
+        raise InputError(f"unit must be a short word such as 'km' or 'min', not {shown(unit)}")
     if keywords.get("missing") not in (None, "error"):
         keywords["missing"] = choice("missing", keywords["missing"], ("error", "drop"))
     if keywords.get("format") is not None:

@@ -1,8 +1,9 @@
 """Weights, labels, candidates and fixed centres that come by name, or in files and tables of their own."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from certify.problem.conditions import is_number
 from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import stated_metric
-from certify.readers.name_lists import listed
+from certify.readers.chosen_sites import at_places, by_name
 from certify.readers.names import (
     ColumnName,
     Positions,
@@ -38,8 +39,8 @@ _WEIGHT_TITLES = ("weight", "weights", "demand", "population")
 _SINGULARS = {"opening_costs": "opening_cost", "capacities": "capacity", "demands": "demand"}
 
 
-def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, ProblemKeywords]:
-    """The source and the keywords, with numbers in place of all names and files."""
+def looked_up(reading: Reading, keywords: ProblemKeywords, audited: Any) -> tuple[Source, ProblemKeywords, Any]:
+    """The source, the keywords and an audit's sites, with numbers in place of all names and files."""
     stated, source = keywords | reading.settled, reading.source
     metric = stated_metric(stated) or Metric.EUCLIDEAN
     has_points = metric is not Metric.PRECOMPUTED
@@ -61,11 +62,20 @@ def looked_up(reading: Reading, keywords: ProblemKeywords) -> tuple[Source, Prob
     for name, rows in (("opening_costs", sites), ("capacities", sites), ("demands", source)):
         if amounts.get(name) is not None:
             amounts[name] = _by_row(name, amounts[name], rows, stated)
-    if (fixed := stated.get("fixed")) is not None and not isinstance(fixed, Positions):
-        stated["fixed"] = _fixed_by_name(fixed, _namings(sites), source, stated)
-        if stated["fixed"] is None:
-            source = _fix_places(side_table(fixed, "fixed", stated), reading.values, source, metric, stated)
-    return source, stated
+    namings: Callable[[], list[Any]] = partial(_namings, sites)
+    chosen = {}
+    for what, wanted in (("sites", audited), ("fixed", stated.get("fixed"))):
+        if wanted is None or isinstance(wanted, Positions):
+            continue
+        chosen[what] = by_name(what, wanted, namings(), source, stated)
+        if chosen[what] is None:
+            before, table = source.candidate_names, side_table(wanted, what, stated)
+            source, chosen[what] = at_places(what, table, reading.values, source, metric, stated)
+            if source.candidate_names is not before:  # The candidates have been numbered afresh.
+                namings = partial(list, [source.candidate_names])
+    if "fixed" in chosen:
+        stated["fixed"] = chosen["fixed"]
+    return source, stated, chosen.get("sites")
 
 
 def client_column(table: "Table", source: Source, titles: tuple[str, ...]) -> tuple[int, Any, Any]:
@@ -192,91 +202,3 @@ def _is_keyed(weights: Any, source: Source) -> bool:
     wanted = set(map(normalized, range(table.height) if names is None else names))
     shared = wanted & set(map(normalized, keys))
     return shared == wanted or (bool(shared) and (isinstance(keys[0], str) or source.is_network))
-
-
-def _fixed_by_name(fixed: Any, namings: list[Any], source: Source, keywords: ProblemKeywords) -> Any:
-    """Indices, or None for a table of places. A number is an index only where it can't be a name."""
-    if is_frame(fixed) and not hasattr(fixed, "to_frame"):
-        return None
-    if is_path(fixed):
-        table = side_table(fixed, "fixed", keywords)
-        has_places = sum(map(table.is_numeric, range(len(table.cells)))) >= max(2, len(source.columns))
-        if has_places and stated_metric(keywords) is not Metric.PRECOMPUTED:
-            return None
-    if not isinstance(fixed, str | os.PathLike):
-        fixed = _numbers_as_names(fixed, namings, source)
-        if all(map(is_index, fixed)):
-            return fixed
-    meanings: dict[tuple[Any, ...], list[Any]] = {}
-    for names in namings:
-        items = listed(fixed, names, keywords)
-        if {normalized(item) for item in items if not is_index(item)} <= set(map(normalized, names)):
-            try:
-                found = with_positions("fixed", items, names)
-            except InputError:  # a column with repeats, such as one of regions, counts only if no other does
-                continue
-            meanings.setdefault(tuple(sorted(found)), found)
-    if len(meanings) > 1 and source.client_ids is None:
-        raise InputError(
-            f"fixed: {shown(fixed)} means other rows in each of two columns; choose one with id (--id)"
-        )
-    if meanings:
-        return next(iter(meanings.values()))
-    numbered = [names for names in namings if any(is_whole(str(name)) for name in names)]
-    items = listed(fixed, namings[0] if namings else (), keywords)
-    if not numbered:
-        items = [int(item) if isinstance(item, str) and is_whole(item) else item for item in items]
-    if not namings and (named := [item for item in items if not is_index(item)]):
-        raise InputError(f"fixed: {shown(named[0])} is no index or file, and the candidates have no names")
-    meant = numbered if numbered and all(is_whole(str(item)) for item in items) else namings
-    return with_positions("fixed", items, meant[0] if meant else [])
-
-
-def _numbers_as_names(fixed: Any, namings: Sequence[Any], source: Source) -> list[Any]:
-    """Whole numbers are nodes or ids where those are numbers. An array may also hold a result's indices."""
-    items = as_list(fixed)
-    numbers = [item for item in items if isinstance(item, int | np.integer) and not isinstance(item, bool)]
-    for names in namings if numbers else ():
-        places = {str(name): at for at, name in enumerate(names)}
-        is_declared = source.is_network or "id" in source.recipe
-        if is_declared and not isinstance(fixed, np.ndarray) and all(map(is_whole, places)):
-            return [str(item) if item in numbers else item for item in items]
-        for number in numbers:
-            if places.get(str(number), number) != number and 0 <= number < len(names):
-                raise InputError(
-                    f"fixed: {number} may be the candidate of that name or the index of another; "
-                    f"pass the text '{number}' for the first, or '{names[int(number)]}' for the second"
-                )
-    return items
-
-
-def _fix_places(
-    table: "Table", points: Any, source: Source, metric: Metric, stated: ProblemKeywords
-) -> Source:
-    """Fixes the candidates at the table's coordinates. A place where none lies becomes one."""
-    from certify.readers.formats.points import read_sites
-
-    if metric is Metric.PRECOMPUTED:
-        raise InputError("fixed takes indices or names here, as the candidates have no coordinates")
-    places, about = read_sites(table, source, metric, stated.get("missing"))
-    sites = float_array(points if stated.get("candidates") is None else stated["candidates"], source)
-    sites = sites.reshape(len(sites), -1)
-    if places.shape[1] != sites.shape[1]:
-        raise InputError(
-            f"{table.name} has {counted(places.shape[1], 'column')}, but the points have {sites.shape[1]}"
-        )
-    matches = [np.flatnonzero((sites == place).all(axis=1)) for place in places]
-    if new := [row for row, same in enumerate(matches) if not len(same)]:
-        kept = np.flatnonzero(~np.isnan(sites).any(axis=1))
-        old, own = source.candidate_names, about.client_names
-        names = [f"row {at}" if old is None else old[at] for at in kept.tolist()]
-        names += [f"fixed site {row}" if own is None else own[row] for row in new]
-        sites = stated["candidates"] = np.vstack([sites[kept], places[new]])
-        matches = [np.flatnonzero((sites == place).all(axis=1)) for place in places]
-        source = replace(
-            source.noting(f"Fixed sites added to the candidates: {len(new):,}."), candidate_names=names
-        )
-    stated["fixed"] = list(dict.fromkeys(int(same[0]) for same in matches))
-    if len(stated["fixed"]) < len(places):
-        raise InputError(f"{table.name} lists a place twice; fixed takes each site once")
-    return source.noting(*about.notes)

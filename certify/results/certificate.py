@@ -276,6 +276,8 @@ def stop_words(certificate: Certificate) -> str:
     if certificate.status == "beaten":
         gap = gap_words(relative_gap(*certificate.optimum), is_settled(certificate))
         words += f", with the cheaper clustering at a gap of {gap}"
+    if certificate.status == "stalled" and "HiGHS" in certificate.method:
+        return f"{words}, as the LP is solved and leaves a gap, which a solve without lp='highs' closes by branching"
     reason = _STOPS.get(certificate.better_status or certificate.status)
     return f"{words}, as {reason}" if reason else words
 

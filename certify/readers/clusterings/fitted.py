@@ -1,6 +1,6 @@
 """What a fitted model, or one of our own results, says about its clustering. Imports no library of models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -26,6 +26,10 @@ class Fitted:
     predict: Any = None
     """Labels rows, where that isn't by their nearest centre."""
     columns: list[str] | None = None
+    transformers: tuple[Any, ...] = ()
+    """Those of a pipeline, which come before its clusterer."""
+    transform: Any = None
+    """The same, where one of our own results already holds them."""
 
 
 def is_model(value: Any) -> bool:
@@ -38,9 +42,16 @@ def is_model(value: Any) -> bool:
 
 def fitted(model: Any, has_metric: bool) -> Fitted:
     """`has_metric` tells that the user states one, which replaces the model's."""
-    model = _unwrapped(model)
+    model, transformers = _unwrapped(model)
+    found = _own(model) if isinstance(model, Certificate | Clustering) else _theirs(model, has_metric)
     if isinstance(model, Certificate | Clustering):
-        return _own(model)
+        found = replace(found, transform=model.instance.source.transform)
+    if transformers and found.defaults.get("metric") == "precomputed":
+        raise InputError("the pipeline clusters distances; pass them as the data, with the pipeline's last step")
+    return replace(found, transformers=transformers, columns=None) if transformers else found
+
+
+def _theirs(model: Any, has_metric: bool) -> Fitted:
     kinds = " ".join(kind.__name__ for kind in type(model).__mro__)
     defaults = ProblemKeywords()
     if "KMeans" in kinds:
@@ -85,19 +96,15 @@ def _first(model: Any, *names: str) -> Any:
     return next((value for name in names if (value := getattr(model, name, None)) is not None), None)
 
 
-def _unwrapped(model: Any) -> Any:
+def _unwrapped(model: Any) -> tuple[Any, tuple[Any, ...]]:
+    """The clusterer, and the transformers before it."""
     if (inner := _first(model, "best_estimator_", "certificate_")) is not None:
         return _unwrapped(inner)
     if not hasattr(model, "named_steps"):
-        return model
-    *earlier, (_, last) = model.steps
-    if changes := [name for name, step in earlier if step is not None and step != "passthrough"]:
-        raise InputError(
-            f"the Pipeline clusters the output of {changes[-1]!r}, not the data itself. Use "
-            "audit(pipeline[:-1].transform(data), pipeline[-1]), "
-            "or pass its labels to judge them on the raw data"
-        )
-    return _unwrapped(last)
+        return model, ()
+    *earlier, last = (step for _, step in model.steps)
+    clusterer, later = _unwrapped(last)
+    return clusterer, (*(step for step in earlier if step is not None and not isinstance(step, str)), *later)
 
 
 def _own(result: Certificate | Clustering) -> Fitted:

@@ -12,10 +12,10 @@ from certify.problem.instance import Centers, Instance, Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_points
-from certify.readers import read_instance
+from certify.readers import Transformed, read_instance, read_with_sites
 from certify.readers.clusterings.fitted import Fitted, fitted, is_model
 from certify.readers.clusterings.forms import flat, form_of, labels_of_members
-from certify.readers.names import candidate_indices, column_of, is_frame, is_path
+from certify.readers.names import candidate_indices, checked_centres, column_of, is_frame, is_path
 from certify.text.numbers import counted
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints
@@ -62,6 +62,18 @@ def read_given(data: Any, clustering: Any, form: str | None, **keywords: Unpack[
     return _at_coordinates(instance, clustering, keywords)
 
 
+def read_sites_given(data: Any, sites: Any, **keywords: Unpack[ProblemKeywords]) -> Given:
+    """Today's sites, where they stand. Rivals choose among the candidates unless centres are asked to be anywhere."""
+    is_free = choice("centers", keywords.get("centers") or "data", Centers) is Centers.ANYWHERE
+    instance, chosen = read_with_sites(data, sites, **keywords | {"centers": "data"})
+    indices = checked_centres("sites", chosen, instance)
+    if not is_free:
+        return Given(instance, centres=indices)
+    free = read_instance(data, **keywords)
+    assert instance.sites is not None
+    return Given(replace(free, source=replace(free.source, files=instance.source.files)), centres=instance.sites[indices])
+
+
 def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:
     """Labels in a column, a file, or an attribute of a graph's nodes."""
     from certify.readers.clusterings.labels import read_labelled
@@ -80,6 +92,10 @@ def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
     chooses = "columns" in stated or "ignore" in stated or model.defaults.get("metric") == "precomputed"
     if model.columns and not chooses and is_frame(data):
         stated["columns"] = model.columns
+    if model.transformers or model.transform:
+        from certify.readers.pipelines.transform import transform_of
+
+        data = Transformed(data, model.transform or transform_of(list(model.transformers), data))
     instance = read_instance(data, **(model.defaults | stated))
     labels = model.labels
     if model.predict is not None:

@@ -1,5 +1,6 @@
 """networkx graphs, and the files that networkx reads: GraphML and its own edge lists."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -14,8 +15,10 @@ from certify.readers.names import as_list, names_a_column
 from certify.readers.reading import Reading
 from certify.readers.tables.numbers import is_number, is_whole
 from certify.readers.tables.source_file import SourceFile
+from certify_lp.runtime.arrays import Floats
 
 _LENGTHS = ("weight", "length", "distance", "travel_time")
+_PLACES = (("lon", "lat"), ("lng", "lat"), ("long", "lat"), ("longitude", "latitude"), ("x", "y"), ("pos",))
 
 
 def load_graph(file: SourceFile, kind: str, directed: bool) -> Any:
@@ -63,6 +66,8 @@ def read_graph(graph: Any, name: str | None, keywords: ProblemKeywords) -> Readi
     place = {node: at for at, node in enumerate(nodes)}
     tails, heads = (np.array([place[edge[end]] for edge in edges], np.int64) for end in (0, 1))
     source = Source(name, recipe={} if attribute is None else {"columns": [attribute]})
+    if (located := _coordinates(graph)) is not None:
+        source = replace(source, layout=located[0], is_geographic=located[1], links=np.column_stack([tails, heads]))
     weighing, weights = keywords.get("weights"), None
     if names_a_column(weighing, lambda name: any(name in data for data in graph.nodes.values()) or None):
         weights = {node: _number(data[weighing]) for node, data in graph.nodes.items() if weighing in data}
@@ -75,6 +80,21 @@ def read_graph(graph: Any, name: str | None, keywords: ProblemKeywords) -> Readi
     if weights is not None:
         reading.settled["weights"] = weights
     return reading
+
+
+def _coordinates(graph: Any) -> tuple[Floats, bool] | None:
+    """East and north for each node, if all have them, and whether they are degrees."""
+    titles = {str(name).casefold(): name for name in next(iter(graph.nodes.values()))}
+    for names in _PLACES:
+        try:
+            cells = [[data[titles[name]] for name in names] for data in graph.nodes.values()]
+            places = np.array(cells, np.float64).reshape(len(cells), 2)
+        except (KeyError, TypeError, ValueError):
+            continue
+        is_geographic = names[0].startswith("l") or "4326" in str(graph.graph.get("crs"))  # as osmnx says it
+        if np.isfinite(places).all():
+            return places, is_geographic and bool((np.abs(places) <= (360, 90)).all())
+    return None
 
 
 def _length_attribute(edges: list[Any], wanted: Any) -> str | None:

@@ -25,21 +25,10 @@ _CLIENT = re.compile(r"client|customer|origin|from|node|zone|name|site|city|poin
 
 def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -> Reading:
     """With `verbatim`, as for a plain array, no column is left out unasked."""
-    metric, settled = stated_metric(keywords), ProblemKeywords()
-    recipe: dict[str, Any] = {}
+    metric, weighing = stated_metric(keywords), weights_column(table, keywords)
     apart = [] if keywords.get("ignore") is None else table.choose("ignore", keywords["ignore"])
-    if (weighing := weights_column(table, keywords)) is not None:
-        settled["weights"], recipe["weights"] = (
-            column_weights(table, weighing, keywords.get("missing")),
-            table.titles[weighing],
-        )
-        apart.append(weighing)
-    naming = {
-        key: _one_column(table, key, keywords.get(key))
-        for key in ("id", "name")
-        if keywords.get(key) is not None
-    }
-    recipe |= {key: table.titles[at] for key, at in naming.items()}
+    apart += [] if weighing is None else [weighing]
+    settled, recipe, naming = own_keywords(table, keywords)
     among = [at for at in range(len(table.cells)) if at not in apart and at not in naming.values()]
     amounts = [table.find(title) for name in AMOUNTS if isinstance(title := keywords.get(name), str)]
     among = [at for at in among if at not in amounts]
@@ -72,11 +61,7 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
     unused = [at for at in among if at not in chosen]
     names_the_rows = metric is Metric.PRECOMPUTED and unused == [0] and keywords.get("columns") is None
     notes = [*table.notes, *_left_out(table, [] if names_the_rows else unused, reasons)]
-    identifiers = _identifiers(table, naming["id"]) if "id" in naming else None
-    if naming:
-        names = table.identifiers(naming["name"]) if "name" in naming else identifiers
-    else:
-        names = None if verbatim else row_names(table, unused)
+    names, identifiers = row_naming(table, naming, [] if verbatim else unused)
     if names is None and names_the_rows:
         names = table.identifiers(0)
     by_title = table.header is not None and len(set(table.titles)) == len(table.titles)
@@ -86,6 +71,28 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
     if metric is Metric.PRECOMPUTED:
         source = replace(source, candidate_names=source.columns if table.header else None)
     return Reading(values, replace(source, table=table, recipe=recipe), settled)
+
+
+def own_keywords(table: Table, keywords: ProblemKeywords) -> tuple[ProblemKeywords, dict[str, Any], dict[str, int]]:
+    """What the keywords take from the table itself: the weights, the titles for a proof, and the naming columns."""
+    settled, recipe = ProblemKeywords(), {}
+    if (weighing := weights_column(table, keywords)) is not None:
+        settled["weights"] = column_weights(table, weighing, keywords.get("missing"))
+        recipe["weights"] = table.titles[weighing]
+    naming = {
+        key: _one_column(table, key, keywords.get(key))
+        for key in ("id", "name")
+        if keywords.get(key) is not None
+    }
+    return settled, recipe | {key: table.titles[at] for key, at in naming.items()}, naming
+
+
+def row_naming(table: Table, naming: dict[str, int], unused: list[int]) -> tuple[Any, Any]:
+    """The names that are shown, and the identifiers if `id` states them."""
+    identifiers = _identifiers(table, naming["id"]) if "id" in naming else None
+    if not naming:
+        return row_names(table, unused), None
+    return table.identifiers(naming["name"]) if "name" in naming else identifiers, identifiers
 
 
 def read_sites(

@@ -1,7 +1,7 @@
-"""Algorithm 4 on stored pairs, solved by HiGHS. Its answer is only ever used as a place to start."""
+"""Algorithm 4 on stored pairs, solved by HiGHS. Its duals are only ever used as multipliers to bound with."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,23 @@ import numpy as np
 from certify_lp.lagrangian.pdhg import Iterate
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms
+from certify_lp.runtime.arrays import Floats
+from certify_lp.runtime.deadline import Deadline, OutOfTime
+
+_POLL_SECONDS = 0.05
 
 
 def solve_with_highs(
     rows: Rows, states: States, k: int, typical_cost: float, terms: Terms = NO_TERMS
 ) -> Iterate:
     """The clients' duals and the openings. Each client may also be served at its cap."""
+    return lp_solution(rows, states, k, typical_cost, terms, Deadline())[0]
+
+
+def lp_solution(
+    rows: Rows, states: States, k: int, typical_cost: float, terms: Terms, deadline: Deadline
+) -> tuple[Iterate, Floats]:
+    """The same, and the share of each client that is served at its cap. Raises OutOfTime."""
     import highspy
     from scipy import sparse
 
@@ -45,17 +56,20 @@ def solve_with_highs(
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
     solver = highspy.Highs()
     solver.silent()
+    solver.setOptionValue("time_limit", deadline.remaining + _POLL_SECONDS)  # Its presolve heeds only this.
     solver.passModel(lp)
-    _run(solver)
+    _run(solver, deadline)
+    if solver.getModelStatus() == highspy.HighsModelStatus.kTimeLimit:
+        raise OutOfTime
     solution = solver.getSolution()
     if not (solution.dual_valid and solution.value_valid):
         raise RuntimeError(f"HiGHS ended with {solver.modelStatusToString(solver.getModelStatus())}")
     duals = np.clip(np.array(solution.row_dual[:n]) * unit, 0, rows.cap)
     shares = np.clip(solution.col_value[n_pairs:], 0, 1)
-    return Iterate(duals, shares[:m], exits=shares[m + n :])
+    return Iterate(duals, shares[:m], exits=shares[m + n :]), shares[m : m + n]
 
 
-def _run(solver: Any) -> None:
+def _run(solver: Any, deadline: Deadline) -> None:
     """On a thread of its own, so that Ctrl-C gets through. highspy's way allows one solver at a time."""
     solver.HandleUserInterrupt = True
     reset_workers = (
@@ -63,7 +77,10 @@ def _run(solver: Any) -> None:
     )  # its old name
     with ThreadPoolExecutor(1) as thread:
         try:
-            thread.submit(solver.run).result()
+            running = thread.submit(solver.run)
+            while not wait([running], _POLL_SECONDS).done:
+                deadline.check()
+            running.result()
         finally:
             solver.cancelSolve()
             # On Windows, a thread that ends before its HiGHS workers can deadlock.
