@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from certify.cli import audit, example, export, solve, stability, sweep, verify
+from certify.cli import audit, example, export, relaxation, solve, stability, sweep, verify
 from certify.cli.streams import guarded
 from certify.errors import InputError
 from certify.text.sections import printable
@@ -20,7 +20,7 @@ def certify() -> None:
     """Cluster by k-median or k-means, and prove how far from the best possible the result is."""
 
 
-for module in (solve, stability, audit, sweep, verify, export, example):
+for module in (solve, stability, audit, sweep, verify, relaxation, export, example):
     certify.add_command(module.command)
 
 

@@ -16,6 +16,7 @@ from certify.problem.keywords import FROM_FILES
 from certify.problem.validation import check_search_options
 from certify.reporting import records, text
 from certify.results.certificate import Certificate, Status
+from certify.results.relaxation import IntegralityGap
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,20 @@ class Job:
     def from_options(cls, options: dict[str, Any]) -> "Job":
         own = {name: options.pop(name) for name in cls.__annotations__ if name != "problem"}
         return cls(**own, problem=stated(options))
+
+    @property
+    def draws_a_map(self) -> bool:
+        return Path(self.output or "").suffix.lower() == ".geojson"
+
+    def data(self) -> Any:
+        """The file. For a map it is read at once, so that data without places is refused before the search."""
+        if not self.draws_a_map:
+            return self.file
+        from certify.readers import read_instance
+        from certify.reporting.places import check_places
+
+        check_places(instance := read_instance(self.file, **self.problem))
+        return instance
 
     @contextmanager
     def running(self, labels: str | None = None, part: str = "") -> Iterator[dict[str, Any]]:
@@ -82,7 +97,7 @@ class Job:
                 and attempt(self._save, verdicts.get(part) or one, part)
             ]
             if self.output:
-                attempt(_write_rows, certificates, self.output, result)
+                attempt(_write_rows, result, self.output)
             attempt(lambda: click.echo(records.as_json(result) if self.as_json else text.summary(result)))
             if self.report:
                 attempt(_write_report, result, self.report, self.save if "" in saved else None)
@@ -101,10 +116,10 @@ class Job:
 
     def _check_paths(self, labels: str | None) -> None:
         if self.output is not None:
-            from certify.reporting.rows import check_rows_path
+            from certify.reporting.outputs.writing import rows_format
 
             self._check_path(self.output, labels, self.report)
-            check_rows_path(self.output)
+            rows_format(self.output)
         if self.report is not None:
             from certify.reporting.pages.formats import report_format
 
@@ -117,15 +132,16 @@ class Job:
             raise InputError(f"{path} is named for two outputs; give each a file of its own")
 
 
-def _write_rows(certificates: Mapping[str, Certificate], path: str, result: Any) -> None:
-    from certify.reporting.rows import write_rows
+def _write_rows(result: Any, path: str) -> None:
+    from certify.reporting.outputs.writing import clusterings_in, write_assignments, write_fractional
 
-    found = {part: one.clustering for part, one in certificates.items() if one.clustering}
-    found |= {f"{part}_better": one.better for part, one in certificates.items() if one.better}
-    if not found:
+    if isinstance(result, IntegralityGap):
+        write_fractional(result.relaxation, path)
+    elif clusterings_in(result):
+        write_assignments(result, path)
+    else:
         click.echo(f"certify: there is no clustering to write to {path}", err=True)
         return
-    write_rows(found, path, result)
     _announce(path)
 
 

@@ -10,15 +10,16 @@ from certify.cli.options import k_option, output_options, problem_options, searc
 @click.command("solve")
 @k_option
 @click.option("--start", metavar="METHOD", help="Begin from the clustering of project or spectral.")
+@click.option("--lp", metavar="SOLVER", help="highs: HiGHS solves the paper's LP, and its duals are the proof.")
 @problem_options
 @search_options
 @output_options
-def command(k: int | None, start: str | None, **options: Any) -> None:
+def command(k: int | None, start: str | None, lp: str | None, **options: Any) -> None:
     """Find a clustering, and bound the best possible cost."""
     from certify.api.solve import solve
     from certify.cli.job import Job
 
     job = Job.from_options(options)
     with job.running() as search:
-        certificate = solve(job.file, k, start=start, **search, **job.problem)
+        certificate = solve(job.file if lp else job.data(), k, start=start, lp=lp, **search, **job.problem)
     job.finish(certificate, {"": certificate})

@@ -53,7 +53,7 @@ def command(
         raise InputError(f"stability is not defined under side conditions, here {' and '.join(stated)}")
     with job.running(labels) as search:
         if labels is None:
-            certificate = solve(job.file, k, **search, **job.problem)
+            certificate = solve(job.data(), k, **search, **job.problem)
         else:
             certificate = audit(job.file, labels, k=k, noise=noise, **search, **job.problem)
         goes_on = certificate.clustering and "interrupted" not in (

@@ -45,7 +45,7 @@ def command(spans: list[range], stability: bool, **options: Any) -> None:
             job.check_proof(f"_k{k}")  # only now that the sweep has accepted this k
 
     with job.running(part=f"_k{spans[0].start}") as search:
-        rows = sweep(job.file, ks(), stability=stability, **search, **job.problem)
+        rows = sweep(job.data(), ks(), stability=stability, **search, **job.problem)
     job.finish(
         rows,
         {f"_k{row.k}": row.certificate for row in rows},

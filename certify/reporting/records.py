@@ -4,7 +4,12 @@ import json
 import math
 from typing import Any
 
+from certify.reporting.distances import reach
+from certify.reporting.remarks import remarks
 from certify.results.certificate import Certificate
+from certify.results.clustering import Clustering
+from certify.results.problem_text import distance_unit
+from certify.results.relaxation import IntegralityGap
 from certify.results.sweep import Sweep, elbow
 from certify.stability.analysis import Analysis
 from certify.stability.common import Subject
@@ -14,14 +19,16 @@ from certify.stability.distribution.beta import Beta, beta
 Record = dict[str, Any]
 
 
-def as_json(result: Certificate | Sweep | Analysis) -> str:
+def as_json(result: Certificate | Sweep | Analysis | IntegralityGap) -> str:
     return json.dumps(as_record(result), allow_nan=False)
 
 
-def as_record(result: Certificate | Sweep | Analysis) -> Record:
+def as_record(result: Certificate | Sweep | Analysis | IntegralityGap) -> Record:
     """Plain lists, dicts, text and finite numbers."""
     if isinstance(result, Sweep):
         record = _sweep(result)
+    elif isinstance(result, IntegralityGap):
+        record = _relaxation(result)
     elif isinstance(result, Analysis):
         record = _certificate(result.certificate, result.beta) | _analysis(result)
     else:
@@ -36,6 +43,7 @@ def _problem(certificate: Certificate) -> Record:
         "d": instance.dimensions,
         **_fields(instance, "objective centers metric"),
         **_fields(instance.source, "columns notes"),
+        "unit": distance_unit(instance) or None,
         "standardized": instance.source.scaling is not None,
         **({"conditions": dict(instance.conditions)} if instance.conditions else {}),
     }
@@ -56,12 +64,41 @@ def _certificate(certificate: Certificate, measured: Beta) -> Record:
     record["explained_variance"] = shares._asdict() if shares else None
     if certificate.instance.conditions and certificate.clustering:
         record["left_out"] = certificate.clustering.left_out
+    record |= _described(certificate.clustering)
+    record["remarks"] = remarks(certificate.clustering) if certificate.clustering else []
     if certificate.audited:
+        record |= _fields(certificate, "within passes")
         record["excess"] = certificate.excess._asdict()
         record["relative_excess"] = certificate.relative_excess._asdict()
         record["better"] = _fields(certificate.better, "cost center_indices center_names")
+        if certificate.better:
+            record["better"] |= _described(certificate.better)
         record["moved"] = certificate.moved
     return record
+
+
+def _described(clustering: Clustering | None) -> Record:
+    return dict(zip(("mean_distance", "p90_distance", "max_distance"), reach(clustering) if clustering else [None] * 3, strict=True))
+
+
+def _relaxation(result: IntegralityGap) -> Record:
+    from certify.reporting.fractional import solution_frame
+
+    table, found = solution_frame(result.relaxation), result.certificate
+
+    def listing(variable: str, *titles: str) -> list[Record]:
+        return table.filter(variable=variable).select(*titles, *(f"{title}_index" for title in titles), "value").to_dicts()
+
+    return {
+        **_problem(found),
+        **_fields(result.relaxation, "k lower_bound"),
+        "y": listing("y", "candidate"),
+        "x": listing("x", "client", "candidate"),
+        "duals": listing("dual", "client"),
+        "optimum": found.optimum._asdict(),
+        "integrality_gap": _fields(result, "low high"),
+        **_fields(found, "status center_indices center_names seconds"),
+    }
 
 
 def _sweep(sweep: Sweep) -> Record:

@@ -1,1 +1,1 @@
-"""The files in which rows are handed on, one module a format."""
+"""The files in which rows and models are handed on, one module a format."""

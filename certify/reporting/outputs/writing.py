@@ -9,6 +9,8 @@ import polars as pl
 
 from certify.errors import InputError
 from certify.files import FilePath, check_writable, writing
+from certify.problem.instance import Instance
+from certify.reporting.fractional import solution_frame
 from certify.reporting.outputs.delimited import as_delimited
 from certify.reporting.outputs.geojson import as_geojson
 from certify.reporting.rows import (
@@ -21,6 +23,7 @@ from certify.reporting.rows import (
 )
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
+from certify.results.relaxation import Relaxation
 from certify.results.sweep import Sweep
 from certify.stability.analysis import Analysis
 from certify.text.sections import Readable
@@ -42,16 +45,34 @@ def write_assignments(result: Certificate | Clustering | Analysis | Sweep, path:
     columns += firmness_columns(result)
     if suffix == ".geojson":
         content = as_geojson(clusterings, columns)
-    elif suffix == ".xlsx":
+    else:
+        sheets = {"rows": frame_of(columns)}
+        if suffix == ".xlsx":
+            sheets |= {f"clusters{ending}": profile_frame(found) for ending, found in clusterings.items()}
+            sheets["summary"] = _summary(result)
+        content = _tables(sheets, instance, suffix)
+    _write(content, path, instance)
+
+
+def write_fractional(relaxation: Relaxation, path: FilePath) -> None:
+    sheets = {"solution": solution_frame(relaxation), "summary": _summary(relaxation)}
+    _write(_tables(sheets, relaxation.instance, rows_format(path)), path, relaxation.instance)
+
+
+def _tables(sheets: Mapping[str, pl.DataFrame], instance: Instance, suffix: str) -> bytes:
+    """A workbook holds them all, and any other file the first."""
+    first = next(iter(sheets.values()))
+    if suffix == ".xlsx":
         from certify.reporting.outputs.excel import as_workbook
 
-        sheets = {f"clusters{ending}": profile_frame(found) for ending, found in clusterings.items()}
-        content = as_workbook({"rows": frame_of(columns), **sheets, "summary": _summary(result)})
-    elif suffix == ".parquet":
-        frame_of(columns).write_parquet(buffer := BytesIO())
-        content = buffer.getvalue()
-    else:
-        content = as_delimited(columns, instance, suffix)
+        return as_workbook(sheets)
+    if suffix == ".parquet":
+        first.write_parquet(content := BytesIO())
+        return content.getvalue()
+    return as_delimited(first.get_columns(), instance, suffix)
+
+
+def _write(content: bytes, path: FilePath, instance: Instance) -> None:
     with writing(path, *instance.source.files) as scratch:
         scratch.write_bytes(content)
 
