@@ -12,19 +12,17 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from certify.api.predict import new_rows
 from certify.api.solve import solve
 from certify.errors import InputError
-from certify.problem.arrays import float_array
 from certify.problem.instance import Objective
 from certify.problem.keywords import KEYWORDS
-from certify.problem.matrices import checked_matrix, is_sparse
+from certify.problem.matrices import is_sparse
 from certify.problem.options import whole_number
 from certify.problem.validation import checked_weights, stated_metric
-from certify.readers import read_instance
 from certify.readers.names import is_frame
 from certify.solver.conditions import limit_of, terms_of, unit_charges
 from certify.solver.presolve import unit_costs
 from certify_lp.costs.points import LIMIT_TOLERANCE
 from certify_lp.geometry.metrics import Metric
-from certify_lp.runtime.arrays import Floats, Ints, Mask
+from certify_lp.runtime.arrays import Floats, Ints
 
 _KEYWORDS = [name for name in KEYWORDS if name not in ("objective", "weights")]
 
@@ -65,7 +63,9 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        certificate = solve(data, k, self.gap, self.time_limit, int(seed), lp=self.lp, weights=sample_weight, **keywords)
+        certificate = solve(
+            data, k, self.gap, self.time_limit, int(seed), lp=self.lp, weights=sample_weight, **keywords
+        )
         if certificate.clustering is None:
             raise InputError("no centres that serve everyone were found within time_limit; raise it")
         self.certificate_ = certificate
@@ -133,9 +133,11 @@ class CertifiedClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clu
         if new.rows is None:
             distances = np.array(new.matrix)
         else:
-            distances = unit_costs(replace(new, objective=Objective.KMEDIAN, conditions={}), centres).dense(
-                np.arange(len(centres))
-            ).T
+            distances = (
+                unit_costs(replace(new, objective=Objective.KMEDIAN, conditions={}), centres)
+                .dense(np.arange(len(centres)))
+                .T
+            )
         distances[new.dropped] = np.nan
         return distances
 

@@ -73,7 +73,9 @@ def audit(
     if (clustering is None) == (sites is None):
         raise InputError("an audit takes either a clustering (--labels) or sites (--sites)")
     if sites is not None and (given or noise):
-        raise InputError(f"{'given' if given else 'noise'} says how to read a clustering, so it doesn't apply to sites")
+        raise InputError(
+            f"{'given' if given else 'noise'} says how to read a clustering, so it doesn't apply to sites"
+        )
     if within is not None:
         if gap != _GAP:
             raise InputError("within says when to stop, so gap doesn't apply; leave one of the two out")
@@ -101,7 +103,11 @@ def audit(
 
 def _deciding_target(given: float, gap: float, integral: bool, best: float) -> float:
     """No bound is wanted once a clustering is so much cheaper that no rounding can save yours."""
-    return 0.0 if relative_gap(best, given) > gap + 2 * ROUNDING_ALLOWANCE else audit_target(given, gap, integral, best)
+    return (
+        0.0
+        if relative_gap(best, given) > gap + 2 * ROUNDING_ALLOWANCE
+        else audit_target(given, gap, integral, best)
+    )
 
 
 def _served(given: Given, deadline: Deadline, seed: int) -> Given:

@@ -8,8 +8,7 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.problem.arrays import float_array
-from certify.problem.conditions import unit_penalty
-from certify.problem.instance import Instance, Objective, Source
+from certify.problem.instance import Instance, Source
 from certify.problem.matrices import checked_matrix, is_sparse
 from certify.readers import Transformed, read_instance
 from certify.readers.names import as_list, is_frame, positions
@@ -56,7 +55,7 @@ def new_rows(clustering: Clustering, rows: Any) -> tuple[Instance, Ints | Floats
 def _reading(fitted: Instance, rows: Any) -> dict[str, Any]:
     """The keywords that hold for the new rows as they did for the old."""
     recipe, is_file = fitted.source.recipe, isinstance(rows, str | os.PathLike)
-    names = ("missing", "symmetric", "ignore_case", *(_OF_FILES if is_file else ()))
+    names = ("missing", "ignore_case", *(_OF_FILES if is_file else ()))
     return {"metric": fitted.metric, **{name: recipe[name] for name in names if name in recipe}}
 
 
@@ -66,7 +65,9 @@ def _points(fitted: Instance, rows: Any) -> Instance:
         new = read_instance(Transformed(rows, source.transform), **keywords)
     elif is_frame(rows) or isinstance(rows, str | os.PathLike):
         is_one_row = hasattr(rows, "reindex") and rows.ndim == 1 and fitted.dimensions != 1
-        columns = source.recipe.get("columns") or (f"1-{rows.shape[1]}" if len(getattr(rows, "shape", ())) == 2 else None)
+        columns = source.recipe.get("columns") or (
+            f"1-{rows.shape[1]}" if len(getattr(rows, "shape", ())) == 2 else None
+        )
         rows = rows.to_frame().T.infer_objects() if is_one_row else rows
         new = read_instance(rows, columns=columns, format="points", **keywords)
     else:
@@ -108,9 +109,9 @@ def _distances(clustering: Clustering, rows: Any) -> tuple[Floats, Ints]:
             format="od" if is_listed else "matrix",
             columns=source.recipe.get("columns") if is_listed or source.table is not None else None,
             same_points=False,
-            # A row that nobody can serve is no error here, which a price for it says.
-            penalty=unit_penalty(replace(fitted, objective=Objective.COVERAGE)),
-            **_reading(fitted, rows) | {"symmetric": False},
+            penalty=1,  # With any price, a row that nobody can serve is no error.
+            **_reading(fitted, rows),
+            symmetric=False,
         )
         if is_listed:
             names = clustering.center_names or ()

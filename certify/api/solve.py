@@ -8,7 +8,7 @@ from certify.problem.options import choice
 from certify.problem.validation import check_search_options, checked_k
 from certify.readers import read_discrete, read_instance
 from certify.results.certificate import Certificate
-from certify.solver.discrete.by_highs import solve_by_highs
+from certify.solver.by_highs import solve_by_highs
 from certify.solver.driver import solve_presolved
 from certify.solver.network import solve_without_matrix
 from certify.solver.presolve import presolve

@@ -19,7 +19,12 @@ _STATUS_OF_GATE = {True: 0, None: 3, False: 4}
 @search_options
 @output_options
 def command(
-    labels: str | None, sites: str | None, within: float | None, k: int | None, noise: str | None, **options: Any
+    labels: str | None,
+    sites: str | None,
+    within: float | None,
+    k: int | None,
+    noise: str | None,
+    **options: Any,
 ) -> int:
     """Say how far from the best possible your own clustering, or your sites, are.
 

@@ -74,7 +74,12 @@ search_options = _together(
 )
 
 output_options = _together(
-    option("--output", "-o", metavar="FILE", help="Write the rows with their clusters, also as .xlsx or .geojson."),
+    option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write the rows with their clusters, also as .xlsx or .geojson.",
+    ),
     option("--save", metavar="PROOF", help="Write a proof that `certify verify` checks."),
     option("--report", metavar="FILE", help="Write a report, as .pdf, .png or .svg."),
     json_option,

@@ -10,7 +10,9 @@ from certify.cli.options import k_option, output_options, problem_options, searc
 @click.command("solve")
 @k_option
 @click.option("--start", metavar="METHOD", help="Begin from the clustering of project or spectral.")
-@click.option("--lp", metavar="SOLVER", help="highs: HiGHS solves the paper's LP, and its duals are the proof.")
+@click.option(
+    "--lp", metavar="SOLVER", help="highs: HiGHS solves the paper's LP, and its duals are the proof."
+)
 @problem_options
 @search_options
 @output_options

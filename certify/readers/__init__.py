@@ -71,7 +71,9 @@ def read_with_sites(data: Any, sites: Any, **keywords: Unpack[ProblemKeywords]) 
     given: Any = (data, sites, *map(keywords.get, FROM_FILES))
     files = tuple(os.path.abspath(path) for path in given if is_path(path))
     answers = {name: value for name in (*_OF_FILES, *_ANSWERS) if (value := keywords.get(name)) is not None}
-    instance = build_instance(reading.values, replace(source, files=files, recipe=answers | source.recipe), **stated)
+    instance = build_instance(
+        reading.values, replace(source, files=files, recipe=answers | source.recipe), **stated
+    )
     if instance.metric is Metric.HAVERSINE and keywords.get("unit") not in (None, "km"):
         raise InputError(f"great-circle distances are in km, so unit can't be {shown(keywords['unit'])}")
     return instance, chosen
@@ -81,7 +83,9 @@ def _checked(keywords: ProblemKeywords) -> ProblemKeywords:
     check_keywords(keywords)
     if keywords.get("decimal") not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {shown(keywords['decimal'])}")
-    if (unit := keywords.get("unit")) is not None and not (isinstance(unit, str) and 0 < len(unit) <= _LONGEST_UNIT):
+    if (unit := keywords.get("unit")) is not None and not (
+        isinstance(unit, str) and 0 < len(unit) <= _LONGEST_UNIT
+    ):
         raise InputError(f"unit must be a short word such as 'km' or 'min', not {shown(unit)}")
     if keywords.get("missing") not in (None, "error"):
         keywords["missing"] = choice("missing", keywords["missing"], ("error", "drop"))

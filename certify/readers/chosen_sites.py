@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 def by_name(what: str, wanted: Any, namings: list[Any], source: Source, keywords: ProblemKeywords) -> Any:
     """Indices, or None for a table of places. A number is an index only where it can't be a name."""
-    is_array = isinstance(wanted, np.ndarray | list) and len(wanted) and isinstance(wanted[0], np.ndarray | list)
+    is_array = (
+        isinstance(wanted, np.ndarray | list) and len(wanted) and isinstance(wanted[0], np.ndarray | list)
+    )
     if is_array or (is_frame(wanted) and not hasattr(wanted, "to_frame")):
         return None
     if is_path(wanted):
@@ -105,7 +107,8 @@ def at_places(
         sites = stated["candidates"] = np.vstack([sites[kept], places[new]])
         matches = [np.flatnonzero((sites == place).all(axis=1)) for place in places]
         source = replace(
-            source.noting(f"{noun.capitalize()}s added to the candidates: {len(new):,}."), candidate_names=names
+            source.noting(f"{noun.capitalize()}s added to the candidates: {len(new):,}."),
+            candidate_names=names,
         )
     found = list(dict.fromkeys(int(same[0]) for same in matches))
     if len(found) < len(places):

@@ -1,7 +1,7 @@
 """Weights, labels, candidates and fixed centres that come by name, or in files and tables of their own."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,13 +18,9 @@ from certify.readers.chosen_sites import at_places, by_name
 from certify.readers.names import (
     ColumnName,
     Positions,
-    as_list,
     is_frame,
-    is_index,
-    is_path,
     normalized,
     positions,
-    with_positions,
 )
 from certify.readers.reading import Reading
 from certify.readers.tables.numbers import is_whole
@@ -39,7 +35,9 @@ _WEIGHT_TITLES = ("weight", "weights", "demand", "population")
 _SINGULARS = {"opening_costs": "opening_cost", "capacities": "capacity", "demands": "demand"}
 
 
-def looked_up(reading: Reading, keywords: ProblemKeywords, audited: Any) -> tuple[Source, ProblemKeywords, Any]:
+def looked_up(
+    reading: Reading, keywords: ProblemKeywords, audited: Any
+) -> tuple[Source, ProblemKeywords, Any]:
     """The source, the keywords and an audit's sites, with numbers in place of all names and files."""
     stated, source = keywords | reading.settled, reading.source
     metric = stated_metric(stated) or Metric.EUCLIDEAN

@@ -53,7 +53,9 @@ def reach_words(clustering: Clustering, figures: Reach | None = None) -> list[st
     return [figure_words(each, distance_unit(clustering.instance)) for each in figures or reach(clustering)]
 
 
-def cluster_sections(clustering: Clustering, most: int, whose: str = "The") -> list[Section]:
+def cluster_sections(
+    clustering: Clustering, most: int, whose: str = "The", with_means: bool = True
+) -> list[Section]:
     """All of the clusters, or the `most` heaviest."""
     found, shown = portraits(clustering), clustering.distinct
     if not len(shown):
@@ -65,7 +67,7 @@ def cluster_sections(clustering: Clustering, most: int, whose: str = "The") -> l
         return [_table(f"{whose} sites{ending}", _site_columns(clustering, shown))]
     sections = [_table(f"{whose} clusters{ending}", _portrait_columns(clustering, shown))]
     names = {"cluster": [*(cluster_name(clustering, at) for at in shown), "all"]}
-    if len(columns := found.telling_columns(_MOST_MEANS)):
+    if with_means and len(columns := found.telling_columns(_MOST_MEANS)):
         means = np.vstack([found.means[shown], found.overall])
         title = "Their means"
         if len(columns) < len(found.titles):
@@ -88,7 +90,8 @@ def _table(title: str, columns: Columns) -> Section:
 
 def _size_columns(clustering: Clustering, shown: Ints) -> Columns:
     instance, found = clustering.instance, portraits(clustering)
-    columns = [(f"{client_noun(instance)}s", [f"{size:,}" for size in found.sizes[shown]])]
+    noun = "client" if is_plan(instance) else client_noun(instance)
+    columns = [(f"{noun}s", [f"{size:,}" for size in found.sizes[shown]])]
     if not np.isin(instance.weights, (0, 1)).all():
         title = instance.source.recipe.get("weights")
         weights = [about(weight) for weight in found.weights[shown]]

@@ -1,8 +1,9 @@
 """How far each row lies from its centre, and from the next best one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +14,8 @@ from certify.results.clustering import Clustering
 from certify.solver.presolve import unit_costs
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints
+
+Result = TypeVar("Result")
 
 _WIDE = 32  # From so many columns on, matrix products find the nearest centres sooner than differences do.
 _VALUES_AT_ONCE = 2**20
@@ -34,12 +37,12 @@ class RunnersUp(NamedTuple):
     distances: Floats
 
 
-def remembered(function: Any) -> Any:
+def remembered(function: Callable[[Clustering], Result]) -> Callable[[Clustering], Result]:
     """Keeps the result for as long as the clustering lives, as each part of a report asks for it."""
-    known: WeakKeyDictionary[Clustering, Any] = WeakKeyDictionary()
+    known: WeakKeyDictionary[Clustering, Result] = WeakKeyDictionary()
 
     @wraps(function)
-    def remembering(clustering: Clustering) -> Any:
+    def remembering(clustering: Clustering) -> Result:
         if clustering not in known:
             known[clustering] = function(clustering)
         return known[clustering]

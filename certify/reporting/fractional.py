@@ -36,7 +36,9 @@ def solution_frame(relaxation: Relaxation) -> pl.DataFrame:
         parts.append(_rows("x", *_shares(relaxation, opened)))
     if relaxation.duals is not None:
         parts.append(_rows("dual", np.arange(instance.n_clients), None, relaxation.duals))
-    return _named(pl.concat(parts), instance).select("variable", "client", "candidate", "value", pl.col("^.*_index$"))
+    return _named(pl.concat(parts), instance).select(
+        "variable", "client", "candidate", "value", pl.col("^.*_index$")
+    )
 
 
 def model_key(variables: list[str], instance: Instance) -> pl.DataFrame:
@@ -46,7 +48,11 @@ def model_key(variables: list[str], instance: Instance) -> pl.DataFrame:
         client_index=name.str.extract(r"^[xuo]_(\d+)").cast(pl.Int64),
         candidate_index=name.str.extract(r"^(?:y|x_\d+)_(\d+)").cast(pl.Int64),
     )
-    frame = frame.drop_nulls("variable").filter(name.str.contains(r"^[xyuo]_")).sort("client_index", "candidate_index")
+    frame = (
+        frame.drop_nulls("variable")
+        .filter(name.str.contains(r"^[xyuo]_"))
+        .sort("client_index", "candidate_index")
+    )
     return _named(frame, instance).select("variable", "client", "candidate", pl.col("^.*_index$"))
 
 

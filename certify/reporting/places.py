@@ -37,7 +37,9 @@ def places_of(clustering: Clustering) -> Places:
         assert source.layout is not None
         return Places(source.layout[:, :2], source.layout[centre_rows(clustering), :2], source.is_geographic)
     axes, is_geographic = _axes(instance)
-    clients, centres = (in_user_units(instance, each)[:, axes] for each in (instance.points, clustering.centers))
+    clients, centres = (
+        in_user_units(instance, each)[:, axes] for each in (instance.points, clustering.centers)
+    )
     return Places(clients.astype(np.float64), centres.astype(np.float64), is_geographic)
 
 

@@ -85,7 +85,7 @@ def portraits(clustering: Clustering) -> Portraits:
     mixes = [_mix(category, labels, shares, k) for category in categories(instance)]
     return Portraits(
         np.bincount(labels[is_counted], minlength=k),
-        np.bincount(labels + 1, weights, k + 1)[1:],
+        np.bincount(labels + 1, weights, k + 1)[1:].astype(np.float64),
         titles,
         *_moments(values, labels, shares, k),
         [mix for mix in mixes if not (clustering.group_names and _is_the_labels(mix))],
@@ -118,7 +118,9 @@ def _mix(category: Category, labels: Ints, shares: Floats, k: int) -> Mix:
     count = len(category.levels)
     table = np.bincount((labels + 1) * count + category.codes, shares, (k + 1) * count).reshape(-1, count)[1:]
     with np.errstate(invalid="ignore"):
-        return Mix(category.title, category.levels, table / table.sum(axis=1, keepdims=True), table.sum(axis=0))
+        return Mix(
+            category.title, category.levels, table / table.sum(axis=1, keepdims=True), table.sum(axis=0)
+        )
 
 
 def _is_the_labels(mix: Mix) -> bool:
@@ -135,4 +137,5 @@ def _typical(clustering: Clustering) -> list[list[str]]:
 
 
 def _share(share: float) -> str:
-    return "over 99%" if 0.995 <= share < 1 - 1e-9 else percent(round(share, 2) or share, 2 + (share > 0.5))
+    """Whole percentages, of which 0 and 100 mean just that."""
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else percent(round(share, 2) or float(f"{share:.1g}"))

@@ -78,7 +78,13 @@ def _certificate(certificate: Certificate, measured: Beta) -> Record:
 
 
 def _described(clustering: Clustering | None) -> Record:
-    return dict(zip(("mean_distance", "p90_distance", "max_distance"), reach(clustering) if clustering else [None] * 3, strict=True))
+    return dict(
+        zip(
+            ("mean_distance", "p90_distance", "max_distance"),
+            reach(clustering) if clustering else [None] * 3,
+            strict=True,
+        )
+    )
 
 
 def _relaxation(result: IntegralityGap) -> Record:
@@ -87,7 +93,11 @@ def _relaxation(result: IntegralityGap) -> Record:
     table, found = solution_frame(result.relaxation), result.certificate
 
     def listing(variable: str, *titles: str) -> list[Record]:
-        return table.filter(variable=variable).select(*titles, *(f"{title}_index" for title in titles), "value").to_dicts()
+        return (
+            table.filter(variable=variable)
+            .select(*titles, *(f"{title}_index" for title in titles), "value")
+            .to_dicts()
+        )
 
     return {
         **_problem(found),

@@ -6,13 +6,22 @@ from certify.problem.instance import Instance
 from certify.reporting.distances import own_distances, runners_up
 from certify.reporting.portraits import portraits
 from certify.results.clustering import Clustering, centre_name, cluster_name
-from certify.results.problem_text import client_name, client_noun, column_titles, column_words, is_plan, listed
+from certify.results.problem_text import (
+    client_name,
+    client_noun,
+    column_titles,
+    column_words,
+    is_plan,
+    listed,
+)
 from certify.text.numbers import counted, percent_down
 from certify_lp.geometry.metrics import Metric
 
 _FEW_ROWS, _FEW_SHARE = 3, 0.005  # A cluster is tiny with at most so many rows, or this share of them,
 _LIGHT = 0.25  # and with at most this part of the mean cluster's weight.
-_REMOTE = 4.0  # It is remote at so many times the others' 90th percentile, which the tails of noise don't reach.
+_REMOTE = (
+    4.0  # It is remote at so many times the others' 90th percentile, which the tails of noise don't reach.
+)
 _MOST_NAMED = 3
 _DECISIVE = 0.9  # Columns with this share of the variance leave the others no say.
 _SAMPLE_VALUES = 2_000_000
@@ -61,7 +70,7 @@ def _decisive_columns(instance: Instance) -> list[str]:
     kept = np.flatnonzero(instance.weights > 0)[:: 1 + rows.size // _SAMPLE_VALUES]
     sample, weights = rows[kept].astype(np.float64) - rows[kept[0]], instance.weights[kept]
     variances = np.average((sample - np.average(sample, 0, weights)) ** 2, 0, weights)
-    if (varying := np.count_nonzero(variances)) < 2:
+    if (varying := int(np.count_nonzero(variances))) < 2:
         return []
     order = np.argsort(-variances, kind="stable")
     shares = variances[order].cumsum() / variances.sum()
@@ -70,7 +79,9 @@ def _decisive_columns(instance: Instance) -> list[str]:
         return []
     names = " and ".join(column_words(titles[at]) for at in order[:count])
     share = percent_down(min(shares[count - 1], 0.999))
-    remedy = "scale every column in the pipeline" if source.transform else "pass standardize=True (--standardize)"
+    remedy = (
+        "scale every column in the pipeline" if source.transform else "pass standardize=True (--standardize)"
+    )
     return [
         f"The scale of {names} decides the clusters: it makes up {share} of the variance, so the other columns "
         f"hardly count. If the units differ, {remedy}."

@@ -48,10 +48,14 @@ def profiles(result: Certificate | Clustering | Analysis) -> Any:
 def clustering_in(result: object, call: str) -> Clustering:
     result = result.certificate if isinstance(result, Analysis) else result
     if not isinstance(result, Certificate | Clustering):
-        raise InputError(f"{call} takes a certificate, an analysis or a clustering, not {type(result).__name__}")
+        raise InputError(
+            f"{call} takes a certificate, an analysis or a clustering, not {type(result).__name__}"
+        )
     clustering = result.clustering if isinstance(result, Certificate) else result
     if clustering is None:
-        raise InputError("the certificate has no clustering: time ran out before one was found, or none exists")
+        raise InputError(
+            "the certificate has no clustering: time ran out before one was found, or none exists"
+        )
     refuse_broken_fork()
     return clustering
 
@@ -74,7 +78,9 @@ def profile_frame(clustering: Clustering) -> pl.DataFrame:
     columns += [pl.Series("size", found.sizes), pl.Series("weight", found.weights)]
     titles = ("mean_distance", "p90_distance", "max_distance", "cost")
     columns += map(figures, titles, (*reach_by_cluster(clustering), cluster_costs(clustering)))
-    columns += [pl.Series(title, found.means[:, at], nan_to_null=True) for at, title in enumerate(found.titles)]
+    columns += [
+        pl.Series(title, found.means[:, at], nan_to_null=True) for at, title in enumerate(found.titles)
+    ]
     texts = [(mix.title, list(map(mix.words, range(clustering.k)))) for mix in found.mixes]
     texts.append(("sets_apart", list(map(found.traits, range(clustering.k)))))
     texts.append(("typical", list(map(", ".join, found.typical))))
@@ -94,7 +100,9 @@ def named_column(names: Any) -> pl.Series:
     if isinstance(names, pl.Series):
         return names
     are_whole = all(isinstance(name, int | np.integer) and abs(int(name)) < 2**63 for name in names)
-    return pl.Series([(int if are_whole else str)(name) for name in names], dtype=pl.Int64 if are_whole else None)
+    return pl.Series(
+        [(int if are_whole else str)(name) for name in names], dtype=pl.Int64 if are_whole else None
+    )
 
 
 def candidate_column(instance: Instance) -> pl.Series:

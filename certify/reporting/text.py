@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from certify.reporting.clusters import REACH_TITLES, cluster_sections, reach_words
+from certify.reporting.clusters import REACH_TITLES, client_costs, cluster_sections, figure_words, reach_words
+from certify.reporting.distances import own_distances
 from certify.reporting.remarks import remarks
 from certify.results.certificate import Certificate, bounds_section, verdict_section
 from certify.results.clustering import Clustering, centre_name, cluster_name
@@ -10,6 +11,7 @@ from certify.results.problem_text import (
     candidate_name,
     client_name,
     client_noun,
+    distance_unit,
     is_plan,
     listed,
     problem_section,
@@ -118,15 +120,34 @@ def beta_section(measured: Beta) -> Section:
 def moved_section(audit: Certificate, most: int) -> Section:
     assert audit.clustering is not None
     assert audit.better is not None
-    instance, moved, noun = audit.instance, audit.moved, client_noun(audit.instance)
+    instance, yours, better = audit.instance, audit.clustering, audit.better
+    if is_plan(instance):
+        return _reassigned_section(yours, better, most)
+    moved, noun = audit.moved, client_noun(instance)
     if not len(moved):
         return Section("The cheaper clustering", [f"It groups the {noun}s as yours does, at better centres."])
-    title, yours, better = f"The cheaper clustering moves {counted(len(moved), noun)}", audit.clustering, audit.better
-    rows = []
-    for row in moved[:most].tolist():
-        before, after = int(yours.labels[row]), int(better.labels[row])
-        ends = [cluster_name(yours, before), cluster_name(yours, np.append(audit.counterparts, -1)[after])]
-        if is_plan(instance):
-            ends = [centre_name(plan, at) if at >= 0 else "left out" for plan, at in ((yours, before), (better, after))]
-        rows.append((client_name(instance, row), *ends))
+    title = f"The cheaper clustering moves {counted(len(moved), noun)}"
+    before, after = yours.labels, np.append(audit.counterparts, -1)[better.labels]
+    rows = [
+        (client_name(instance, row), *(cluster_name(yours, side[row]) for side in (before, after)))
+        for row in moved[:most].tolist()
+    ]
     return Section(title + f"; the first {most}" * (len(moved) > most), table=[(noun, "from", "to"), *rows])
+
+
+def _reassigned_section(yours: Clustering, better: Clustering, most: int) -> Section:
+    instance, unit = yours.instance, distance_unit(yours.instance)
+    before, after = (np.append(plan.solution, -1)[plan.labels] for plan in (yours, better))
+    moved = np.flatnonzero((before != after) & (instance.weights > 0))
+    change = np.abs(client_costs(yours) - client_costs(better))[moved]
+
+    def served(plan: Clustering, row: int) -> str:
+        if plan.labels[row] < 0:
+            return "left out"
+        return f"{centre_name(plan, plan.labels[row])}, {figure_words(own_distances(plan)[row], unit)}"
+
+    shown = moved[np.argsort(-change, kind="stable")[:most]].tolist()
+    rows = [(client_name(instance, row), served(yours, row), served(better, row)) for row in shown]
+    title = f"The best plan gives {counted(len(moved), 'client')} another site"
+    title += f"; the {most} for which most changes" * (len(moved) > most)
+    return Section(title, table=[("client", "from", "to"), *rows] if rows else [])

@@ -92,7 +92,11 @@ class Certificate(Readable):
         factor = 1 + Fraction(repr(self.within))  # so that 102 is within 0.02 of 100
         if self.better is not None and self.least_cost > factor * Fraction(self.better.cost):
             return False
-        return True if is_proved_optimal(self) or self.upper_bound <= factor * Fraction(self.lower_bound) else None
+        return (
+            True
+            if is_proved_optimal(self) or self.upper_bound <= factor * Fraction(self.lower_bound)
+            else None
+        )
 
     @property
     def upper_bound(self) -> float:
@@ -299,7 +303,9 @@ def bounds_section(certificate: Certificate) -> Section:
         facts.append(("best found", up(certificate.better.cost)))
     if certificate.clustering is not None:
         facts.append(("your cost" if certificate.audited else "cost", up(certificate.upper_bound)))
-        if certificate.status != "beaten" and certificate.within is None:  # Their verdicts have their own share.
+        if (
+            certificate.status != "beaten" and certificate.within is None
+        ):  # Their verdicts have their own share.
             facts.append(("gap", gap_words(certificate.gap, is_proved_optimal(certificate))))
         facts += condition_facts(certificate.clustering)
     if words := variance_words(certificate):

@@ -8,7 +8,14 @@ import numpy as np
 
 from certify.problem.conditions import may_leave_out, opening_costs
 from certify.problem.instance import Instance
-from certify.results.problem_text import candidate_name, centres_phrase, client_noun, column_words, listed, problem_section
+from certify.results.problem_text import (
+    candidate_name,
+    centres_phrase,
+    client_noun,
+    column_words,
+    listed,
+    problem_section,
+)
 from certify.text.numbers import about, counted, percent, up
 from certify.text.sections import Readable, Section
 from certify_lp.runtime.arrays import Floats, Ints
@@ -48,7 +55,7 @@ class Clustering(Readable):
     def distinct(self) -> Ints:
         """The clusters, less the empty ones whose centre only repeats another to make up k."""
         firsts = np.unique(self.solution, return_index=True, axis=0)[1]
-        return np.union1d(firsts, np.flatnonzero(np.bincount(self.labels + 1)[1:]))
+        return np.union1d(firsts, np.flatnonzero(np.bincount(self.labels + 1)[1:])).astype(np.int64)
 
     @property
     def left_out(self) -> Ints:

@@ -25,7 +25,7 @@ _DISTANCES = {
     Metric.PRECOMPUTED: "distances, as the data gives them",
 }
 _MAP_AXES = ({"x", "y"}, {"easting", "northing"})
-_UNITS = "m km mi ft metres meters kilometres kilometers miles feet s sec min mins seconds minutes hours".split()  # noqa: SIM905
+_UNIT = re.compile(r"k?m|(kilo)?met(re|er)s|mi|miles|ft|feet|s|sec|seconds|mins?|minutes|hours")
 _EXTRAS = {
     "penalty": "plus penalties",
     "opening_costs": "plus opening costs",
@@ -45,7 +45,9 @@ def is_plan(instance: Instance) -> bool:
     if instance.rows is None or instance.metric is Metric.HAVERSINE:
         return True
     titles = {title.casefold() for title in instance.source.columns}
-    has_sites = instance.candidates is not None or len(instance.fixed) or instance.conditions.keys() & {*OF_SITES}
+    has_sites = (
+        instance.candidates is not None or len(instance.fixed) or instance.conditions.keys() & {*OF_SITES}
+    )
     is_map = titles in _MAP_AXES or instance.metric in ROUNDINGS or "unit" in instance.source.recipe
     return bool(has_sites or is_map) and instance.rows.shape[1] <= 2 and instance.metric is not Metric.COSINE
 
@@ -57,7 +59,7 @@ def distance_unit(instance: Instance) -> str:
         return str(recipe.get("unit", "km"))
     is_pairs = instance.source.is_network or recipe.get("format") == "od"
     title = str((recipe.get("columns") or [""])[-1]) if is_pairs else ""
-    return next((word for word in re.findall("[a-z]+", title.casefold())[::-1] if word in _UNITS), "")
+    return next((word for word in re.findall("[a-z]+", title.casefold())[::-1] if _UNIT.fullmatch(word)), "")
 
 
 def column_titles(instance: Instance) -> list[str]:
@@ -117,7 +119,7 @@ def problem_section(instance: Instance, k: int | str) -> Section:
     size = counted(instance.n_clients, "row")
     if source.is_network:
         size = f"{counted(instance.n_clients, 'node')}, {counted(int(np.count_nonzero(weights)), 'client')}"
-    if instance.dimensions is not None:
+    if instance.dimensions is not None and source.transform is None:
         size += f", {counted(instance.dimensions, 'column')}"
     if instance.rows is None or instance.candidates is not None:
         size += f"; {counted(instance.n_candidates, 'candidate')}"

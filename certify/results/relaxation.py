@@ -45,12 +45,16 @@ class Relaxation(Readable):
     def _tables(self, used: int) -> list[Section]:
         opened = np.argsort(-self.y.round(3), kind="stable")[: min(used, _MOST_LISTED)].tolist()
         rows = [(candidate_name(self.instance, at), about(self.y[at], 3)) for at in opened]
-        title = "The fractional solution" + f": the {_MOST_LISTED} most open of {used:,}" * (used > _MOST_LISTED)
+        title = "The fractional solution" + f": the {_MOST_LISTED} most open of {used:,}" * (
+            used > _MOST_LISTED
+        )
         tables = [Section(title, table=[("candidate", "opening y"), *rows])]
         if self.duals is not None:
             dearest = np.argsort(-self.duals, kind="stable")[:_MOST_LISTED].tolist()
             rows = [(client_name(self.instance, at), about(self.duals[at], 6)) for at in dearest]
-            title = "The duals" + f": the {_MOST_LISTED} greatest of {len(self.duals):,}" * (len(self.duals) > _MOST_LISTED)
+            title = "The duals" + f": the {_MOST_LISTED} greatest of {len(self.duals):,}" * (
+                len(self.duals) > _MOST_LISTED
+            )
             tables.append(Section(title, table=[("client", "dual λ"), *rows]))
         return tables
 
@@ -83,7 +87,9 @@ class IntegralityGap(Readable):
 
     def sections(self) -> list[Section]:
         found, (value, *rest) = self.certificate, self.relaxation.sections()
-        optimum = f"is {up(found.upper_bound)}" if is_proved_optimal(found) else f"is {interval(*found.optimum, 7)}"
+        optimum = (
+            f"is {up(found.upper_bound)}" if is_proved_optimal(found) else f"is {interval(*found.optimum, 7)}"
+        )
         title = f"The integrality gap is {interval(self.low, self.high, 6)}"
         sentences = [f"That is the optimal cost, which {optimum}, over the LP's value."]
         if self.low > 1:

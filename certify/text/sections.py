@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import zip_longest
 from typing import Any, ClassVar
 
-_WIDTH = 100
+_WIDTH, _TABLE_WIDTH = 100, 120
+_NARROWEST = 28  # A table's cells wrap, but not in a narrower column than this.
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,18 @@ def _lines(section: Section) -> list[str]:
         lines += _wrapped(value, f"  {name:{width}}  ")
     rows = [[printable(cell) for cell in row] for row in section.table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return lines + [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+    while sum(widths) + 2 * len(widths) > _TABLE_WIDTH and max(widths) > _NARROWEST:
+        widths[widths.index(max(widths))] -= 1
+    for row in rows:
+        cells = (
+            textwrap.wrap(cell, max(width, 1), break_on_hyphens=False)
+            for cell, width in zip(row, widths, strict=True)
+        )
+        lines += [
+            ("  " + "  ".join(map(str.ljust, parts, widths))).rstrip()
+            for parts in zip_longest(*cells, fillvalue="")
+        ]
+    return lines
 
 
 def _wrapped(text: str, lead: str) -> list[str]:

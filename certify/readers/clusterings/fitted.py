@@ -47,7 +47,9 @@ def fitted(model: Any, has_metric: bool) -> Fitted:
     if isinstance(model, Certificate | Clustering):
         found = replace(found, transform=model.instance.source.transform)
     if transformers and found.defaults.get("metric") == "precomputed":
-        raise InputError("the pipeline clusters distances; pass them as the data, with the pipeline's last step")
+        raise InputError(
+            "the pipeline clusters distances; pass them as the data, with the pipeline's last step"
+        )
     return replace(found, transformers=transformers, columns=None) if transformers else found
 
 

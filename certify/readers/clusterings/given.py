@@ -71,7 +71,10 @@ def read_sites_given(data: Any, sites: Any, **keywords: Unpack[ProblemKeywords])
         return Given(instance, centres=indices)
     free = read_instance(data, **keywords)
     assert instance.sites is not None
-    return Given(replace(free, source=replace(free.source, files=instance.source.files)), centres=instance.sites[indices])
+    return Given(
+        replace(free, source=replace(free.source, files=instance.source.files)),
+        centres=instance.sites[indices],
+    )
 
 
 def _from_text(data: Any, where: Any, keywords: ProblemKeywords) -> Given:

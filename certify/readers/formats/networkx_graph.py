@@ -67,7 +67,9 @@ def read_graph(graph: Any, name: str | None, keywords: ProblemKeywords) -> Readi
     tails, heads = (np.array([place[edge[end]] for edge in edges], np.int64) for end in (0, 1))
     source = Source(name, recipe={} if attribute is None else {"columns": [attribute]})
     if (located := _coordinates(graph)) is not None:
-        source = replace(source, layout=located[0], is_geographic=located[1], links=np.column_stack([tails, heads]))
+        source = replace(
+            source, layout=located[0], is_geographic=located[1], links=np.column_stack([tails, heads])
+        )
     weighing, weights = keywords.get("weights"), None
     if names_a_column(weighing, lambda name: any(name in data for data in graph.nodes.values()) or None):
         weights = {node: _number(data[weighing]) for node, data in graph.nodes.items() if weighing in data}

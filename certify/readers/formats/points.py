@@ -73,7 +73,9 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
     return Reading(values, replace(source, table=table, recipe=recipe), settled)
 
 
-def own_keywords(table: Table, keywords: ProblemKeywords) -> tuple[ProblemKeywords, dict[str, Any], dict[str, int]]:
+def own_keywords(
+    table: Table, keywords: ProblemKeywords
+) -> tuple[ProblemKeywords, dict[str, Any], dict[str, int]]:
     """What the keywords take from the table itself: the weights, the titles for a proof, and the naming columns."""
     settled, recipe = ProblemKeywords(), {}
     if (weighing := weights_column(table, keywords)) is not None:

@@ -78,7 +78,9 @@ def _from_coordinates(rows: Floats, kind: str, name: str, keywords: ProblemKeywo
     if kind != "GEO":
         raise InputError(f"{name} gives coordinates, so the metric 'precomputed' can't be used")
     check_size(name, len(points), len(points), "; the metric 'haversine' needs no matrix")
-    source = Source(name, client_names=nodes, candidate_names=nodes, layout=points[:, ::-1].copy(), is_geographic=True)
+    source = Source(
+        name, client_names=nodes, candidate_names=nodes, layout=points[:, ::-1].copy(), is_geographic=True
+    )
     return Reading(_geographical(points), source, {"metric": metric})
 
 

@@ -64,7 +64,9 @@ def check_steps(steps: Any, outputs: Any) -> None:
     if not (isinstance(steps, list) and isinstance(outputs, list) and outputs):
         raise ValueError
     for at, (operation, inputs, *parameters) in enumerate([*steps, ["root", outputs]]):
-        is_known = operation in OPERATIONS and isinstance(inputs, list) and (operation in READS) != bool(inputs)
+        is_known = (
+            operation in OPERATIONS and isinstance(inputs, list) and (operation in READS) != bool(inputs)
+        )
         if not is_known or not all(type(earlier) is int and 0 <= earlier < at for earlier in inputs):
             raise ValueError
         if operation in READS and type(parameters[0]) not in (str, int):
@@ -135,7 +137,9 @@ def _length(*arguments: Any) -> Floats:
 
 def _on_numbers(function: Callable[..., Any]) -> Callable[..., Floats]:
     def apply(column: Column, *others: Any) -> Floats:
-        rest = (_numbers(other) if isinstance(other, np.ndarray | pl.Series) else float(other) for other in others)
+        rest = (
+            _numbers(other) if isinstance(other, np.ndarray | pl.Series) else float(other) for other in others
+        )
         return np.asarray(function(_numbers(column), *rest), np.float64)
 
     return apply

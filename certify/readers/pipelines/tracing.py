@@ -20,7 +20,9 @@ class Untraceable(Exception):
     """Holds the name of a transformer that no steps express."""
 
 
-def traced(transformers: list[Any], table: Table, columns: list[str] | list[int]) -> tuple[list[Step], list[int]]:
+def traced(
+    transformers: list[Any], table: Table, columns: list[str] | list[int]
+) -> tuple[list[Step], list[int]]:
     """The steps that the outputs depend on, and the positions of the outputs among them."""
     tracer = _Tracer()
     nodes = [tracer.read(table, column) for column in columns]
@@ -99,7 +101,9 @@ class _Tracer:
 
     def side_by_side(self, model: Any, nodes: list[int]) -> list[int]:
         parts = model.transformer_list
-        return [node for name, part in parts for node in self._weighted(model, name, self.through(part, nodes))]
+        return [
+            node for name, part in parts for node in self._weighted(model, name, self.through(part, nodes))
+        ]
 
     def _weighted(self, model: Any, name: str, nodes: list[int]) -> list[int]:
         weight = (model.transformer_weights or {}).get(name)
@@ -140,7 +144,9 @@ class _Tracer:
 
     def impute(self, model: Any, nodes: list[int]) -> list[int]:
         fills = zip(nodes, _plain(model.statistics_), strict=True)
-        filled = [self.add("fill", [node], model.missing_values, fill) for node, fill in fills if fill is not None]
+        filled = [
+            self.add("fill", [node], model.missing_values, fill) for node, fill in fills if fill is not None
+        ]
         return filled + (self.indicate(model.indicator_, nodes) if model.add_indicator else [])
 
     def indicate(self, model: Any, nodes: list[int]) -> list[int]:
@@ -161,7 +167,9 @@ class _Tracer:
         for at, (node, keys) in enumerate(zip(nodes, model.categories_, strict=True)):
             table = _encoded(model, at, keys)
             try:
-                unseen = _UNSEEN_TEXT if keys.dtype.kind in "OUS" and isinstance(keys[0], str) else _UNSEEN_NUMBER
+                unseen = (
+                    _UNSEEN_TEXT if keys.dtype.kind in "OUS" and isinstance(keys[0], str) else _UNSEEN_NUMBER
+                )
                 table = np.vstack([table, _encoded(model, at, [unseen])])
             except ValueError:
                 pass
@@ -169,7 +177,9 @@ class _Tracer:
             for column in np.flatnonzero((table != usual).any(axis=0)).tolist():
                 values = [[row, table[row, column]] for row in np.flatnonzero(table[:, column])]
                 found[column] = self.add("pick", [code], values, 0)
-        return [found.get(column) or self.add("pick", [code], [], value) for column, value in enumerate(usual)]
+        return [
+            found.get(column) or self.add("pick", [code], [], value) for column, value in enumerate(usual)
+        ]
 
 
 def _encoded(encoder: Any, feature: int, values: Any) -> Any:

@@ -61,7 +61,9 @@ class Transform:
         """For the description of the problem."""
         columns = listed([column_words(str(column)) for column in self.inputs], 20) or "all"
         if not self.steps:
-            checking = f"No proof can hold {self.obstacle}, so verify it against pipeline[:-1].transform(data)."
+            checking = (
+                f"No proof can hold {self.obstacle}, so verify it against pipeline[:-1].transform(data)."
+            )
             return [("columns", columns), ("pipeline", f"The bounds are for its output. {checking}")]
         used = {step[0] for step in self.steps}
         verbs = ", ".join(verb for verb, operations in _VERBS.items() if used & {*operations}) or "selected"
@@ -72,7 +74,9 @@ class Transform:
         """An output that stems from one column has its title."""
         origins = plain.sources(self.steps)
         return tuple(
-            table.titles[plain.position(table, origins[at][0])] if len(origins[at]) == 1 else f"output {number}"
+            table.titles[plain.position(table, origins[at][0])]
+            if len(origins[at]) == 1
+            else f"output {number}"
             for number, at in enumerate(self.outputs)
         )
 
@@ -90,7 +94,9 @@ def transform_of(transformers: list[Any], data: Any) -> Transform:
     try:
         if table is None:
             raise Untraceable("a transform of data that is no table")
-        found = Transform(*traced(transformers, table, _fitted_columns(transformers) or [*range(len(table.cells))]))
+        found = Transform(
+            *traced(transformers, table, _fitted_columns(transformers) or [*range(len(table.cells))])
+        )
         numbers = found.numbers(data, table)
         sizes = np.abs(np.nan_to_num(expected)).max(axis=0)
         allowed = _AGREEMENT.get(expected.dtype.itemsize, _AGREEMENT[4]) * np.where(sizes, sizes, 1)
@@ -111,7 +117,9 @@ def table_of(data: Any) -> Table | None:
     return table_from(data, "data") if is_table else None
 
 
-def read_transformed(transform: Transform, data: Any, table: Table | None, keywords: ProblemKeywords) -> Reading:
+def read_transformed(
+    transform: Transform, data: Any, table: Table | None, keywords: ProblemKeywords
+) -> Reading:
     refuse_unused("a pipeline, which chooses its own columns", keywords, "columns", "ignore", "candidates")
     if keywords.get("format") not in (None, "points"):
         raise InputError(f"a pipeline takes rows of points, not the format {shown(keywords['format'])}")
@@ -121,7 +129,9 @@ def read_transformed(transform: Transform, data: Any, table: Table | None, keywo
         return Reading(values, Source(transform=transform))
     settled, recipe, naming = own_keywords(table, keywords)
     used = transform.columns_in(table) if transform.steps else ()
-    others = [at for at, title in enumerate(table.titles) if at not in used and title != recipe.get("weights")]
+    others = [
+        at for at, title in enumerate(table.titles) if at not in used and title != recipe.get("weights")
+    ]
     names, identifiers = row_naming(table, naming, others if table.header else [])
     source = Source(table.name, transform.titles(table), names, names, lines=table.lines, notes=table.notes)
     # Without steps, the proof is verified against bare numbers, so it has to hold the weights themselves.
@@ -138,7 +148,11 @@ def _taken(transformers: list[Any]) -> list[str | int]:
     """The columns that the first transformer reads."""
     first = transformers[0]
     columns: list[Any] = _fitted_columns(transformers) or list(range(getattr(first, "n_features_in_", 0)))
-    dropped = [each for _, part, each in getattr(first, "transformers_", ()) if isinstance(part, str) and part == "drop"]
+    dropped = [
+        each
+        for _, part, each in getattr(first, "transformers_", ())
+        if isinstance(part, str) and part == "drop"
+    ]
     unused = {each for group in dropped if isinstance(group, list) for each in group}
     return [column for at, column in enumerate(columns) if not unused & {at, column}]
 
@@ -153,9 +167,11 @@ def _output(transformers: list[Any], data: Any) -> Any:
                 data = transformer.transform(data)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             cause = " ".join(str(error).split())[:300]
-            raise InputError(f"the pipeline's {type(transformer).__name__} can't take the data: {cause}") from None
+            raise InputError(
+                f"the pipeline's {type(transformer).__name__} can't take the data: {cause}"
+            ) from None
     if hasattr(data, "toarray"):
-        check_size("the pipeline's output", *data.shape, " once it is made dense")
+        check_size("the pipeline's output", data.shape[0], data.shape[1], " once it is made dense")
         data = data.toarray()
     array = np.asarray(data)
     return array if array.dtype.kind == "f" else float_array(array, Source("the pipeline's output"))

@@ -9,7 +9,11 @@ from xlsxwriter import Workbook
 
 from certify.errors import InputError, shown
 
-_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits, less the row of titles.
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = (
+    1_048_575,
+    16_384,
+    32_767,
+)  # Excel's limits, less the row of titles.
 _MOST_EXACT = 10**15  # Excel keeps 15 digits, so a longer identifier has to be text.
 _NARROWEST, _WIDEST, _SAMPLE = 9, 60, 200
 
@@ -49,7 +53,9 @@ def _write_column(sheet: Any, at: int, column: pl.Series) -> None:
         numbers = column.cast(pl.Float64).fill_nan(None)
         is_plain = (numbers.abs() < (_MOST_EXACT if column.dtype.is_integer() else float("inf"))).all()
         column = numbers if is_plain else column
-    if column.dtype not in (pl.Boolean, pl.Float64) or (column.dtype == pl.Float64 and column.is_infinite().any()):
+    if column.dtype not in (pl.Boolean, pl.Float64) or (
+        column.dtype == pl.Float64 and column.is_infinite().any()
+    ):
         column, write = column.cast(pl.String), write_text
     write_text(0, at, column.name)
     for row, cell in enumerate(column.to_list(), 1):

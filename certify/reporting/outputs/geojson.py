@@ -55,7 +55,9 @@ def _features(kind: str, properties: pl.DataFrame, geometries: pl.Series) -> pl.
         column if column.dtype.is_numeric() or column.dtype == pl.Boolean else column.cast(pl.String)
         for column in properties
     ]
-    encoded = pl.DataFrame([pl.Series("kind", [kind] * properties.height), *plain]).to_struct().struct.json_encode()
+    encoded = (
+        pl.DataFrame([pl.Series("kind", [kind] * properties.height), *plain]).to_struct().struct.json_encode()
+    )
     return '{"type":"Feature","geometry":' + geometries + ',"properties":' + encoded + "}"
 
 

@@ -12,7 +12,7 @@ from certify.text.sections import Section
 
 BODY, LABEL, CAPTION = Type(), Type(color=FAINT), Type(7.5, color=FAINT)
 CODE = Type(8, family="DejaVu Sans Mono")
-_TITLE, _HEADING = Type(15, "bold"), Type(10, "bold")
+_TITLE, _HEADING, _LEAD = Type(15, "bold"), Type(10, "bold"), Type(9.5)
 _TINT, _RULE = "#f1f4f8", "#c9d1d9"
 INDENT, _GUTTER, _PADDING = 1.0, 0.25, 0.11
 
@@ -26,10 +26,10 @@ def together(blocks: list[Block]) -> list[Block]:
     return [*(replace(block, holds_next=True) for block in blocks[:-1]), blocks[-1]]
 
 
-def paragraph(text: str, style: Type = BODY, indent: float = 0.0) -> list[Block]:
+def paragraph(text: str, style: Type = BODY) -> list[Block]:
     return [
-        Block(style.leading, partial(Sheet.write, x=indent, y=0, text=line, style=style))
-        for line in style.wrapped(text, WIDTH - indent)
+        Block(style.leading, partial(Sheet.write, x=0, y=0, text=line, style=style))
+        for line in style.wrapped(text, WIDTH)
     ]
 
 
@@ -40,8 +40,20 @@ def opening(kind: str, instance: Instance, verdict: Section) -> list[Block]:
         space(0.04),
         *paragraph(verdict.title, _TITLE),
         space(0.04),
-        *paragraph(" ".join(verdict.sentences), Type(9.5)),
+        *(paragraph(" ".join(verdict.sentences), _LEAD) if verdict.sentences else ()),
     ]
+
+
+def answers(rows: Sequence[tuple[str, str]]) -> list[Block]:
+    """The reader's questions, each with its answer."""
+    styles, indent = [_LEAD._replace(weight="bold"), _LEAD], INDENT
+    return [space(0.08), *(_row(row, [0, indent], [indent, WIDTH - indent], styles, 0.06, 8) for row in rows)]
+
+
+def last_part() -> list[Block]:
+    """Opens the pages on the method, which most readers can do without."""
+    top = Block(0.4, holds_next=True, begins_page=True)
+    return together([top, *paragraph("How this was proved", Type(12, "bold")), space(0)])
 
 
 def heading(title: str) -> list[Block]:
@@ -64,10 +76,10 @@ def tiles(figures: Sequence[tuple[str, str]]) -> list[Block]:
     return [space(0.12), Block(0.56, draw)]
 
 
-def facts(rows: Sequence[tuple[str, str]], label: Type = LABEL) -> list[Block]:
-    indent = min(max([INDENT - 0.15, *(label.width(name) for name, _ in rows)]), WIDTH / 3) + 0.15
+def facts(rows: Sequence[tuple[str, str]]) -> list[Block]:
+    indent = min(max([INDENT - 0.15, *(LABEL.width(name) for name, _ in rows)]), WIDTH / 3) + 0.15
     widths = [indent - 0.15, WIDTH - indent]
-    return [_row(row, [0, indent], widths, [label, BODY], 0.02, 20) for row in rows]
+    return [_row(row, [0, indent], widths, [LABEL, BODY], 0.02, 20) for row in rows]
 
 
 def section(content: Section) -> list[Block]:

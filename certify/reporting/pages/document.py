@@ -1,38 +1,49 @@
 """Writes a report."""
 
+import math
+from dataclasses import replace
 from io import BytesIO
-from threading import Lock
 
-import matplotlib.style
 from matplotlib.backends.backend_pdf import PdfPages
 
 from certify.errors import InputError
-from certify.files import FilePath, writing
-from certify.reporting.fonts import placeholders_allowed
+from certify.files import FilePath, check_writable, writing
+from certify.problem.options import number_between
 from certify.reporting.pages.certificate import certificate_report
 from certify.reporting.pages.formats import report_format
 from certify.reporting.pages.page import Block, long_sheet, pages
 from certify.reporting.pages.stability import analysis_report
 from certify.reporting.pages.sweep import sweep_report
-from certify.reporting.plots.style import STYLE
-from certify.results.certificate import Certificate
+from certify.reporting.plots.style import styled
+from certify.results.certificate import Certificate, Status
 from certify.results.sweep import Sweep
 from certify.stability.analysis import Analysis
+from certify.stability.approximation.verdict import approximation_stability
 
 _MOST_PIXELS_HIGH = 60_000
-_settings = Lock()  # matplotlib's settings are global.
 
 
-def report(result: Certificate | Analysis | Sweep, path: FilePath, *, proof: FilePath | None = None) -> None:
+def report(
+    result: Certificate | Analysis | Sweep,
+    path: FilePath,
+    *,
+    proof: FilePath | None = None,
+    stability_time: float = 2,
+) -> None:
     """Write a PDF, PNG or SVG for a certificate, an audit, an analysis or a sweep.
 
     A PDF has A4 pages; a PNG or SVG holds the same on one long sheet. `proof` is where the proof was saved,
-    for the command on the page that verifies it.
+    for the command on the page that verifies it. For a certificate, the report takes up to `stability_time`
+    seconds to find out whether it is stable; 0 leaves that out.
     """
     kind = report_format(path)
-    with _settings, matplotlib.style.context(["default", STYLE]), placeholders_allowed():
+    seconds, verdict = number_between("stability_time", stability_time, 0, math.inf), None
+    if isinstance(result, Certificate) and seconds and result.clustering and not result.instance.conditions:
+        check_writable(path, *result.instance.source.files, proof)
+        verdict = approximation_stability(_to_adopt(result), time_limit=seconds)
+    with styled():
         if isinstance(result, Certificate):
-            instance, blocks = result.instance, certificate_report(result, proof)
+            instance, blocks = result.instance, certificate_report(result, verdict, proof)
         elif isinstance(result, Analysis):
             instance, blocks = result.certificate.instance, analysis_report(result, proof)
         elif isinstance(result, Sweep):
@@ -43,6 +54,16 @@ def report(result: Certificate | Analysis | Sweep, path: FilePath, *, proof: Fil
             )
         with writing(path, *instance.source.files, proof) as scratch:
             scratch.write_bytes(_drawn(blocks, kind))
+
+
+def _to_adopt(certificate: Certificate) -> Certificate:
+    """That a beaten clustering differs from the best ones is no news, so the question goes to the cheaper one."""
+    if certificate.status is not Status.BEATEN:
+        return certificate
+    status = certificate.better_status or Status.STALLED
+    return replace(
+        certificate, clustering=certificate.better, status=status, audited=False, better=None, within=None
+    )
 
 
 def _drawn(blocks: list[Block], kind: str) -> bytes:

@@ -15,7 +15,7 @@ from certify.reporting.fonts import FAINT, Type
 
 _PAGE_WIDTH, _PAGE_HEIGHT, _MARGIN = 8.27, 11.69, 0.6
 WIDTH = _PAGE_WIDTH - 2 * _MARGIN
-_ROOM = _PAGE_HEIGHT - 2 * _MARGIN
+ROOM = _PAGE_HEIGHT - 2 * _MARGIN
 
 Plot = Callable[[Axes], object]
 
@@ -46,7 +46,8 @@ class Sheet:
         ax = self.figure.add_axes(cell.bounds)
         draw(ax)
         for _ in range(3):
-            outer = ax.get_tightbbox(bbox_extra_artists=[*filter(None, [ax.get_legend()]), *ax.texts])
+            named = [text for text in ax.texts if text.get_in_layout()]
+            outer = ax.get_tightbbox(bbox_extra_artists=[*filter(None, [ax.get_legend()]), *named])
             assert outer is not None
             overhang = np.subtract(
                 outer.transformed(self.figure.transFigure.inverted()).extents, cell.extents
@@ -65,6 +66,7 @@ class Block:
     """Whether the next block belongs on the same page."""
     heading: "Block | None" = None
     """To be repeated above this block if it begins a page."""
+    begins_page: bool = False
 
 
 def long_sheet(blocks: Sequence[Block]) -> Figure:
@@ -74,12 +76,12 @@ def long_sheet(blocks: Sequence[Block]) -> Figure:
 def pages(blocks: Sequence[Block]) -> Iterator[Figure]:
     filled: list[list[Block]] = [[]]
     for run in _runs(blocks):
-        if filled[-1] and sum(block.height for block in (*filled[-1], *run)) > _ROOM:
+        if filled[-1] and (run[0].begins_page or sum(block.height for block in (*filled[-1], *run)) > ROOM):
             filled.append([run[0].heading] if run[0].heading else [])
         filled[-1] += [block for at, block in enumerate(run) if block.draw or at or filled[-1]]
     for number, page in enumerate(filled, 1):
         sheet = _drawn(page, _PAGE_HEIGHT)
-        sheet.top = _ROOM
+        sheet.top = ROOM
         if len(filled) > 1:
             sheet.write(WIDTH, 0.15, f"page {number} of {len(filled)}", Type(7, color=FAINT), "right")
         yield sheet.figure

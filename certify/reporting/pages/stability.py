@@ -1,17 +1,13 @@
 """What the report on a stability analysis holds."""
 
+from dataclasses import replace
 from functools import partial
 
 from certify.files import FilePath
 from certify.reporting.pages import blocks
-from certify.reporting.pages.certificate import (
-    at_a_glance,
-    details,
-    figures,
-    gap_tile,
-    open_questions,
-    unknowns,
-)
+from certify.reporting.pages.answers import answers, headline
+from certify.reporting.pages.certificate import findings, rival_figure
+from certify.reporting.pages.method import method_page
 from certify.reporting.pages.page import Block
 from certify.reporting.plots.beta import plot_beta
 from certify.reporting.plots.core import plot_cluster_firmness, plot_core
@@ -24,34 +20,35 @@ from certify.reporting.plots.pairing import (
     short_names,
     telling_swaps,
 )
-from certify.reporting.plots.rival import plot_rival, plot_rivalled
 from certify.reporting.plots.thresholds import plot_resilience, plot_separation
 from certify.reporting.plots.view import view_of
-from certify.results.certificate import verdict_section
 from certify.results.comparison import proved_saving
 from certify.solver.postsolve import clustering_at
 from certify.stability.analysis import Analysis
-from certify.stability.common import Subject
 from certify.stability.pairing.swaps import Pairing, Swap
-from certify.stability.tables import proved_share
 from certify.text.numbers import about, up
+from certify.text.sections import Section
 
 _MOST_SWAPS = 48
+_VERDICTS = {"stable": "stable", "unstable": "unstable", "unknown": "stability unknown"}
 
 
 def analysis_report(analysis: Analysis, proof: FilePath | None) -> list[Block]:
     certificate, (verdict, *tables) = analysis.certificate, analysis.verdict_sections()
-    quality = f"{verdict_section(certificate).title}."
+    rows = answers(certificate, analysis.main)
     if (cost := _cheaper_cost(analysis)) is not None:
-        quality += f" The analysis came across cheaper centres, which cost {up(cost)}."
+        rows.append(("Look out", f"The analysis came across cheaper centres, which cost {up(cost)}."))
+    rows += [
+        ("Look out", "The analysis was interrupted; what it states holds all the same.")
+    ] * analysis.interrupted
+    title = Section(f"{headline(certificate)}; {_VERDICTS[analysis.verdict]}")
     return [
-        *blocks.opening("stability analysis", certificate.instance, verdict),
-        *blocks.tiles(_tiles(analysis)),
-        *at_a_glance([("How good", quality), ("Unknown", unknowns(_open_questions(analysis)))]),
-        *_verdict_figures(analysis),
+        *findings(certificate, "stability analysis", title, rows),
+        *rival_figure(analysis.main),
+        *blocks.section(replace(verdict, title="What the verdict means")),
         *(block for table in tables for block in blocks.section(table)),
-        *figures(certificate),
-        *details(certificate, proof),
+        *_core_figure(analysis),
+        *method_page(certificate, proof, measured=analysis.beta),
         *blocks.section(analysis.paper_section()),
         *_paper_figures(analysis),
         *(_pairing(analysis, analysis.pairing) if analysis.pairing else []),
@@ -66,49 +63,17 @@ def _cheaper_cost(analysis: Analysis) -> float | None:
     return cost if proved_saving(certificate.optimum.high, cost) > 0 else None
 
 
-def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
-    core, (low, high) = analysis.core, analysis.main.ends_in_words
-    firm = proved_share(core.fraction) if core.applies else "does not apply" if core.finished else "unknown"
-    tiles = [
-        ("verdict", analysis.verdict),
-        ("a rival regroups", low),
-        ("none regroups over", high),
-        ("firm", firm),
-    ]
-    return [*tiles, gap_tile(analysis.certificate)]
-
-
-def _open_questions(analysis: Analysis) -> list[str]:
-    is_settled = analysis.resilience.subject is Subject.OPTIMUM
-    questions, core = [] if is_settled else open_questions(analysis.certificate), analysis.core
-    if _cheaper_cost(analysis) is not None:
-        questions = ["whether a still cheaper clustering exists" for _ in questions]
-    questions += ["whether the clustering is stable"] * (analysis.verdict == "unknown")
-    undecided = int((~core.mask & ~core.moved & (analysis.certificate.instance.weights > 0)).sum())
-    if undecided and (core.applies or not core.finished):
-        questions.append(f"whether {undecided:,} of the points can change cluster")
-    return questions + ["whatever the interruption cut short"] * analysis.interrupted
-
-
-def _verdict_figures(analysis: Analysis) -> list[Block]:
-    """The rival if it decides the verdict, and the core unless that says nothing more."""
-    clustering, core, result = analysis.certificate.clustering, analysis.core, []
-    if clustering is None:
+def _core_figure(analysis: Analysis) -> list[Block]:
+    """Nothing where the rival's picture says it all."""
+    clustering, core = analysis.certificate.clustering, analysis.core
+    if clustering is None or not core.applies or (analysis.verdict == "unstable" and not core.mask.any()):
         return []
-    note = view_of(clustering).note
-    if analysis.verdict == "unstable":
-        cells = [(0.5, [partial(plot, analysis)]) for plot in (plot_rivalled, plot_rival)]
-        result += blocks.figure(
-            3.1, cells, f"Diamonds mark the points that the rival groups otherwise. {note}"
-        )
-    if core.applies and (core.mask.any() or not result):
-        caption = (
-            "A firm point is proved to keep its cluster in every clustering of nearly the best cost, with each point "
-            f"at its nearest centre. A movable one changes cluster in at least one of them. {note}"
-        )
-        cells = [(0.64, [partial(plot_core, analysis)]), (0.36, [partial(plot_cluster_firmness, analysis)])]
-        result += blocks.figure(3.3, cells, caption)
-    return result
+    caption = (
+        "A firm point is proved to keep its cluster in every clustering of nearly the best cost, with each point "
+        f"at its nearest centre. A movable one changes cluster in at least one of them. {view_of(clustering).note}"
+    )
+    cells = [(0.64, [partial(plot_core, analysis)]), (0.36, [partial(plot_cluster_firmness, analysis)])]
+    return blocks.figure(3.3, cells, caption)
 
 
 def _paper_figures(analysis: Analysis) -> list[Block]:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from certify.reporting.pages import blocks
-from certify.reporting.pages.certificate import at_a_glance, unknowns
 from certify.reporting.pages.page import Block
 from certify.reporting.plots.clusters import plot_clusters
-from certify.reporting.plots.sweep import plot_orss, plot_sweep
+from certify.reporting.plots.sweep import plot_orss, plot_reach, plot_sweep
 from certify.reporting.plots.view import view_of
+from certify.reporting.text import sweep_reach_sections
 from certify.results.problem_text import listed
 from certify.results.sweep import (
     Sweep,
@@ -23,48 +23,62 @@ from certify.text.numbers import percent_up
 
 
 def sweep_report(sweep: Sweep) -> list[Block]:
-    possible = [row for row in sweep if row.certificate.status != "infeasible"]
-    unproved, found = [row.k for row in possible if row.certificate.status != "optimal"], elbow(sweep)
-    widest = percent_up(max(row.certificate.gap for row in possible)) if unproved else "none"
-    tiles = [
-        ("elbow", f"k = {found[0].k}" if found else "none proved"),
-        ("proved optimal", f"{len(possible) - len(unproved)} of {len(possible)}"),
-        ("widest gap", widest),
-    ]
-    quality = f"For no k is any clustering more than {widest} cheaper than the one found."
-    questions = [f"whether cheaper clusterings exist for k = {listed(unproved, 8)}"] if unproved else []
-    stability, undecided = shortlist_sections(sweep), [row.k for row in sweep if row.verdict == "unknown"]
-    if undecided or not stability:
-        questions.append(
-            f"how stable the clustering is for {f'k = {listed(undecided, 8)}' if undecided else 'each k'}"
-        )
-    answers = [
-        *(("How few", each.title + ".") for each in fewest_sections(sweep)),
-        ("How good", quality if unproved else "Every clustering is proved optimal."),
-        ("Unknown", unknowns(questions)),
-    ]
+    stability, distances, found = shortlist_sections(sweep), sweep_reach_sections(sweep), elbow(sweep)
     caption = (
-        "Left: the least possible cost lies in the band between the two lines; where they coincide, it is known. "
-        "Right: what remains of that cost when the k-th centre is added. An elbow is a low ratio before a high one."
+        "The least possible cost lies in the band between the two lines; where they coincide, it is known."
     )
-    cells = [(0.5, [partial(plot, sweep)]) for plot in (plot_sweep, plot_orss)]
+    cells = (
+        [(0.5, [partial(plot, sweep)]) for plot in (plot_reach, plot_sweep)]
+        if distances
+        else [(1.0, [partial(plot_sweep, sweep)])]
+    )
     result = [
         *blocks.opening(
             "how many centres?", sweep[0].certificate.instance, (stability or [sweep_verdict(sweep)])[0]
         ),
-        *blocks.tiles(tiles),
-        *at_a_glance(answers),
-        *blocks.figure(2.8, cells, caption),
-        *(
-            block
-            for each in stability
-            for block in blocks.section(replace(each, title="Stability", sentences=()))
+        *blocks.answers(_answers(sweep)),
+        *blocks.figure(
+            2.8,
+            cells,
+            "Left: the distances in each plan. Right: " + caption.lower() if distances else caption,
         ),
+    ]
+    for section in [*distances, *(replace(each, title="Stability", sentences=()) for each in stability)]:
+        result += blocks.section(section)
+    if found and (clustering := found[0].certificate.clustering) and clustering.k:
+        pair = [(0.5, [partial(plot_clusters, row.certificate)]) for row in found]
+        sides = f"Left: k = {found[0].k}, at the elbow. Right: one centre more. {view_of(clustering).note}"
+        result += blocks.figure(2.9, pair, sides)
+    ratio = "What remains of the least cost when the k-th centre is added. An elbow is a low ratio before a high one."
+    return [
+        *result,
+        *blocks.last_part(),
         *blocks.section(sweep_problem(sweep)),
         *blocks.section(sweep_table(sweep)),
+        *blocks.figure(2.4, [(1.0, [partial(plot_orss, sweep)])], ratio),
     ]
-    if found and (clustering := found[0].certificate.clustering) and clustering.k:
-        cells = [(0.5, [partial(plot_clusters, row.certificate)]) for row in found]
-        sides = f"Left: k = {found[0].k}, at the elbow. Right: one centre more. {view_of(clustering).note}"
-        result += blocks.figure(2.9, cells, sides)
-    return result
+
+
+def _answers(sweep: Sweep) -> list[tuple[str, str]]:
+    possible = [row for row in sweep if row.certificate.status != "infeasible"]
+    quality = "Every clustering is proved optimal."
+    if unproved := [row.k for row in possible if row.certificate.status != "optimal"]:
+        widest = percent_up(max(row.certificate.gap for row in possible))
+        quality = (
+            f"For no k is any clustering more than {widest} cheaper than the one found. Whether any is cheaper at "
+            f"all is unknown for k = {listed(unproved, 8)}."
+        )
+    verdicts = [
+        f"{verdict.capitalize()} for k = {listed(ks, 8)}."
+        for verdict in ("stable", "unstable", "unknown")
+        if (ks := [row.k for row in sweep if row.verdict == verdict])
+    ]
+    unexamined = "That was not examined. With stability=True (--stability), each k gets a verdict."
+    if sweep[0].certificate.instance.conditions:
+        unexamined = "Stability is not defined under side conditions."
+    return [
+        *(("How few", each.title + ".") for each in fewest_sections(sweep)),
+        *[("Elbow", sweep_verdict(sweep).title + ".")] * bool(verdicts),
+        ("How good", quality),
+        ("How stable", " ".join(verdicts) or unexamined),
+    ]

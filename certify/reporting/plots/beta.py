@@ -4,8 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from certify.reporting.fonts import FAINT, INK
 from certify.reporting.plots.style import (
     BLUE,
+    PALE,
     blank,
     part_of,
     percentages,
@@ -13,10 +15,12 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
+from certify.reporting.text import noise_band
 from certify.stability.analysis import Analysis
 from certify.stability.distribution.beta import Beta
 
 _MOST_STEPS = 1_500
+_SCALE_REACH = 30  # The scale runs this factor beyond the band of noise on each side.
 
 
 def plot_beta(result: Analysis | Beta, ax: Axes | None = None) -> Axes:
@@ -43,3 +47,34 @@ def plot_beta(result: Analysis | Beta, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter(percentages())
     ax.yaxis.set_major_formatter(plain_numbers())
     return ax
+
+
+def plot_beta_scale(beta: Beta, ax: Axes) -> None:
+    """β on a logarithmic scale, beside what evenly spread points give."""
+    (low, high), value = noise_band(beta), beta.value or 0.0
+    ends = low / _SCALE_REACH, high * _SCALE_REACH
+    ax.set(xscale="log", xlim=ends, ylim=(0, 1), yticks=[])
+    ax.spines[["left", "top", "right"]].set_visible(False)
+    ax.axvspan(low, high, color=PALE, lw=0)
+    zones = (
+        (ends[0], low, "overlapping or small clusters"),
+        (low, high, "as in noise"),
+        (high, ends[1], "gaps between all clusters"),
+    )
+    for start, end, words in zones:
+        ax.text(np.sqrt(start * end), 0.75, words, ha="center", va="center", color=FAINT, size=7)
+    place = float(np.clip(value, ends[0] * 1.1, ends[1] / 1.1))
+    ax.plot(place, 0.25, "o" if place == value else "<" if value < place else ">", color=BLUE, ms=6)
+    side = -1 if place > high else 1
+    ax.annotate(
+        "this clustering",
+        (place, 0.25),
+        (7 * side, 0),
+        textcoords="offset points",
+        va="center",
+        ha="left" if side > 0 else "right",
+        color=INK,
+    )
+    ax.xaxis.set(
+        major_locator=LogLocator(numticks=8), minor_formatter=NullFormatter(), major_formatter=plain_numbers()
+    )

@@ -26,9 +26,9 @@ def plot_rival(result: Analysis | ApproximationStability, ax: Axes | None = None
     return draw_beside(ax, given, rival, np.arange(rival.k), found.moved)
 
 
-def plot_rivalled(result: Analysis, ax: Axes | None = None) -> Axes:
+def plot_rivalled(result: ApproximationStability, ax: Axes | None = None) -> Axes:
     """The clustering itself, with the same points marked."""
     given = result.certificate.clustering
     assert given is not None
     ax = prepared(ax, f"{'Yours' if result.certificate.audited else 'This one'}: cost {up(given.cost)}")
-    return draw_beside(ax, given, given, np.arange(given.k), result.main.moved)
+    return draw_beside(ax, given, given, np.arange(given.k), result.moved)

@@ -1,7 +1,11 @@
 """What the plots share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, TypeVar
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
@@ -9,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
 from certify.errors import InputError
-from certify.reporting.fonts import FAINT, INK, Type
+from certify.reporting.fonts import FAINT, INK, Type, placeholders_allowed
 from certify.text.numbers import about, percent
 
 Result = TypeVar("Result")
@@ -39,6 +43,16 @@ STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "certify",
 }
+
+
+_settings = Lock()  # matplotlib's settings are global.
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our own settings in place of the user's."""
+    with _settings, matplotlib.style.context(["default", STYLE]), placeholders_allowed():
+        yield
 
 
 def expected(result: object, kind: type[Result], what: str) -> Result:

@@ -4,9 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from certify.reporting.fonts import FAINT
+from certify.reporting.distances import reach
+from certify.reporting.fonts import FAINT, literal
 from certify.reporting.plots.style import (
     BLUE,
+    ORANGE,
     PALE,
     RED,
     blank,
@@ -16,6 +18,7 @@ from certify.reporting.plots.style import (
     prepared,
     round_ticks,
 )
+from certify.results.problem_text import distance_unit
 from certify.results.sweep import Sweep, elbow
 
 
@@ -35,6 +38,21 @@ def plot_sweep(sweep: Sweep, ax: Axes | None = None) -> Axes:
     else:
         ax.set(ylim=(0, None), ylabel="cost")
         round_ticks(ax.yaxis)
+    return _over_k(ax, sweep)
+
+
+def plot_reach(sweep: Sweep, ax: Axes) -> Axes:
+    """The mean, the 90th percentile and the worst distance of each k's plan."""
+    plans = [(row.k, *reach(row.certificate.clustering)) for row in sweep if row.certificate.clustering]
+    ax, (ks, *figures) = prepared(ax, "How far the clients are"), np.array(plans).T
+    for values, label, colour, marker in zip(
+        figures, ("mean", "90%", "worst"), (BLUE, ORANGE, RED), "os^", strict=True
+    ):
+        ax.plot(ks, values, marker=marker, color=colour, ms=3.5 if len(ks) <= 40 else 0, label=label)
+    unit = distance_unit(sweep[0].certificate.instance) or "distance"
+    ax.set_ylim(0, None)
+    ax.set_ylabel(unit, **literal(unit))
+    round_ticks(ax.yaxis)
     return _over_k(ax, sweep)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from certify.problem.instance import Instance
-from certify.proof.statement import checker_problem
-from certify.reporting.clusters import client_costs
+from certify.reporting.distances import own_distances, remembered
+from certify.reporting.places import centre_rows, places_of
 from certify.results.clustering import Clustering
+from certify.results.problem_text import column_titles, column_words, distance_unit
 from certify.text.numbers import percent
 from certify_lp.geometry.metrics import Metric
 from certify_lp.geometry.pca import principal_axes
@@ -29,36 +30,43 @@ class View:
     """The axes whose numbers mean something."""
     candidates: Floats | None = None
 
+    @property
+    def is_map(self) -> bool:
+        """Whether both axes are places, so that a line between two of them means something."""
+        return self.ticks != "x"
 
+
+@remembered
 def view_of(clustering: Clustering) -> View:
     """Two clusterings of one problem get the same places for the clients, unless those are rows by cluster."""
     instance = clustering.instance
     if instance.points is not None and clustering.centers is not None:
         return _of_points(instance, instance.points, clustering.centers)
-    matrix, layout = instance.matrix, instance.source.layout
-    if layout is not None:
-        return View(layout[:, :2], layout[_closest_clients(clustering), :2], ("x", "y"))
+    if instance.source.layout is not None:
+        clients, centres, is_geographic = places_of(clustering)
+        return _on_a_globe([clients, centres]) if is_geographic else View(clients, centres, ("x", "y"))
+    matrix = instance.matrix
     if isinstance(matrix, np.ndarray) and min(matrix.shape) > 3:
         landmarks = matrix[:, _spaced(matrix.shape[1], _LANDMARKS)]
         if np.isfinite(landmarks).all() and (places := _map(landmarks)) is not None:
             note = "The map is an approximate projection, drawn from the distances alone."
             labels = ("projected from the distances", "")
-            return View(places, places[_closest_clients(clustering)], labels, note, ticks="")
+            return View(places, places[centre_rows(clustering)], labels, note, ticks="")
     return _by_distance(clustering)
 
 
 def _of_points(instance: Instance, points: Floats, centres: Floats) -> View:
     d, source = points.shape[1], instance.source
     groups = [points, centres, *([] if instance.candidates is None else [instance.candidates])]
-    names = [f"column {name}" if str(name).isdigit() else str(name) for name in source.columns or range(2)]
+    names = [
+        column_words(title) + " (transformed)" * bool(source.transform) for title in column_titles(instance)
+    ]
     if source.scaling and d <= 2:
         groups = [group * source.scaling[1] + source.scaling[0] for group in groups]
     looks: dict[str, Any] = {"labels": tuple(names[:2])}
     if instance.metric is Metric.HAVERSINE:
-        groups = _on_a_map(groups)
-        middle = np.radians((points[:, 0].min() + points[:, 0].max()) / 2)
-        looks = {"labels": ("longitude", "latitude"), "aspect": 1 / max(np.cos(middle), 0.2)}
-    elif d == 1:
+        return _on_a_globe([group[:, ::-1] for group in groups])
+    if d == 1:
         heights: list[Any] = [_jitter(len(points)), -0.62, -0.75]
         groups = [
             np.column_stack(np.broadcast_arrays(x[:, 0], y)) for x, y in zip(groups, heights, strict=False)
@@ -77,11 +85,14 @@ def _elongation(points: Floats) -> float:
     return float(width) / float(height) if height else np.inf
 
 
-def _on_a_map(groups: list[Floats]) -> list[Floats]:
+def _on_a_globe(groups: list[Floats]) -> View:
     """Longitudes run from 0 to 360 if that keeps the places closer together, as across the date line."""
-    longitudes = groups[0][:, 1]
-    wraps = np.ptp(longitudes % 360) < np.ptp(longitudes) - 90
-    return [np.column_stack([each[:, 1] % 360 if wraps else each[:, 1], each[:, 0]]) for each in groups]
+    longitudes, latitudes = groups[0].T
+    if np.ptp(longitudes % 360) < np.ptp(longitudes) - 90:
+        groups = [np.column_stack([each[:, 0] % 360, each[:, 1]]) for each in groups]
+    aspect = 1 / max(np.cos(np.radians((latitudes.min() + latitudes.max()) / 2)), 0.2)
+    candidates = groups[2] if len(groups) > 2 else None
+    return View(groups[0], groups[1], ("longitude", "latitude"), aspect=aspect, candidates=candidates)
 
 
 def _projected(groups: list[Floats], by_direction: bool) -> tuple[list[Floats], dict[str, Any]]:
@@ -121,31 +132,12 @@ def _map(distances: Floats) -> Floats | None:
 
 def _by_distance(clustering: Clustering) -> View:
     instance = clustering.instance
-    weights = np.where(instance.weights > 0, instance.weights, np.nan)
-    distances = (client_costs(clustering) / weights) ** (1 / instance.power)
-    if instance.conditions:  # Penalties are no distances, and coverage costs nothing at any.
-        served = np.flatnonzero(clustering.labels >= 0)
-        distances[:] = np.nan
-        chosen = clustering.solution.astype(np.int64)[clustering.labels[served]]
-        distances[served] = checker_problem(instance).entries(served, chosen)
-    clients = np.column_stack([distances, clustering.labels + 0.6 * _jitter(len(weights))])
+    distances = np.where(instance.weights > 0, own_distances(clustering), np.nan)
+    clients = np.column_stack([distances, clustering.labels + 0.6 * _jitter(len(distances))])
+    unit = f" ({unit})" if (unit := distance_unit(instance)) else ""
     centres = np.column_stack([np.zeros(clustering.k), np.arange(clustering.k, dtype=float)])
     note = "No map fits these distances, so each cluster is a row, with its clients at their distance from the centre."
-    return View(clients, centres, ("distance to the centre", "one row a cluster"), note, None, "x")
-
-
-def _closest_clients(clustering: Clustering) -> Any:
-    """A matrix gives its candidates no place, so each centre is drawn at the client nearest to it."""
-    assert clustering.center_indices is not None
-    columns = (clustering.instance.matrix[:, [index]] for index in clustering.center_indices)
-    return [_closest(column) for column in columns]
-
-
-def _closest(column: Any) -> int:
-    if isinstance(column, np.ndarray):
-        return int(column.argmin())
-    stored = column.tocoo()
-    return int(stored.row[stored.data.argmin()]) if stored.nnz else 0
+    return View(clients, centres, (f"distance to the centre{unit}", "one row a cluster"), note, None, "x")
 
 
 def _spaced(count: int, most: int) -> Any:

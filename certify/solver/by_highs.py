@@ -88,7 +88,9 @@ def _bound(problem: LocationProblem, start: Solution, bracket: Bracket[Solution]
         radii, growth = np.where(is_short, growth * radii, radii), growth * _GROWTH**0.5
 
 
-def _round(problem: LocationProblem, openings: Floats, bracket: Bracket[Solution], rng: np.random.Generator) -> None:
+def _round(
+    problem: LocationProblem, openings: Floats, bracket: Bracket[Solution], rng: np.random.Generator
+) -> None:
     """Swaps from the candidates that the LP opens most, which are optimal already if its solution is whole."""
     count = max(round(float(openings.sum())), problem.n_fixed) if problem.terms.has_opening else problem.k
     others = np.argsort(-openings, kind="stable")
