@@ -7,7 +7,7 @@ import pulp
 import pytest
 
 import certify
-from certify.api import export
+from certify.reporting.outputs import model as export
 
 pytestmark = pytest.mark.quick
 
