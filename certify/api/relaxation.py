@@ -44,9 +44,13 @@ def relaxation(
     presolved = presolve(instance)
     costs = presolved.costs
     start = feasible_start(presolved, k, np.random.default_rng(0))
-    value, openings = 0.0, openings_of(start, costs)
+    bound, openings = None, openings_of(start, costs)
     if start.cost > 0:
-        value, openings = (lp_by_highs if is_full else lp_by_ascent)(presolved.problem(k), start)
+        bound, openings = (lp_by_highs if is_full else lp_by_ascent)(presolved.problem(k), start)
     y = np.zeros(instance.n_candidates)
     y[presolved.candidate_rows] = openings
-    return Relaxation(instance, k, max(value, 0.0), y)
+    if bound is None or bound.value <= 0:
+        return Relaxation(instance, k, 0.0, y, np.zeros(instance.n_clients))
+    # Equal rows share their merged client's multiplier by weight.
+    per_weight = np.append(bound.multipliers.values / presolved.weights, 0)
+    return Relaxation(instance, k, bound.value, y, per_weight[presolved.client_groups] * instance.weights)

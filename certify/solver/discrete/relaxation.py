@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from certify_lp.lagrangian.ascent import Ascent, openings_of
-from certify_lp.lagrangian.bound import lagrangian_bound
+from certify_lp.lagrangian.bound import LagrangianBound, lagrangian_bound
 from certify_lp.lagrangian.highs import solve_with_highs
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.problem import LocationProblem, Solution
@@ -17,17 +17,17 @@ _STEPS_BEFORE_HIGHS = 12_000  # An LP that takes more is degenerate, which the s
 _MOST_HIGHS_ROUNDS = 180  # Each adds candidates, so a few are the rule.
 
 
-def lp_by_highs(problem: LocationProblem, start: Solution) -> tuple[float, Floats]:
+def lp_by_highs(problem: LocationProblem, start: Solution) -> tuple[LagrangianBound, Floats]:
     costs, states, radii = problem.costs, problem.root_states(), np.full(problem.costs.n_clients, np.inf)
     rows = safe_rows(costs, costs.gather(radii, np.arange(costs.n_candidates)), radii)
     if np.isinf(costs.ceiling).all():  # Finite caps keep degenerate duals, and so their rounding, small.
         spare = start.cost if problem.terms.has_opening else start.cost / costs.n_clients
         rows = rows._replace(cap=2 * rows.cost[rows.start[1:] - 1] + spare)
     solved = solve_with_highs(rows, states, problem.k, start.cost / costs.n_clients, problem.terms)
-    return lagrangian_bound(problem, solved.duals, states).value, solved.openings
+    return lagrangian_bound(problem, solved.duals, states), solved.openings
 
 
-def lp_by_ascent(problem: LocationProblem, start: Solution) -> tuple[float, Floats]:
+def lp_by_ascent(problem: LocationProblem, start: Solution) -> tuple[LagrangianBound | None, Floats]:
     ascent = Ascent(problem, start)
 
     def within(precision: float) -> float:
@@ -43,6 +43,6 @@ def lp_by_ascent(problem: LocationProblem, start: Solution) -> tuple[float, Floa
         if is_solved():
             break
         ascent.finish_with_highs()
-    return ascent.value, ascent.fractional[1] if ascent.primal < start.cost else openings_of(
+    return ascent.best, ascent.fractional[1] if ascent.primal < start.cost else openings_of(
         start, problem.costs
     )
