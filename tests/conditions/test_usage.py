@@ -141,7 +141,7 @@ def test_the_commands(tmp_path, capsys):
     record = json.loads(capsys.readouterr().out)
     assert (record["upper_bound"], record["left_out"]) == (pytest.approx(4.5), [3])
     assert record["conditions"] == {"penalty": 1.5, "opening_costs": [5, 1, 5, 2]}
-    assert (tmp_path / "rows.csv").read_text().splitlines()[-1].endswith("-1,,1.5")
+    assert (tmp_path / "rows.csv").read_text().splitlines()[-1].endswith("-1,,1.5,,-1,")
     assert main(["verify", str(tmp_path / "a.proof"), str(towns), "--json"]) == 0
     assert main(["sweep", *problem, "-k", "1..3", "--size-max", "2", *files]) == 0
     assert "none exists" in capsys.readouterr().out
