@@ -18,7 +18,7 @@ from certify.text.numbers import counted, percent_down
 from certify_lp.geometry.metrics import Metric
 
 _FEW_ROWS, _FEW_SHARE = 3, 0.005  # A cluster is tiny with at most so many rows, or this share of them,
-_LIGHT = 0.25  # and with at most this part of the mean cluster's weight.
+_LIGHT = 0.25  # and with at most this part of the mean cluster's size and weight.
 _REMOTE = (
     4.0  # It is remote at so many times the others' 90th percentile, which the tails of noise don't reach.
 )
@@ -34,9 +34,10 @@ def remarks(clustering: Clustering) -> list[str]:
 def _outlying_clusters(clustering: Clustering) -> list[str]:
     instance, labels, found = clustering.instance, clustering.labels, portraits(clustering)
     is_tiny = (found.sizes <= max(_FEW_ROWS, _FEW_SHARE * found.sizes.sum())) & (found.weights > 0)
-    if not is_tiny.any() or is_tiny.all():
+    for amounts in (found.sizes, found.weights):
+        is_tiny &= amounts * len(clustering.distinct) <= _LIGHT * amounts.sum()
+    if not is_tiny.any():
         return []
-    is_tiny &= found.weights <= _LIGHT * found.weights[~is_tiny].mean()
     is_client = (labels >= 0) & (instance.weights > 0)
     usual = np.quantile(own_distances(clustering)[is_client & ~is_tiny[labels]], 0.9)
     remote = {}

@@ -120,7 +120,9 @@ def own_columns(instance: Instance, typed: bool = False) -> list[pl.Series]:
     for at, column in enumerate(cells if typed else ()):
         is_measure = table.titles[at] in instance.source.columns
         if column.dtype == pl.String and table.is_numeric(at):
-            if not is_measure and label_reason(table, at):
+            if not is_measure and (
+                label_reason(table, at) or column.str.contains("^[0-9]+$").all(ignore_nulls=False)
+            ):
                 cells[at] = table.identifiers(at)
             elif (table.values(at).is_not_null() | table.is_missing(at)).all():
                 cells[at] = table.values(at)

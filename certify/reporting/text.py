@@ -98,10 +98,12 @@ def sweep_reach_sections(sweep: Sweep, most_named: int = 6) -> list[Section]:
 
 
 def noise_band(measured: Beta) -> tuple[float, float]:
-    """The β of equal clusters that touch, in points that are spread evenly over many dimensions, and over one."""
+    """The β of evenly spread points. It is greatest on a line, and in many dimensions 1/k for equal clusters,
+    which the unequal ones that noise gives can halve.
+    """
     certificate = measured.certificate
     k = len(certificate.clustering.distinct) if certificate.clustering else certificate.k
-    return 1 / k, (certificate.instance.power + 1) / k
+    return 0.5 / k, (certificate.instance.power + 1) / k
 
 
 def beta_section(measured: Beta) -> Section:

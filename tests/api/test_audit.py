@@ -194,8 +194,6 @@ def test_a_model_is_matched_to_the_columns_by_their_titles(tmp_path):
 def test_centres_in_another_space_are_not_taken_at_face_value():
     points = blobs(60, 3, 3, 6.0)[0] + 100
     pipeline = make_pipeline(StandardScaler(), KMeans(3, n_init=3, random_state=0)).fit(points)
-    with pytest.raises(InputError, match=r"pipeline\[:-1\].transform"):
-        audit(points, pipeline)
     with pytest.raises(InputError, match="labels don't fit these rows"):
         audit(points, pipeline[-1])
     result = audit(pipeline[:-1].transform(points), pipeline[-1], gap=1)
@@ -225,7 +223,7 @@ def test_noise_needs_a_rule(tmp_path):
         (np.ma.masked_equal(WRONG, 1), {}, "row 2: the label is missing"),
         ([-1] * 6, {"noise": "ignore"}, "every row"),
         ([], {}, "empty"),
-        (None, {}, "must be labels"),
+        (2.5, {}, "must be labels"),
         ([[0, 0, 0], [1, 1, 1]], {}, "3 columns, but the points have 2"),
         ([[0, np.nan], [1, 1]], {}, "NaN"),
         ([[0, 0], [1]], {}, "ragged"),

@@ -43,10 +43,21 @@ def test_output_keeps_the_rows_and_keeps_text_from_running(run):
     Path("a.csv").write_text("=name;zip;x;cost\n=1+1;00501;-1,5;a\n@Zürich;00544;2,50;+b\n", encoding="utf-8")
     run("solve a.csv -k 1 --fixed =1+1 --output b.csv")
     header, first, second = rows_of("b.csv", delimiter=";")
-    assert header == ["'=name", "zip", "x", "cost", "cluster", "center", "cost.2"]
+    assert header == [
+        "'=name",
+        "zip",
+        "x",
+        "cost",
+        "cluster",
+        "center",
+        "cost.2",
+        "distance",
+        "runner_up",
+        "margin",
+    ]
     assert first[:6] == ["'=1+1", "00501", "-1,5", "a", "0", "'=1+1"]
     assert second[:4] == ["'@Zürich", "00544", "2,50", "'+b"]
-    assert second[-1] == "4,0"
+    assert second[-4] == "4,0"
 
 
 @pytest.mark.parametrize(
@@ -65,7 +76,7 @@ def test_output_keeps_the_rows_and_keeps_text_from_running(run):
         ("solve a.csv -k 2 --save b.csv --output b.csv", "two outputs"),
         ("solve a.csv -k 2 --save p --output nowhere/b.csv", "can't be written"),
         ("solve a.csv -k 2 --save .", "can't be written"),
-        ("solve a.csv -k 2 --save p --output b.xlsx", ".csv"),
+        ("solve a.csv -k 2 --save p --output b.docx", ".csv"),
         ("solve a.csv -k 2 --save p --report b.doc", "pdf"),
         ("audit a.csv --labels knid", "Did you mean 'kind'"),
         ("sweep a.csv -k 5..2", "2..10"),
@@ -104,7 +115,7 @@ def test_audit_takes_labels_from_a_column_or_a_file(run, labels):
     assert record["upper_bound"] == pytest.approx(4 + 82**0.5)
     loaded = certify.load("p", "a.csv")
     assert (loaded.audited, loaded.better.cost) == (True, pytest.approx(6))
-    assert [row[-2] for row in rows_of("b.csv")] == ["center_better", *"bbbeee"]
+    assert [row[-5] for row in rows_of("b.csv")] == ["center_better", *"bbbeee"]
 
 
 def test_a_numeric_column_of_labels_is_not_clustered(run):

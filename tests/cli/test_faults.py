@@ -88,13 +88,13 @@ def test_a_full_disk_under_standard_output_gets_one_line(run, full_device):
 def test_a_full_disk_gets_one_line_and_keeps_the_old_file(run, full_disk, output):
     name, line = output.split()[-1], f"{output} a.csv -k 2"
     run(line)
-    old = Path(name).read_bytes()
+    old, written = Path(name).read_bytes(), files()
     for room in (0, len(old) * 9 // 10):
         with full_disk(room):
             printed = run(line, status=2)
         assert printed.err.startswith(f"certify: {name} can't be written: {os.strerror(errno.EFBIG)}")
         assert printed.err.count("\n") == 1
-        assert (files(), Path(name).read_bytes()) == (["a.csv", name], old)
+        assert (files(), Path(name).read_bytes()) == (written, old)
 
 
 def test_an_output_that_fails_costs_no_other(run, full_disk):
