@@ -33,6 +33,7 @@ from .reporting.plots.sweep import plot_sweep as plot_sweep
 from .reporting.plots.thresholds import plot_resilience as plot_resilience
 from .reporting.plots.thresholds import plot_separation as plot_separation
 from .reporting.rows import assignments as assignments
+from .reporting.rows import distance_summary as distance_summary
 from .reporting.rows import profiles as profiles
 from .reporting.sites import site_alternatives as site_alternatives
 from .results.approximation import ApproximationStability as ApproximationStability

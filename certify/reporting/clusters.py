@@ -10,12 +10,14 @@ from certify.proof.statement import checker_problem
 from certify.reporting.distances import Reach, reach, reach_by_cluster, remembered
 from certify.reporting.portraits import portraits
 from certify.results.clustering import Clustering, centre_name, cluster_name
-from certify.results.problem_text import client_noun, column_words, distance_unit, is_plan
+from certify.results.problem_text import client_noun, clipped, column_words, distance_unit, is_plan
 from certify.text.numbers import about, percent
 from certify.text.sections import Section
 from certify_lp.runtime.arrays import Floats, Ints
 
 REACH_TITLES = ("mean distance", "90% are within", "worst distance")
+_MOST_IN_DETAIL = 30  # Nobody reads more portraits than this, so beyond it each cluster gets a line.
+_LONGEST_TITLE = 40
 _MOST_MEANS, _MOST_MIXES = 7, 3  # More columns don't fit across a page.
 
 
@@ -62,22 +64,36 @@ def cluster_sections(
         return []
     ending = f": the {most} largest of {len(shown):,}" if len(shown) > most else ""
     if ending:
-        shown = shown[np.argsort(-found.weights[shown], kind="stable")[:most]]
+        shown = _largest(clustering, most)
     if is_plan(clustering.instance):
         return [_table(f"{whose} sites{ending}", _site_columns(clustering, shown))]
     sections = [_table(f"{whose} clusters{ending}", _portrait_columns(clustering, shown))]
-    names = {"cluster": [*(cluster_name(clustering, at) for at in shown), "all"]}
+    if len(shown) > _MOST_IN_DETAIL:
+        shown, ending = _largest(clustering, _MOST_IN_DETAIL), f", for the {_MOST_IN_DETAIL} largest"
+    rows = [*shown.tolist(), None]
+    names = ("cluster", ["all" if at is None else cluster_name(clustering, at) for at in rows])
     if with_means and len(columns := found.telling_columns(_MOST_MEANS)):
-        means = np.vstack([found.means[shown], found.overall])
         title = "Their means"
         if len(columns) < len(found.titles):
-            title += f", in the {len(columns)} of {len(found.titles):,} columns that differ most"
-        cells = [(column_words(found.titles[at]), list(map(figure_words, means[:, at]))) for at in columns]
-        sections.append(_table(title, [*names.items(), *cells]))
+            title += f" in the {len(columns)} of {len(found.titles):,} columns that differ most"
+        cells = [
+            (
+                clipped(column_words(found.titles[column]), _LONGEST_TITLE),
+                [found.mean_words(at, column) for at in rows],
+            )
+            for column in columns
+        ]
+        sections.append(_table(title + ending, [names, *cells]))
     if mixes := found.mixes[:_MOST_MIXES]:
-        cells = [(mix.title, [mix.words(at) for at in (*shown, None)]) for mix in mixes]
-        sections.append(_table("Their mix of categories", [*names.items(), *cells]))
+        cells = [(mix.title, [mix.words(at) for at in rows]) for mix in mixes]
+        sections.append(_table("Their mix of categories" + ending, [names, *cells]))
     return sections
+
+
+def _largest(clustering: Clustering, most: int) -> Ints:
+    return clustering.distinct[
+        np.argsort(-portraits(clustering).weights[clustering.distinct], kind="stable")[:most]
+    ]
 
 
 Columns = list[tuple[str, list[str]]]
@@ -119,9 +135,16 @@ def _portrait_columns(clustering: Clustering, shown: Ints) -> Columns:
     ]
     if clustering.center_indices is not None:
         columns.append(("centre", [centre_name(clustering, at) for at in shown]))
-    traits = [found.traits(at) or ("nothing stands out" if found.sizes[at] else "") for at in shown]
+    most = 3 if len(shown) <= _MOST_IN_DETAIL else 1
+    traits = [
+        found.traits(at, most, _LONGEST_TITLE) or ("nothing stands out" if found.sizes[at] else "")
+        for at in shown
+    ]
     return [
         *columns,
         ("what sets it apart", traits),
-        ("typical members", [", ".join(found.typical[at]) for at in shown]),
+        (
+            "typical members",
+            [", ".join(clipped(name, _LONGEST_TITLE) for name in found.typical[at][:most]) for at in shown],
+        ),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from certify.reporting.distances import own_distances, remembered
 from certify.reporting.features import Category, categories, measures
 from certify.results.clustering import Clustering
-from certify.results.problem_text import client_name, column_words
+from certify.results.problem_text import client_name, clipped, column_words
 from certify.text.numbers import about, percent
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints, Rows
@@ -43,19 +43,28 @@ class Portraits:
     means: Floats
     """Clusters by columns."""
     overall: Floats
+    deviations: Floats
     shifts: Floats
     """How many of the column's standard deviations each mean lies above the overall one."""
     mixes: list[Mix]
     typical: list[list[str]]
     """The names of the members nearest to each centre."""
 
-    def traits(self, cluster: int) -> str:
-        """What sets the cluster apart, the strongest first."""
+    def mean_words(self, cluster: int | None, column: int) -> str:
+        """A cluster's mean or the overall one, with the digits in which the column's values differ."""
+        mean = self.overall[column] if cluster is None else self.means[cluster, column]
+        ratio = abs(self.overall[column]) / self.deviations[column] if self.deviations[column] > 0 else 1
+        return about(mean, int(np.clip(2 + np.log10(max(ratio, 1)), 3, 12))) if np.isfinite(mean) else "–"
+
+    def traits(self, cluster: int, most: int = _MOST_TRAITS, longest: int = 1000) -> str:
+        """What sets the cluster apart, the strongest first. Titles are shortened to `longest` letters."""
         shifts, found = self.shifts[cluster], []
-        for at in np.argsort(-np.abs(shifts), kind="stable")[:_MOST_TRAITS]:
-            values = f"{about(self.means[cluster, at], 3)} against {about(self.overall[at], 3)}"
+        for at in np.argsort(-np.abs(shifts), kind="stable")[:most]:
+            values = f"{self.mean_words(cluster, at)} against {self.mean_words(None, at)}"
             side = "high" if shifts[at] > 0 else "low"
-            found.append((abs(shifts[at]), f"{side} {column_words(self.titles[at])} ({values})"))
+            found.append(
+                (abs(shifts[at]), f"{side} {clipped(column_words(self.titles[at]), longest)} ({values})")
+            )
         for mix in self.mixes:
             lifts = np.nan_to_num(mix.shares[cluster] - mix.overall)
             lifts /= np.sqrt(np.maximum(mix.overall * (1 - mix.overall), 1e-12))
@@ -63,9 +72,14 @@ class Portraits:
             members = mix.shares[cluster, at] * self.sizes[cluster]
             if lifts[at] * np.sqrt(self.sizes[cluster]) >= _BEYOND_CHANCE and members > _BEYOND_CHANCE:
                 values = f"{_share(mix.shares[cluster, at])} against {_share(mix.overall[at])}"
-                found.append((lifts[at], f"{mix.title} {mix.levels[at]} ({values})"))
+                found.append(
+                    (
+                        lifts[at],
+                        f"{clipped(mix.title, longest)}: {clipped(mix.levels[at], longest)} ({values})",
+                    )
+                )
         telling = sorted((each for each in found if each[0] >= _TELLING_SHIFT), key=lambda each: -each[0])
-        return "; ".join(words for _, words in telling[:_MOST_TRAITS])
+        return "; ".join(words for _, words in telling[:most])
 
     def telling_columns(self, most: int) -> Ints:
         """Those in which the clusters differ most, in the user's order."""
@@ -93,7 +107,7 @@ def portraits(clustering: Clustering) -> Portraits:
     )
 
 
-def _moments(values: Rows, labels: Ints, shares: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+def _moments(values: Rows, labels: Ints, shares: Floats, k: int) -> tuple[Floats, Floats, Floats, Floats]:
     from scipy.sparse import csc_array
 
     n, d = values.shape
@@ -110,8 +124,9 @@ def _moments(values: Rows, labels: Ints, shares: Floats, k: int) -> tuple[Floats
         squares += shares[head : head + size] @ np.square(offsets, out=offsets)
     with np.errstate(invalid="ignore", divide="ignore"):
         means, overall = sums[1:] / masses[1:], sums.sum(axis=0) / masses.sum(axis=0)
-        shifts = (means - overall) / np.sqrt(squares / masses.sum(axis=0) - overall**2)
-    return means + anchor, overall + anchor, np.nan_to_num(shifts, posinf=0, neginf=0)
+        deviations = np.sqrt(squares / masses.sum(axis=0) - overall**2)
+        shifts = (means - overall) / deviations
+    return means + anchor, overall + anchor, deviations, np.nan_to_num(shifts, posinf=0, neginf=0)
 
 
 def _mix(category: Category, labels: Ints, shares: Floats, k: int) -> Mix:

@@ -9,10 +9,10 @@ from certify.results.clustering import Clustering, centre_name, cluster_name
 from certify.results.problem_text import (
     client_name,
     client_noun,
+    clipped,
     column_titles,
     column_words,
     is_plan,
-    listed,
 )
 from certify.text.numbers import counted, percent_down
 from certify_lp.geometry.metrics import Metric
@@ -22,7 +22,7 @@ _LIGHT = 0.25  # and with at most this part of the mean cluster's size and weigh
 _REMOTE = (
     4.0  # It is remote at so many times the others' 90th percentile, which the tails of noise don't reach.
 )
-_MOST_NAMED = 3
+_MOST_NAMED, _LONGEST_NAME = 3, 40
 _DECISIVE = 0.9  # Columns with this share of the variance leave the others no say.
 _SAMPLE_VALUES = 2_000_000
 
@@ -49,8 +49,10 @@ def _outlying_clusters(clustering: Clustering) -> list[str]:
     for cluster, rows in list(remote.items())[:_MOST_NAMED]:
         subject = f"Cluster {cluster_name(clustering, cluster)} holds"
         if is_plan(instance):
-            subject = f"The site {centre_name(clustering, cluster)} serves"
-        names = listed([client_name(instance, row) for row in rows[:_MOST_NAMED].tolist()])
+            subject = f"The site {clipped(centre_name(clustering, cluster), _LONGEST_NAME)} serves"
+        names = ", ".join(
+            clipped(client_name(instance, row), _LONGEST_NAME) for row in rows[:_MOST_NAMED].tolist()
+        )
         names += ", …" * (len(rows) > _MOST_NAMED)
         sentences.append(f"{subject} only {counted(len(rows), f'outlying {noun}')} ({names}).")
     if len(remote) > _MOST_NAMED:

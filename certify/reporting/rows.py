@@ -11,7 +11,7 @@ from certify.problem.instance import Instance
 from certify.readers.tables.columns import label_reason
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.reporting.clusters import client_costs, cluster_costs
-from certify.reporting.distances import own_distances, reach_by_cluster, runners_up
+from certify.reporting.distances import Reach, own_distances, reach, reach_by_cluster, runners_up
 from certify.reporting.portraits import portraits
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
@@ -43,6 +43,11 @@ def profiles(result: Certificate | Clustering | Analysis) -> Any:
     """
     clustering = clustering_in(result, "profiles")
     return in_users_kind(profile_frame(clustering), clustering.instance)
+
+
+def distance_summary(result: Certificate | Clustering | Analysis) -> Reach:
+    """The `mean`, the 90th percentile `p90` and the `worst` of the served clients' distances, by weight."""
+    return reach(clustering_in(result, "distance_summary"))
 
 
 def clustering_in(result: object, call: str) -> Clustering:

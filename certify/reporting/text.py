@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from certify.problem.instance import Instance, Objective
 from certify.reporting.clusters import REACH_TITLES, client_costs, cluster_sections, figure_words, reach_words
 from certify.reporting.distances import own_distances
 from certify.reporting.remarks import remarks
@@ -13,8 +14,8 @@ from certify.results.problem_text import (
     client_noun,
     distance_unit,
     is_plan,
-    listed,
     problem_section,
+    short_list,
 )
 from certify.results.sweep import Sweep
 from certify.stability.analysis import Analysis
@@ -49,11 +50,11 @@ def certificate_sections(certificate: Certificate) -> list[Section]:
 def plan_sections(certificate: Certificate) -> list[Section]:
     """How far the clients are from their sites; in an audit, beside the same for the cheaper plan."""
     yours, better = certificate.clustering, certificate.better
-    if yours is None or not is_plan(certificate.instance):
+    if yours is None or not _has_telling_distances(certificate.instance):
         return []
-    if better is None:
+    if better is None or not is_plan(certificate.instance):
         facts = list(zip(REACH_TITLES, reach_words(yours), strict=True))
-        return [Section("How far the clients are from their sites", facts=facts)]
+        return [Section(_reach_title(certificate.instance), facts=facts)]
     titles = ["sites", *REACH_TITLES, "left out", "cost"]
     rows = list(zip(titles, _plan_figures(yours), _plan_figures(better), strict=True))
     rows = [row for row in rows if row != ("left out", "0", "0")]
@@ -66,11 +67,24 @@ def plan_sections(certificate: Certificate) -> list[Section]:
     ]
 
 
+def _has_telling_distances(instance: Instance) -> bool:
+    is_in_own_units = not (instance.source.scaling or instance.source.transform)
+    return is_plan(instance) or (instance.objective is not Objective.KMEANS and is_in_own_units)
+
+
+def _reach_title(instance: Instance) -> str:
+    return (
+        "How far the clients are from their sites"
+        if is_plan(instance)
+        else "How far the points are from their centres"
+    )
+
+
 def _plan_figures(plan: Clustering) -> list[str]:
     return [f"{len(plan.distinct):,}", *reach_words(plan), f"{len(plan.left_out):,}", up(plan.cost)]
 
 
-def site_changes(audit: Certificate, most: int = 12) -> list[str]:
+def site_changes(audit: Certificate) -> list[str]:
     assert audit.clustering is not None
     assert audit.better is not None
     before, after = audit.clustering.solution, audit.better.solution
@@ -80,21 +94,22 @@ def site_changes(audit: Certificate, most: int = 12) -> list[str]:
         "Open": np.setdiff1d(after, before),
     }
     return [
-        f"{verb} {listed([candidate_name(audit.instance, int(site)) for site in sites], most)}."
+        f"{verb} {short_list([candidate_name(audit.instance, int(site)) for site in sites])}."
         for verb, sites in changes.items()
         if len(sites)
     ]
 
 
-def sweep_reach_sections(sweep: Sweep, most_named: int = 6) -> list[Section]:
+def sweep_reach_sections(sweep: Sweep) -> list[Section]:
     plans = [(row.k, row.certificate.clustering) for row in sweep if row.certificate.clustering]
-    if not plans or not is_plan(plans[0][1].instance):
+    if not plans or not _has_telling_distances(plans[0][1].instance):
         return []
-    rows = [
-        (str(k), *reach_words(plan), listed([centre_name(plan, at) for at in range(plan.k)], most_named))
-        for k, plan in plans
-    ]
-    return [Section("How far the clients are from their sites", table=[("k", *REACH_TITLES, "sites"), *rows])]
+    instance = plans[0][1].instance
+    rows = [("k", *REACH_TITLES), *((str(k), *reach_words(plan)) for k, plan in plans)]
+    if is_plan(instance):
+        sites = (short_list([centre_name(plan, at) for at in range(plan.k)]) for _, plan in plans)
+        rows = [(*row, last) for row, last in zip(rows, ["sites", *sites], strict=True)]
+    return [Section(_reach_title(instance), table=rows)]
 
 
 def noise_band(measured: Beta) -> tuple[float, float]:

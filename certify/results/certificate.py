@@ -12,7 +12,7 @@ import numpy as np
 from certify.problem.instance import Instance
 from certify.results.clustering import Clustering, centre_name, condition_facts
 from certify.results.comparison import Interval, difference, matched_clusters, quotient
-from certify.results.problem_text import centres_phrase, is_plan, listed
+from certify.results.problem_text import centres_phrase, is_plan, short_list
 from certify.results.variance import explained_variance
 from certify.text.numbers import about, down, percent, percent_down, percent_up, up
 from certify.text.sections import Readable, Section
@@ -195,7 +195,7 @@ def chosen_centres(certificate: Certificate) -> list[str]:
             for at, (label, site) in enumerate(pairs)
             if isinstance(label, str) and label != str(site)
         ]
-        sentences += [f"It costs {listed(moves, 4)}."] * bool(moves)
+        sentences += [f"It costs {short_list(moves)}."] * bool(moves)
         sentences.append("To judge sites where they stand, pass sites (--sites).")
     return sentences
 

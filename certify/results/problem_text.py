@@ -26,6 +26,7 @@ _DISTANCES = {
 }
 _MAP_AXES = ({"x", "y"}, {"easting", "northing"})
 _UNIT = re.compile(r"k?m|(kilo)?met(re|er)s|mi|miles|ft|feet|s|sec|seconds|mins?|minutes|hours")
+_LONGEST_LIST = 130
 _EXTRAS = {
     "penalty": "plus penalties",
     "opening_costs": "plus opening costs",
@@ -36,6 +37,22 @@ _EXTRAS = {
 def listed(items: Sequence[Any], most: int = 12) -> str:
     first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
     return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def clipped(name: str, longest: int) -> str:
+    """A name that is too long loses its middle, as names often differ only in their end."""
+    if len(name) <= longest:
+        return name
+    return name[: longest - longest // 3].rstrip() + "…" + name[len(name) - longest // 3 :].lstrip()
+
+
+def short_list(names: Sequence[str]) -> str:
+    """As many as fit in about a line and a half. The tables have them all."""
+    shortened = [clipped(name, _LONGEST_LIST // 2) for name in names]
+    return listed(
+        shortened,
+        max(1, int(np.searchsorted(np.cumsum([len(name) + 2 for name in shortened]), _LONGEST_LIST))),
+    )
 
 
 def is_plan(instance: Instance) -> bool:

@@ -38,6 +38,10 @@ def test_distances_runners_up_and_their_summaries(case):
     assert rows["distance"].to_numpy() == pytest.approx(own, nan_ok=True, abs=1e-9)
     assert rows["runner_up"].to_list() == np.where(np.isnan(other), -1, table.argmin(axis=1)).tolist()
     assert rows["margin"].to_numpy() == pytest.approx(other - own, nan_ok=True, abs=1e-9)
+    served = (labels >= 0) & (weights > 0)
+    assert certify.distance_summary(found).mean == pytest.approx(
+        np.average(own[served], weights=weights[served])
+    )
     for profile in certify.profiles(found)[: labels.max() + 1].to_dicts():
         members = (labels == profile["cluster"]) & (weights > 0)
         p90 = np.quantile(own[members], 0.9, weights=weights[members], method="inverted_cdf")

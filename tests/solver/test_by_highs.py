@@ -10,7 +10,7 @@ from tests.brute_force import optimum
 
 pytestmark = pytest.mark.quick
 
-RNG = np.random.default_rng(3)
+RNG = np.random.default_rng(4)
 TIMES = RNG.random((16, 12)) + 9 * (RNG.random((16, 12)) < 0.75)  # Its LP leaves a gap.
 
 

@@ -18,14 +18,18 @@ from certify.results.certificate import (
     verdict_section,
 )
 from certify.results.clustering import Clustering, centre_name, condition_facts
-from certify.results.problem_text import centres_phrase, client_noun, column_words, is_plan, listed
+from certify.results.problem_text import (
+    centres_phrase,
+    client_noun,
+    clipped,
+    column_words,
+    is_plan,
+    short_list,
+)
 from certify.text.numbers import counted, percent_down, percent_up
 from certify_lp.bracket import relative_gap
 
-_MOST_NAMED, _LONGEST_LIST = (
-    8,
-    220,
-)  # Longer lists are left to the tables, so that the picture stays on the page.
+_LONGEST_TITLE = 70
 
 
 def headline(certificate: Certificate) -> str:
@@ -56,13 +60,6 @@ def answers(certificate: Certificate, verdict: ApproximationStability | None) ->
     return rows + [("Look out", remark) for remark in remarks(clustering)]
 
 
-def short_list(names: list[str]) -> str:
-    """As many as fit in about two lines."""
-    lengths = np.cumsum([len(name) + 2 for name in names[:_MOST_NAMED]])
-    shortened = [name if len(name) <= _LONGEST_LIST else name[:_LONGEST_LIST] + "…" for name in names]
-    return listed(shortened, max(1, int(np.searchsorted(lengths, _LONGEST_LIST))))
-
-
 def _found(clustering: Clustering) -> str:
     instance, shown, found = clustering.instance, clustering.distinct, portraits(clustering)
     clients, sizes = counted(int(found.sizes.sum()), client_noun(instance)), found.sizes[shown]
@@ -78,7 +75,7 @@ def _found(clustering: Clustering) -> str:
         if len(shown) > 1 and len(found.titles) > 2:
             leading = [column_words(found.titles[at]) for at in np.argsort(-strengths, kind="stable")[:2]]
             sentence += (
-                f" They differ most in {' and '.join(name[: _LONGEST_LIST // 3] for name in leading)}."
+                f" They differ most in {' and '.join(clipped(name, _LONGEST_TITLE) for name in leading)}."
             )
     extras = [f"{name.capitalize()}: {value}." for name, value in condition_facts(clustering)]
     return " ".join(

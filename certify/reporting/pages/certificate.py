@@ -97,8 +97,11 @@ def _cluster_figure(certificate: Certificate, yours: Clustering) -> list[Block]:
 def _maps(yours: Clustering, better: Clustering | None, room: float) -> list[Block]:
     """The first takes the rest of the first page. If names don't fit there, a map on a page of its own has them."""
     view, best = view_of(yours), better or yours
+    is_weighted = not np.isin(yours.instance.weights, (0, 1)).all()
     caption = (
-        "A line joins each client to its site. " * view.is_map + f"Heavier clients are larger. {view.note}"
+        "A line joins each client to its site. " * view.is_map
+        + "Heavier clients are larger. " * is_weighted
+        + view.note
     )
     count, room = max(len(yours.distinct), len(best.distinct)), max(room, _LEAST_MAP)
     if better is None:

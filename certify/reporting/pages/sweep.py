@@ -40,7 +40,7 @@ def sweep_report(sweep: Sweep) -> list[Block]:
         *blocks.figure(
             2.8,
             cells,
-            "Left: the distances in each plan. Right: " + caption.lower() if distances else caption,
+            "Left: the distances with each k. Right: " + caption.lower() if distances else caption,
         ),
     ]
     for section in [*distances, *(replace(each, title="Stability", sentences=()) for each in stability)]:

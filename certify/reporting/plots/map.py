@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from certify.reporting.fonts import INK
+from certify.reporting.fonts import FAINT, INK
 from certify.reporting.plots.names import draw_names
-from certify.reporting.plots.scatter import cluster_colours, draw_axes, draw_clients
+from certify.reporting.plots.scatter import cluster_colours, draw_axes, draw_clients, visible
 from certify.reporting.plots.style import PALE, RED, blank, expected, legend_above, prepared
 from certify.reporting.plots.view import View, view_of
 from certify.results.certificate import Certificate
@@ -53,8 +53,9 @@ def draw_map(ax: Axes, plan: Clustering, named: bool = True, today: Clustering |
         _draw_lines(ax, spokes, colours[rows], thinness, alpha=0.55, zorder=0.7)
     draw_clients(ax, view, served, colours, instance.weights)
     if len(plan.left_out) and view.is_map:
-        looks: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.5, "label": "left out"}
-        draw_clients(ax, view, plan.left_out, "white", instance.weights, stands_out=True, **looks)
+        x, y = view.clients[visible(view.clients, plan.left_out)].T
+        size, is_many = (12, False) if len(x) <= _MOST_AS_SHAPES else (1, True)
+        ax.scatter(x, y, size, FAINT, marker="x", lw=0.6, label="left out", rasterized=is_many)
     radius = float(np.clip(14 / len(shown) ** 0.35, 1.8, 4.5))
     _draw_sites(ax, view, plan, radius)
     places, names = view.centres[shown], _names(plan, shown)
@@ -85,10 +86,12 @@ def _colours(plan: Clustering, today: Clustering | None) -> Floats:
     return cluster_colours(view_of(today).centres)[np.append(matches, -1)]
 
 
-def _names(plan: Clustering, clusters: Ints) -> list[str]:
+def _names(plan: Clustering, clusters: Ints) -> list[tuple[str, str]]:
     if plan.center_indices is None:
-        return [cluster_name(plan, at) for at in clusters.tolist()]
-    return [candidate_name(plan.instance, index) for index in plan.center_indices[clusters].tolist()]
+        return [(str(at), cluster_name(plan, at)) for at in clusters.tolist()]
+    return [
+        (str(at), candidate_name(plan.instance, int(plan.center_indices[at]))) for at in clusters.tolist()
+    ]
 
 
 def _draw_lines(ax: Axes, segments: Floats, colours: Any, width: float, **looks: Any) -> None:

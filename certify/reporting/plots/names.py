@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import IdentityTransform
 
 from certify.reporting.fonts import INK, Type
+from certify.results.problem_text import clipped
 from certify.text.sections import printable
 from certify_lp.runtime.arrays import Floats
 
@@ -21,14 +22,14 @@ _PADDING = 0.8
 
 
 def draw_names(
-    ax: Axes, places: Floats, names: list[str], radius: float, colours: list[str] | None = None
+    ax: Axes, places: Floats, names: list[tuple[str, str]], radius: float, colours: list[str] | None = None
 ) -> None:
-    """`radius` is that of the places' markers, in points."""
+    """Each name comes after its cluster's number. `radius` is that of the places' markers, in points."""
     _, size, width, most_lines = next(row for row in _SIZES if len(names) <= row[0])
     texts, halves = [], []
-    for at, name in enumerate(names):
+    for at, (number, name) in enumerate(names):
         style = Type(size, color=colours[at] if colours else INK)
-        lines = _fitted(name, style, width, most_lines)
+        lines = _fitted(name, number, style, width, most_lines)
         looks = {"ha": "center", "va": "center", "zorder": 6, "clip_on": True, "linespacing": 1.1}
         backing = {"fc": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
         text = ax.annotate(
@@ -41,13 +42,13 @@ def draw_names(
     ax.add_artist(_Layout(texts, places, np.array(halves) + _PADDING, radius))
 
 
-def _fitted(name: str, style: Type, width: float, most_lines: int) -> list[str]:
-    """A name that is too long loses its middle, as names often differ only in their end."""
+def _fitted(name: str, number: str, style: Type, width: float, most_lines: int) -> list[str]:
+    """A name that has to be shortened gets its number, under which the tables have it in full."""
     name = " ".join(printable(name).split())
     shortened, kept = name, min(len(name), 80)
     while len(lines := style.wrapped(shortened, width)) > most_lines:
         kept -= 1 + kept // 12
-        shortened = name[: kept - kept // 3].rstrip() + "…" + name[len(name) - kept // 3 :].lstrip()
+        shortened = f"{number}: {clipped(name, kept)}"
     return lines
 
 

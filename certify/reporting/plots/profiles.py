@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from certify.reporting.clusters import figure_words
 from certify.reporting.fonts import INK, Type, literal
 from certify.reporting.plots.style import BLUE, RED, blank, expected, prepared
 from certify.reporting.portraits import Portraits, portraits
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
-from certify.results.problem_text import column_words
+from certify.results.problem_text import clipped, column_words
 
 _MOST_CLUSTERS, _MOST_COLUMNS = 25, 10
+_LONGEST_TITLE = 30
 _MOST_LETTERS = 44  # Figures are written in the cells if a row of them is no longer.
 _FULL_COLOUR = 2.0  # Standard deviations.
 _COLOURS = LinearSegmentedColormap.from_list("shift", [BLUE, "#f6f8fa", RED])
@@ -31,14 +31,13 @@ def plot_profiles(result: Certificate | Clustering, ax: Axes | None = None) -> A
     ax = prepared(ax, "Their means")
     shifts = np.vstack([found.shifts[shown], np.zeros(len(found.titles))])[:, columns].T
     ax.pcolormesh(shifts, cmap=_COLOURS, vmin=-_FULL_COLOUR, vmax=_FULL_COLOUR, edgecolors="white", lw=0.6)
-    means = np.vstack([found.means[shown], found.overall])[:, columns].T
     if has_figures(found):
         for (row, column), shift in np.ndenumerate(shifts):
             colour = "white" if abs(shift) > 0.75 * _FULL_COLOUR else INK
             ax.text(
                 column + 0.5,
                 row + 0.5,
-                figure_words(means[row, column]),
+                found.mean_words([*shown.tolist(), None][column], columns[row]),
                 ha="center",
                 va="center",
                 size=6.5,
@@ -48,7 +47,10 @@ def plot_profiles(result: Certificate | Clustering, ax: Axes | None = None) -> A
     ax.set_xticks(
         np.arange(len(numbers)) + 0.5, numbers, rotation=90 * is_crowded, size=5.5 if is_crowded else 7
     )
-    titles = ["\n".join(Type(7).wrapped(column_words(found.titles[at]), 1.0, 2)) for at in columns]
+    titles = [
+        "\n".join(Type(7).wrapped(clipped(column_words(found.titles[at]), _LONGEST_TITLE), 1.15, 2))
+        for at in columns
+    ]
     ax.set_yticks(np.arange(len(titles)) + 0.5, titles, **literal("".join(titles)))
     largest = f", the {len(shown)} largest" * (len(shown) < len(filled))
     ax.set(xlabel=f"cluster{largest}", ylim=(len(titles), 0))
@@ -61,5 +63,8 @@ def has_figures(found: Portraits) -> bool:
     """Whether the means fit into the cells."""
     if len(found.weights) > _MOST_CLUSTERS:
         return False
-    means = np.vstack([found.means, found.overall])[:, found.telling_columns(_MOST_COLUMNS)]
-    return max((len(figure_words(mean)) + 1 for mean in means.flat), default=0) * len(means) <= _MOST_LETTERS
+    rows = [*range(len(found.weights)), None]
+    lengths = (
+        len(found.mean_words(at, column)) for at in rows for column in found.telling_columns(_MOST_COLUMNS)
+    )
+    return (max(lengths, default=0) + 1) * len(rows) <= _MOST_LETTERS

@@ -44,7 +44,7 @@ def plot_sweep(sweep: Sweep, ax: Axes | None = None) -> Axes:
 def plot_reach(sweep: Sweep, ax: Axes) -> Axes:
     """The mean, the 90th percentile and the worst distance of each k's plan."""
     plans = [(row.k, *reach(row.certificate.clustering)) for row in sweep if row.certificate.clustering]
-    ax, (ks, *figures) = prepared(ax, "How far the clients are"), np.array(plans).T
+    ax, (ks, *figures) = prepared(ax, "The distance to the centre"), np.array(plans).T
     for values, label, colour, marker in zip(
         figures, ("mean", "90%", "worst"), (BLUE, ORANGE, RED), "os^", strict=True
     ):
