@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from certify.problem.instance import Objective
 from certify.proof.checker.conditions import left_out_costs
-from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
-from certify.reporting.distances import Reach, reach, reach_by_cluster, remembered
+from certify.reporting.distances import Reach, own_distances, reach, reach_by_cluster, remembered
 from certify.reporting.portraits import portraits
 from certify.results.clustering import Clustering, centre_name, cluster_name
 from certify.results.problem_text import client_noun, clipped, column_words, distance_unit, is_plan
@@ -24,20 +24,14 @@ _MOST_MEANS, _MOST_MIXES = 7, 3  # More columns don't fit across a page.
 @remembered
 def client_costs(clustering: Clustering) -> Floats:
     """Each client's weighted cost at its centre, or its penalty if it is left out and no outlier."""
-    instance = clustering.instance
-    problem, served = (
-        checker_problem(instance),
-        np.flatnonzero((instance.weights > 0) & (clustering.labels >= 0)),
-    )
-    chosen = clustering.labels[served]
-    if clustering.center_indices is None:
-        problem = replace(problem, sites=clustering.centers)
-    else:
-        chosen = clustering.center_indices[chosen]
-    costs = np.zeros(instance.n_clients)
-    costs[served] = Distances(problem).costs(served, chosen, side=+1)
+    instance, costs = clustering.instance, np.zeros(len(clustering.labels))
+    if instance.objective is not Objective.COVERAGE:
+        served = np.flatnonzero((instance.weights > 0) & (clustering.labels >= 0))
+        costs[served] = instance.weights[served] * own_distances(clustering)[served] ** instance.power
     if len(left_out := clustering.left_out):
-        costs[left_out] = left_out_costs(replace(problem, weights=instance.weights[left_out]), +1)
+        costs[left_out] = left_out_costs(
+            replace(checker_problem(instance), weights=instance.weights[left_out]), +1
+        )
     return costs
 
 

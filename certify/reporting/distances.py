@@ -8,17 +8,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from certify.problem.instance import Instance
 from certify.proof.checker.distances import Distances
 from certify.proof.statement import checker_problem
 from certify.results.clustering import Clustering
 from certify.solver.presolve import unit_costs
 from certify_lp.geometry.metrics import Metric
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, Rows
 
 Result = TypeVar("Result")
 
 _WIDE = 32  # From so many columns on, matrix products find the nearest centres sooner than differences do.
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE, _CACHED_VALUES = 2**18, 2**15
 _PERCENTILE = 0.9
 
 
@@ -61,8 +62,9 @@ def runners_up(clustering: Clustering) -> RunnersUp:
     instance, labels, distinct = clustering.instance, clustering.labels, clustering.distinct
     found = np.full(len(labels), -1)
     if len(distinct) > 1:
-        is_wide = (instance.dimensions or 0) >= _WIDE and instance.metric in (Metric.EUCLIDEAN, Metric.COSINE)
-        search = _by_products if is_wide and "max_distance" not in instance.conditions else _by_pairs
+        search = (
+            _by_products if _is_wide(instance) and "max_distance" not in instance.conditions else _by_pairs
+        )
         others = search(clustering, distinct)
         found = np.where((labels >= 0) & (others >= 0), distinct[others], -1)
     return RunnersUp(found, _distances_to(clustering, found))
@@ -93,9 +95,12 @@ def _reach_of_groups(clustering: Clustering, groups: Ints, count: int) -> Reach:
 
 def _distances_to(clustering: Clustering, positions: Ints) -> Floats:
     instance, rows = clustering.instance, np.flatnonzero(positions >= 0)
-    distances, problem = np.full(len(positions), np.nan), checker_problem(instance)
+    distances = np.full(len(positions), np.nan)
     if not len(rows):
         return distances
+    if _is_wide(instance):
+        return np.where(positions >= 0, _wide_distances(clustering, positions), np.nan)
+    problem = checker_problem(instance)
     if clustering.centers is None:
         distances[rows] = problem.entries(rows, clustering.solution.astype(np.int64)[positions[rows]])
     else:
@@ -104,6 +109,34 @@ def _distances_to(clustering: Clustering, positions: Ints) -> Floats:
         )
         distances[rows] = Distances(plain).costs(rows, positions[rows], side=+1)
     return distances
+
+
+def _is_wide(instance: Instance) -> bool:
+    return (instance.dimensions or 0) >= _WIDE and instance.metric in (Metric.EUCLIDEAN, Metric.COSINE)
+
+
+def _wide_distances(clustering: Clustering, positions: Ints) -> Floats:
+    """A cache's worth of rows at a time, where the checker would copy them all."""
+    rows, centres, is_cosine = (
+        clustering.instance.rows,
+        clustering.centers,
+        clustering.instance.metric is Metric.COSINE,
+    )
+    assert rows is not None
+    assert centres is not None
+    centres, squares = _directions(centres) if is_cosine else centres, np.empty(len(rows))
+    for head in range(0, len(rows), size := 1 + _CACHED_VALUES // rows.shape[1]):
+        part = slice(head, head + size)
+        steps = centres[positions[part]]
+        steps -= _directions(rows[part]) if is_cosine else rows[part]
+        squares[part] = np.einsum("ij,ij->i", steps, steps)
+    return squares / 2 if is_cosine else np.sqrt(squares)
+
+
+def _directions(rows: Rows) -> Floats:
+    scaled = rows.astype(np.float64)
+    scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None]
+    return scaled
 
 
 def _by_pairs(clustering: Clustering, distinct: Ints) -> Ints:
@@ -124,7 +157,7 @@ def _by_products(clustering: Clustering, distinct: Ints) -> Ints:
     assert centres is not None
     centres, origin, offsets = centres[distinct], np.zeros(centres.shape[1]), np.zeros(len(distinct))
     if clustering.instance.metric is Metric.COSINE:
-        centres = centres / np.linalg.norm(centres, axis=1, keepdims=True)
+        centres = _directions(centres)
     else:
         origin = centres.mean(axis=0)  # Products keep their digits only near the origin.
         centres = centres - origin

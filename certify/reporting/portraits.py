@@ -16,7 +16,7 @@ from certify_lp.runtime.arrays import Floats, Ints, Rows
 _TELLING_SHIFT = 0.5  # In standard deviations of the column; Cohen's "medium" effect.
 _BEYOND_CHANCE = 4.0  # In standard errors, so that a random category is named about once in 30,000 tries.
 _MOST_TRAITS, _MOST_LEVELS, _MOST_TYPICAL = 3, 3, 3
-_VALUES_AT_ONCE = 2**19
+_VALUES_AT_ONCE = 2**18
 
 
 class Mix(NamedTuple):

@@ -33,6 +33,10 @@ def named():
     return pd.DataFrame(blobs(24), [f"{NAMES[row % 6]} {row}" for row in range(24)], COLUMNS)
 
 
+def towns():
+    return pd.DataFrame(blobs(150), [f"town {row}" for row in range(150)], ["x", "y"])
+
+
 def distances():
     return cdist(blobs(60), blobs(12) + 0.5)
 
@@ -41,7 +45,9 @@ _RECIPES = {
     "iris": lambda: certify.solve(IRIS, 3, objective="kmeans", centers="data"),
     "free": lambda: certify.solve(IRIS, 2, objective="kmeans", standardize=True, gap=0.05),
     "one centre": lambda: certify.solve(IRIS, 1),
-    "many centres": lambda: certify.solve(blobs(500), 200, gap=0.05),
+    "many centres": lambda: certify.solve(blobs(200), 60, gap=0.05),
+    "many sites": lambda: certify.solve(towns(), 70, gap=0.05),
+    "today's sites": lambda: certify.audit(named(), sites=list(named().index[:5]), unit="$km$"),
     "one column": lambda: certify.solve(IRIS[:, 2:3], 4),
     "cost 0": lambda: certify.solve(np.ones((5, 3)), 2),
     "far out": lambda: certify.solve(blobs(40) * 1e-3 + 1e9, 3, objective="kmeans", centers="data"),

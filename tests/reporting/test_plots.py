@@ -12,7 +12,7 @@ from tests.reporting.cases import IRIS, blobs, result
 pytestmark = pytest.mark.quick
 
 PLOTS = {
-    "iris": ["bounds", "gap", "clusters"],
+    "iris": ["bounds", "gap", "clusters", "map", "profiles"],
     "audit": ["given", "better"],
     "sweep": ["sweep", "orss"],
     "analysis of an audit": ["core", "core_shares", "beta", "resilience", "separation", "pairing", "swaps"],

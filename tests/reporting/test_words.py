@@ -11,6 +11,7 @@ from certify.reporting.clusters import client_costs
 from certify.reporting.records import as_json
 from certify.reporting.text import summary
 from certify.results.sweep import elbow
+from certify.text.sections import as_html
 from tests.reporting.cases import CASES, IRIS, NAMES, result
 
 
@@ -28,7 +29,7 @@ def test_every_result_prints_as_words_and_as_strict_json(case):
     assert {"n", "d", "objective", "seconds"} <= json.loads(as_json(found), parse_constant=refuse).keys()
     assert all(paragraph in summary(found) for paragraph in str(found).split("\n\n"))
     assert len(repr(found)) < 2000
-    for text in (summary(found), repr(found), found._repr_html_()):
+    for text in (summary(found), repr(found), as_html(found.sections())):
         assert not {"nan", "None"} & set(text.replace("<", " ").replace(">", " ").split())
         assert "array(" not in text
         assert "np." not in text

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from polars.exceptions import PolarsError
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import check_size, float_array
@@ -90,7 +91,7 @@ def transform_of(transformers: list[Any], data: Any) -> Transform:
     """With steps if they give these rows the transformers' own numbers, up to rounding."""
     if isinstance(data, str | os.PathLike):
         raise InputError("a pipeline takes the DataFrame or array that it was fitted to, not a file's path")
-    expected, table = _output(transformers, data), table_of(data)
+    expected, table = _output(transformers, data), _titled(table_of(data), _fitted_columns(transformers))
     try:
         if table is None:
             raise Untraceable("a transform of data that is no table")
@@ -105,7 +106,13 @@ def transform_of(transformers: list[Any], data: Any) -> Transform:
         obstacle = "this pipeline's steps"
     except Untraceable as fault:
         obstacle = str(fault)
-    except (ValueError, TypeError, LookupError, AttributeError):  # It has some option that the steps lack.
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        PolarsError,
+    ):  # It has some option that the steps lack.
         obstacle = "this pipeline's steps"
     return Transform(transformers=transformers, obstacle=obstacle)
 
@@ -123,6 +130,7 @@ def read_transformed(
     refuse_unused("a pipeline, which chooses its own columns", keywords, "columns", "ignore", "candidates")
     if keywords.get("format") not in (None, "points"):
         raise InputError(f"a pipeline takes rows of points, not the format {shown(keywords['format'])}")
+    table = _titled(table, transform.inputs)
     values = transform.numbers(data, table)
     if table is None:
         refuse_unused("data that is no table", keywords, "id", "name")
@@ -138,6 +146,13 @@ def read_transformed(
     recipe = recipe if transform.steps else {}
     source = replace(source, client_ids=identifiers, table=table, recipe=recipe, transform=transform)
     return Reading(values, source, settled)
+
+
+def _titled(table: Table | None, titles: list[Any]) -> Table | None:
+    """An array stands for the DataFrame that the pipeline was fitted to, if it has as many columns."""
+    if table is None or table.header or len(titles) != len(table.cells) or not isinstance(titles[0], str):
+        return table
+    return replace(table, header=tuple(titles))
 
 
 def _fitted_columns(transformers: list[Any]) -> list[str]:

@@ -112,6 +112,16 @@ def test_a_step_that_no_proof_can_hold_is_verified_against_the_pipelines_output(
     assert set(NUMBERS) < set(certify.profiles(audit).columns)
 
 
+def test_two_kinds_of_missing_category_and_an_array_for_a_frame():
+    frame = customers().astype({"plan": object})
+    frame.loc[0, "plan"] = None
+    for data, pipeline in (
+        (frame, fitted(encoded(pre.OneHotEncoder()), frame)),
+        (frame[["age", "grade"]].to_numpy(), fitted(pre.StandardScaler(), frame[["age", "grade"]])),
+    ):
+        assert certify.audit(data, pipeline, **QUICK).upper_bound == pytest.approx(pipeline[-1].inertia_)
+
+
 def test_texts_and_arrays_and_clusterers_without_centres():
     texts = ["red apple", "green apple", "fast car", "red car", "slow car", "apple pie"]
     pipeline = fitted(TfidfVectorizer(), texts)

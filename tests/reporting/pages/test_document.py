@@ -1,8 +1,9 @@
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from dataclasses import replace
-from itertools import combinations
+from io import BytesIO
 from xml.etree import ElementTree
 
 import matplotlib
@@ -14,6 +15,9 @@ from PIL import Image
 
 import certify
 from certify.reporting.pages import document
+from certify.reporting.pages.certificate import certificate_report
+from certify.reporting.pages.page import pages
+from certify.reporting.plots.style import styled
 from certify.solver.postsolve import clustering_at
 from tests.reporting.cases import CASES, COLUMNS, NAMES, blobs, result
 from tests.waiting import PATIENCE
@@ -24,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWar
 
 
 def svg_text(found, folder, **keywords):
-    certify.report(found, folder / "report.svg", **keywords)
+    certify.report(found, folder / "report.svg", **{"stability_time": 0} | keywords)
     texts = ElementTree.parse(folder / "report.svg").iter("{http://www.w3.org/2000/svg}text")
     return " ".join("".join(text.itertext()) for text in texts)
 
@@ -32,7 +36,7 @@ def svg_text(found, folder, **keywords):
 @pytest.mark.parametrize("case", CASES)
 def test_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
     """Every piece of text that is drawn on a page of the PDF is measured."""
-    pages, draw = {}, Text.draw
+    drawn, draw = {}, Text.draw
 
     def measuring(text, renderer):
         draw(text, renderer)
@@ -40,14 +44,14 @@ def test_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
             page = text.get_figure(root=True)
             box = text.get_window_extent(renderer).padded(-0.8)
             assert page.bbox.padded(-15).count_contains(box.corners()) == 4, text
-            pages.setdefault(page, {})[text] = box
+            drawn.setdefault(page, {})[text] = box
 
     found = result(case)
     monkeypatch.setattr(Text, "draw", measuring)
-    certify.report(found, tmp_path / "report.pdf")
-    assert pages
-    for boxes in pages.values():
-        assert [(a, b) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])] == []
+    certify.report(found, tmp_path / "report.pdf", stability_time=0)
+    assert drawn
+    for boxes in drawn.values():
+        assert [text for text, box in boxes.items() if box.count_overlaps(list(boxes.values())) > 1] == []
     assert b"/ToUnicode" in (tmp_path / "report.pdf").read_bytes()
 
 
@@ -74,6 +78,42 @@ def test_a_report_says_what_its_kind_must(case, phrases, tmp_path):
     assert [phrase for phrase in phrases if phrase not in text] == []
 
 
+def first_page(found, verdict=None):
+    with styled():
+        page = next(pages(certificate_report(found, verdict, None)))
+    return " ".join(text.get_text() for text in page.findobj(Text))
+
+
+def test_the_first_page_has_one_figure_for_the_saving_and_no_method():
+    text = first_page(result("audit"))
+    answers = text[text.index("certify ·") : text.index("A cluster on the right")]
+    assert set(re.findall(r"[\d.]+%", answers)) == {"12%"}
+    assert "chose each group's best centre" in answers
+    assert not re.search("[α-ω]|seconds|lower bound|relaxation", text)
+
+
+def test_a_report_finds_out_whether_the_clustering_is_stable(tmp_path):
+    noise = certify.solve(np.random.default_rng(0).normal(size=(200, 3)), 5, gap=0.01)
+    assert "Unstable: a clustering that costs" in svg_text(noise, tmp_path, stability_time=60)
+
+
+def test_a_map_names_every_site_inside_its_frame():
+    found = result("many sites")
+    ax = certify.plot_map(found, Figure((7, 9)).add_subplot())
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.texts if text.get_visible()] == found.center_names
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert all(ax.bbox.count_contains(box.corners()) == 4 and box.count_overlaps(boxes) == 1 for box in boxes)
+    assert len(ax.collections[0].get_segments()) == found.instance.n_clients
+
+
+def test_a_notebook_shows_the_clusters_and_a_picture():
+    cell = result("free")._repr_html_()
+    assert "what sets it apart" in cell
+    picture = Image.open(BytesIO(b64decode(re.search('base64,([^"]+)', cell)[1])))
+    assert len(picture.getcolors(10**6)) > 100
+
+
 def test_the_command_on_the_page_verifies_the_proof(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savetxt("my data.csv", blobs(30), delimiter=",")
@@ -85,7 +125,7 @@ def test_the_command_on_the_page_verifies_the_proof(tmp_path, monkeypatch):
 
 
 def test_a_png_holds_every_page(tmp_path):
-    certify.report(result("many centres"), tmp_path / "report.PNG")
+    certify.report(result("many centres"), tmp_path / "report.PNG", stability_time=0)
     pixels = np.asarray(Image.open(tmp_path / "report.PNG").convert("L"))
     assert pixels.shape[0] > 1.5 * pixels.shape[1]
     assert pixels[-60:].min() == 255 > pixels[-130:].min()
@@ -96,7 +136,7 @@ def test_many_points_make_a_small_file_that_keeps_an_outlier(tmp_path):
     small = certify.solve(points[:50], 3)
     instance = replace(small.instance, rows=points, weights=np.ones(len(points)))
     found = replace(small, instance=instance, clustering=clustering_at(instance, small.center_indices))
-    certify.report(found, tmp_path / "report.svg")
+    certify.report(found, tmp_path / "report.svg", stability_time=0)
     assert (tmp_path / "report.svg").stat().st_size < 1e6
     assert certify.plot_clusters(found).dataLim.x1 == 90
 
@@ -129,7 +169,7 @@ def test_an_interrupted_report_keeps_the_old_file(tmp_path, monkeypatch):
     (tmp_path / "r.pdf").write_text("old")
     monkeypatch.setattr(document, "pages", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        certify.report(result("iris"), tmp_path / "r.pdf")
+        certify.report(result("iris"), tmp_path / "r.pdf", stability_time=0)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
