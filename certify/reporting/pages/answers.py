@@ -34,15 +34,18 @@ _LONGEST_TITLE = 70
 
 def headline(certificate: Certificate) -> str:
     clustering, has_sites = certificate.clustering, is_plan(certificate.instance)
-    if clustering is None or certificate.audited:
+    is_plain = certificate.within is None and certificate.status != "beaten"
+    if clustering is None or not is_plain:
         title = verdict_section(certificate).title
         return title.replace("clustering", "plan") if has_sites else title
-    found = counted(len(clustering.distinct), "site" if has_sites else "cluster")
+    found = "Your " * certificate.audited + counted(
+        len(clustering.distinct), "site" if has_sites else "cluster"
+    )
     if is_proved_optimal(certificate):
         return f"{found}, proved optimal"
     if certificate.lower_bound <= 0:
         return f"{found}, of unknown quality"
-    return f"{found}, proved within {percent_up(certificate.gap)} of the best possible"
+    return f"{found}, proved within {percent_up(certificate.gap)} of the best"
 
 
 def answers(certificate: Certificate, verdict: ApproximationStability | None) -> list[tuple[str, str]]:
@@ -124,7 +127,9 @@ def _stability(certificate: Certificate, verdict: ApproximationStability | None)
             f"Unstable: a clustering of nearly the best cost regroups {percent_down(verdict.low)} of yours."
         )
     subject = "This is about the cheaper one. " * (certificate.audited and not verdict.certificate.audited)
-    more = " certify stability, or analyze(), takes more time for it." * (
-        verdict.verdict == "unknown" and verdict.was_cut_short
-    )
-    return f"{subject}{verdict.headline}.{more}"
+    if verdict.verdict != "unknown":
+        return f"{subject}{verdict.headline}."
+    # The first of the details is what was proved, or else the rival, if there is either.
+    known = verdict.details[:1] if verdict.high < 1 or verdict.low > 0 else []
+    more = ["certify stability, or analyze(), takes more time for it."] * verdict.was_cut_short
+    return " ".join([f"{subject}That is undecided.", *known, *more])

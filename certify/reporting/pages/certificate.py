@@ -65,7 +65,11 @@ def findings(certificate: Certificate, kind: str, title: Section, rows: list[tup
     if better:
         sections += cluster_sections(better, _MOST_CLUSTERS, "The best plan's") * is_plan(better.instance)
         sections.append(moved_section(certificate, _MOST_MOVED))
-    return result + [block for section in sections for block in blocks.section(section)]
+    result += [block for section in sections for block in blocks.section(section)]
+    # Further figures for the same facts would blur the answers, so they wait for the second page.
+    return result + [Block(0, holds_next=True, begins_page=True)] * (
+        sum(block.height for block in result) < ROOM
+    )
 
 
 def rival_figure(verdict: ApproximationStability | None) -> list[Block]:

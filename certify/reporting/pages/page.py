@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ def pages(blocks: Sequence[Block]) -> Iterator[Figure]:
     for run in _runs(blocks):
         if filled[-1] and (run[0].begins_page or sum(block.height for block in (*filled[-1], *run)) > ROOM):
             filled.append([run[0].heading] if run[0].heading else [])
-        filled[-1] += [block for at, block in enumerate(run) if block.draw or at or filled[-1]]
+        filled[-1] += run if filled[-1] else dropwhile(lambda block: block.draw is None, run)
     for number, page in enumerate(filled, 1):
         sheet = _drawn(page, _PAGE_HEIGHT)
         sheet.top = ROOM
