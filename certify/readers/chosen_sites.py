@@ -13,7 +13,7 @@ from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.validation import stated_metric
 from certify.readers.name_lists import listed
-from certify.readers.names import as_list, is_frame, is_index, is_path, normalized, with_positions
+from certify.readers.names import as_list, folded, is_frame, is_index, is_path, normalized, with_positions
 from certify.readers.tables.numbers import is_whole
 from certify.readers.tables.open import side_table
 from certify.text.numbers import counted
@@ -30,11 +30,8 @@ def by_name(what: str, wanted: Any, namings: list[Any], source: Source, keywords
     )
     if is_array or (is_frame(wanted) and not hasattr(wanted, "to_frame")):
         return None
-    if is_path(wanted):
-        table = side_table(wanted, what, keywords)
-        has_places = sum(map(table.is_numeric, range(len(table.cells)))) >= max(2, len(source.columns))
-        if has_places and stated_metric(keywords) is not Metric.PRECOMPUTED:
-            return None
+    if is_path(wanted) and _lists_places(what, wanted, namings, source, keywords):
+        return None
     if not isinstance(wanted, str | os.PathLike):
         wanted = _numbers_as_names(what, wanted, namings, source)
         if all(map(is_index, wanted)):
@@ -62,6 +59,34 @@ def by_name(what: str, wanted: Any, namings: list[Any], source: Source, keywords
         raise InputError(f"{what}: {shown(named[0])} is no index or file, and the candidates have no names")
     meant = numbered if numbered and all(is_whole(str(item)) for item in items) else namings
     return with_positions(what, items, meant[0] if meant else [])
+
+
+def _lists_places(
+    what: str, path: Any, namings: list[Any], source: Source, keywords: ProblemKeywords
+) -> bool:
+    """Columns titled as coordinates always count. Other numbers do unless a column names the candidates."""
+    from certify.readers.tables.columns import geographic_columns
+
+    if stated_metric(keywords) is Metric.PRECOMPUTED:
+        return False
+    try:
+        table = side_table(path, what, keywords)
+    except InputError:  # Names with spaces make a ragged table. Any other fault shows again in the list.
+        return False
+    columns = range(len(table.cells))
+    has_titles = (
+        table.header and source.columns and {*map(folded, source.columns)} <= {*map(folded, table.header)}
+    )
+    if table.header and (
+        geographic_columns(table, columns, True) or (has_titles and len(source.columns) > 1)
+    ):
+        return True
+    if sum(map(table.is_numeric, columns)) < max(2, len(source.columns)):
+        return False
+    words = [
+        set(map(normalized, table.text(at))) for at in columns if table.header and not table.is_numeric(at)
+    ]
+    return not any(cells <= set(map(normalized, names)) for cells in words for names in namings)
 
 
 def _numbers_as_names(what: str, wanted: Any, namings: Sequence[Any], source: Source) -> list[Any]:

@@ -19,6 +19,7 @@ from certify.readers.names import (
     ColumnName,
     Positions,
     is_frame,
+    is_path,
     normalized,
     positions,
 )
@@ -54,6 +55,8 @@ def looked_up(
             stated["candidates"], sites = read_sites(table, source, metric, stated.get("missing"))
         source = replace(source.noting(*sites.notes), candidate_names=sites.client_names)
     if stated.get("weights") is not None:
+        if source.is_network and source.layout is None and is_path(stated["weights"]):
+            source = _located(source, side_table(stated["weights"], "weights", stated))
         stated["weights"], notes = _weights(stated["weights"], source, has_points, stated)
         source = source.noting(*notes)
     amounts: Any = stated
@@ -79,7 +82,7 @@ def looked_up(
 def client_column(table: "Table", source: Source, titles: tuple[str, ...]) -> tuple[int, Any, Any]:
     """In a table of one value a client: the column of values and, if it names them, its names and theirs."""
     found = [at for title in titles if table.header and (at := table.find(title)) is not None]
-    column = found[0] if found else len(table.cells) - 1
+    column = found[0] if found else _last_measure(table)
     keys = [at for at in range(len(table.cells)) if at != column]
     named = [at for at in keys if not (table.header and not table.header[at] and table.is_numeric(at))]
     options = [(at in named, list(map(normalized, table.identifiers(at)))) for at in keys]
@@ -96,6 +99,15 @@ def client_column(table: "Table", source: Source, titles: tuple[str, ...]) -> tu
     return (column, *best) if best else (column, None, None)
 
 
+def _last_measure(table: "Table") -> int:
+    """A table of nodes may end in their coordinates."""
+    from certify.readers.tables.columns import geographic_columns
+
+    columns = range(len(table.cells))
+    axes = geographic_columns(table, columns, or_axes=True) if table.header and len(columns) > 3 else None
+    return max(at for at in columns if at not in (axes or ()))
+
+
 def _namings(source: Source) -> list[Any]:
     """Each list of names by which the user may mean the rows."""
     own = [names for names in (source.client_ids, source.client_names) if names is not None]
@@ -105,6 +117,24 @@ def _namings(source: Source) -> list[Any]:
 
     measured = (*source.columns, str(source.recipe.get("weights")))
     return own + [source.table.identifiers(at) for at in naming_columns(source.table, measured)]
+
+
+def _located(network: Source, nodes: "Table") -> Source:
+    """With the coordinates that the file of weights gives, if it does so for every node."""
+    from certify.readers.tables.columns import geographic_columns
+
+    columns = range(len(nodes.cells))
+    axes = geographic_columns(nodes, columns, or_axes=True) if nodes.header else None
+    _, keys, names = client_column(nodes, network, _WEIGHT_TITLES) if axes else (0, None, None)
+    if not axes or keys is None or not set(names) <= set(keys):
+        return network
+    places = np.column_stack([nodes.values(at).to_numpy() for at in axes[::-1]])[
+        positions(nodes.name, names, keys)
+    ]
+    is_geographic = bool(geographic_columns(nodes, columns))
+    return (
+        replace(network, layout=places, is_geographic=is_geographic) if np.isfinite(places).all() else network
+    )
 
 
 def _weights(

@@ -4,6 +4,7 @@ from base64 import b64encode
 from io import BytesIO
 from typing import Any
 
+from certify.errors import InputError
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
 from certify.results.problem_text import is_plan
@@ -23,7 +24,10 @@ def as_cell(result: Readable) -> str:
     subject = subject.clustering if isinstance(subject, Certificate) else subject
     if not isinstance(subject, Clustering | Sweep):
         return as_html(sections)
-    source = "data:image/png;base64," + b64encode(_picture(subject)).decode()
+    try:
+        source = "data:image/png;base64," + b64encode(_picture(subject)).decode()
+    except InputError:  # The data is too large to draw.
+        return as_html(sections)
     image = f'<img src="{source}" width="{_INCHES[0] * _SCREEN_DPI:.0f}" alt="A picture of the result">'
     return as_html(sections[:1]) + image + as_html(sections[1:])
 

@@ -72,6 +72,13 @@ def test_sites_stand_where_they_are_given(tmp_path):
     assert free.centers.tolist() == places.tolist()
 
 
+@pytest.mark.parametrize("text", ["site\nOld t1\nt2\n", "site,rent,beds\nOld t1,7.5,8.5\nt2,9.5,1.5\n"])
+def test_a_file_of_names_may_have_spaces_and_other_numbers(text, tmp_path):
+    (tmp_path / "s.csv").write_text(text)
+    audit = certify.audit(TOWNS.replace("t1", "Old t1"), sites=tmp_path / "s.csv", gap=1)
+    assert audit.center_indices.tolist() == [1, 2]
+
+
 def test_labels_say_that_their_sites_were_moved():
     labels = np.array(["t0", "t1"])[cdist(POINTS, POINTS[:2]).argmin(axis=1)]
     by_labels, by_sites = certify.audit(TOWNS, labels), certify.audit(TOWNS, sites="t0,t1")

@@ -108,7 +108,7 @@ def read_edges(table: Table, directed: bool, keywords: ProblemKeywords) -> Readi
     source = _source(table, columns, "arcs" if directed else "edges")
     ways = "one way" if directed else "both ways"
     note = f"Distances are shortest paths over {table.height:,} edges that run {ways}."
-    source = replace(source, notes=(*source.notes, note))
+    source = replace(source, notes=(*source.notes, note), links=numbered.reshape(-1, 2))
     return network_reading(nodes, (numbered[::2], numbered[1::2], lengths), directed, source, keywords)
 
 

@@ -44,7 +44,7 @@ def draw_map(ax: Axes, plan: Clustering, named: bool = True, today: Clustering |
     draw_axes(ax, view if is_sparse else replace(view, candidates=None))
     colours, clients = _colours(plan, today)[plan.labels], np.flatnonzero(instance.weights > 0)
     served = clients[plan.labels[clients] >= 0]
-    if instance.source.links is not None:
+    if instance.source.links is not None and instance.source.layout is not None:
         _draw_lines(ax, view.clients[instance.source.links], PALE, 0.9, zorder=0.2)
     if view.is_map:
         rows = np.random.default_rng(0).permutation(served)[:_MOST_LINES]

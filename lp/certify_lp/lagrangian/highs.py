@@ -1,7 +1,8 @@
 """Algorithm 4 on stored pairs, solved by HiGHS. Its duals are only ever used as multipliers to bound with."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _POLL_SECONDS = 0.05
+_MOST_PRESOLVED = 200_000  # Presolve gains nothing on these LPs, and on more pairs it overruns a deadline.
 
 
 def solve_with_highs(
@@ -57,6 +59,8 @@ def lp_solution(
     solver = highspy.Highs()
     solver.silent()
     solver.setOptionValue("time_limit", deadline.remaining + _POLL_SECONDS)  # Its presolve heeds only this.
+    if n_pairs > _MOST_PRESOLVED:
+        solver.setOptionValue("presolve", "off")
     solver.passModel(lp)
     _run(solver, deadline)
     if solver.getModelStatus() == highspy.HighsModelStatus.kTimeLimit:
@@ -78,9 +82,11 @@ def _run(solver: Any, deadline: Deadline) -> None:
     with ThreadPoolExecutor(1) as thread:
         try:
             running = thread.submit(solver.run)
-            while not wait([running], _POLL_SECONDS).done:
+            while True:
+                with suppress(TimeoutError):
+                    running.result(_POLL_SECONDS)
+                    return
                 deadline.check()
-            running.result()
         finally:
             solver.cancelSolve()
             # On Windows, a thread that ends before its HiGHS workers can deadlock.

@@ -241,4 +241,4 @@ def test_identifiers_come_back():
     rows = certify.assignments(result)
     assert rows.index.equals(frame.index)
     assert rows["cost"].tolist() == pytest.approx([0, 1, 2, 0])
-    assert certify.assignments(certify.solve(nx.path_graph("abc"), 1)).row(0) == ("a", 0, "b", 1)
+    assert certify.assignments(certify.solve(nx.path_graph("abc"), 1)).row(0)[:4] == ("a", 0, "b", 1)

@@ -74,6 +74,16 @@ def test_geojson_of_an_audit_of_a_network_has_both_plans_at_their_nodes(tmp_path
     assert [text.xy for text in certify.plot_map(audit.better).texts] == [(3, 9)]
 
 
+def test_an_edge_list_is_placed_by_its_file_of_weights(tmp_path):
+    (tmp_path / "roads.csv").write_text("source,target,km\na,b,1\nb,c,2\n")
+    (tmp_path / "nodes.csv").write_text("node,people,lat,lon\nc,9,50.5,7.5\na,1,51.5,8.5\nb,0,52.5,9.5\n")
+    plan = certify.solve(tmp_path / "roads.csv", 1, weights=tmp_path / "nodes.csv")
+    found = features(plan, tmp_path / "a.geojson")
+    assert [(each["center"], each["weight"], each["coordinates"]) for each in found["center"]] == [
+        ("c", 10, [7.5, 50.5])
+    ]
+
+
 def test_left_out_rows_have_no_line_and_dropped_ones_no_place(tmp_path):
     points = [[0, 0], [0, 1], [50, 50], [float("nan"), 0]]
     found = features(certify.solve(points, 1, outliers=1, missing="drop"), tmp_path / "a.geojson")
