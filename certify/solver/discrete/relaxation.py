@@ -12,7 +12,7 @@ from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 
-_PRECISION = 9e-6  # Just within the 1e-5 that `relaxation` promises.
+_PRECISION = 9e-7  # So that it agrees with HiGHS to 1e-6, which takes hardly longer than 1e-5.
 _STEPS_BEFORE_HIGHS = 12_000  # An LP that takes more is degenerate, which the simplex method copes with.
 _MOST_HIGHS_ROUNDS = 180  # Each adds candidates, so a few are the rule.
 
