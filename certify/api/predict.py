@@ -99,7 +99,7 @@ def _distances(clustering: Clustering, rows: Any) -> tuple[Floats, Ints]:
     """From the new rows to the centres, and the rows that are dropped."""
     fitted, indices = clustering.instance, clustering.solution.astype(np.int64)
     source, nothing = fitted.source, np.empty(0, np.int64)
-    if source.is_network and np.ndim(rows) < 2:
+    if source.is_network and getattr(rows, "ndim", 1) < 2:
         nodes = positions("rows", as_list(rows), source.client_names)
         return _dense(fitted.matrix[:, indices][nodes]), nothing
     if is_frame(rows) or isinstance(rows, str | os.PathLike):

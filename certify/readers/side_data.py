@@ -124,9 +124,10 @@ def _located(network: Source, nodes: "Table") -> Source:
     from certify.readers.tables.columns import geographic_columns
 
     columns = range(len(nodes.cells))
-    axes = geographic_columns(nodes, columns, or_axes=True) if nodes.header else None
-    _, keys, names = client_column(nodes, network, _WEIGHT_TITLES) if axes else (0, None, None)
-    if not axes or keys is None or not set(names) <= set(keys):
+    if not (nodes.header and (axes := geographic_columns(nodes, columns, or_axes=True))):
+        return network
+    _, keys, names = client_column(nodes, network, _WEIGHT_TITLES)
+    if keys is None or not set(names) <= set(keys):
         return network
     places = np.column_stack([nodes.values(at).to_numpy() for at in axes[::-1]])[
         positions(nodes.name, names, keys)

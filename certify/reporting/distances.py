@@ -135,6 +135,8 @@ def _wide_distances(clustering: Clustering, positions: Ints) -> Floats:
 
 def _directions(rows: Rows) -> Floats:
     scaled = rows.astype(np.float64)
+    if rows.dtype == np.float64:  # The squares of its least numbers vanish.
+        scaled /= np.abs(scaled).max(axis=1, keepdims=True)
     scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None]
     return scaled
 

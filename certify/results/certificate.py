@@ -1,20 +1,19 @@
 """A clustering with its bounds, and what they say in words."""
 
-import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from certify.problem.instance import Instance
-from certify.results.clustering import Clustering, centre_name, condition_facts
+from certify.results.clustering import Clustering, chosen_centres, condition_facts
 from certify.results.comparison import Interval, difference, matched_clusters, quotient
-from certify.results.problem_text import centres_phrase, is_plan, short_list
+from certify.results.gate import Gate
+from certify.results.problem_text import centres_phrase
 from certify.results.variance import explained_variance
-from certify.text.numbers import about, down, percent, percent_down, percent_up, up
+from certify.text.numbers import about, down, percent_down, percent_up, up
 from certify.text.sections import Readable, Section
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
 from certify_lp.evidence import Evidence
@@ -87,16 +86,14 @@ class Certificate(Readable):
     @property
     def passes(self) -> bool | None:
         """Whether the cost is proved to be `within` the optimum, or proved not to be. None if that is undecided."""
+        return self.gate.passes if self.gate else None
+
+    @property
+    def gate(self) -> Gate | None:
         if self.within is None or self.clustering is None:
             return None
-        factor = 1 + Fraction(repr(self.within))  # so that 102 is within 0.02 of 100
-        if self.better is not None and self.least_cost > factor * Fraction(self.better.cost):
-            return False
-        return (
-            True
-            if is_proved_optimal(self) or self.upper_bound <= factor * Fraction(self.lower_bound)
-            else None
-        )
+        cost = Interval(self.least_cost, self.upper_bound)
+        return Gate(self.within, cost, self.optimum, self.relative_excess, is_proved_optimal(self))
 
     @property
     def upper_bound(self) -> float:
@@ -178,43 +175,8 @@ _STOPS = {
 
 def verdict_section(certificate: Certificate) -> Section:
     """Its title is the whole answer in one line."""
-    section = _quality(certificate) if certificate.within is None else gate_section(certificate)
-    return replace(section, sentences=[*section.sentences, *chosen_centres(certificate)])
-
-
-def chosen_centres(certificate: Certificate) -> list[str]:
-    """Says that an audit of labels chose the centres, and where it thereby moved the site that a label names."""
-    clustering = certificate.clustering
-    if clustering is None or not clustering.group_names:
-        return []
-    sentences = ["Labels name no centres, so the audit chose each group's best centre."]
-    if is_plan(certificate.instance):
-        pairs = zip(clustering.group_names, clustering.center_names or (), strict=False)
-        moves = [
-            f"{label} at {centre_name(clustering, at)}"
-            for at, (label, site) in enumerate(pairs)
-            if isinstance(label, str) and label != str(site)
-        ]
-        sentences += [f"It costs {short_list(moves)}."] * bool(moves)
-        sentences.append("To judge sites where they stand, pass sites (--sites).")
-    return sentences
-
-
-def gate_section(audit: Certificate) -> Section:
-    """The question is about the excess over the optimum, so that is the only share in the answer."""
-    allowed, (low, high) = percent(audit.within or 0, 6), audit.relative_excess
-    costs = f"Yours costs {up(audit.upper_bound)}"
-    floor = f"no clustering costs less than {down(audit.lower_bound)}"
-    if audit.passes:
-        title = f"Passes: yours costs at most {allowed} more than the best possible"
-        return Section(title, [f"{costs}, and {floor}."])
-    if audit.passes is False and audit.better is not None:
-        excess = f", so yours costs at least {percent_down(low)} more than the best" * (audit.better.cost > 0)
-        title = f"Fails: yours costs over {allowed} more than the best possible"
-        return Section(title, [f"{costs}, and one that costs {up(audit.better.cost)} was found{excess}."])
-    excess = f", so yours costs at most {percent_up(high, 3)} more than the best" if high < math.inf else ""
-    title = f"Undecided: it is unknown whether yours is within {allowed} of the best possible"
-    return Section(title, [f"{costs}, and {floor}{excess}.", "That is no pass."])
+    section = certificate.gate.section() if certificate.gate else _quality(certificate)
+    return replace(section, sentences=[*section.sentences, *chosen_centres(certificate.clustering)])
 
 
 def _quality(certificate: Certificate) -> Section:

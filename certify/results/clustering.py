@@ -13,8 +13,10 @@ from certify.results.problem_text import (
     centres_phrase,
     client_noun,
     column_words,
+    is_plan,
     listed,
     problem_section,
+    short_list,
 )
 from certify.text.numbers import about, counted, percent, up
 from certify.text.sections import Readable, Section
@@ -93,6 +95,23 @@ def centre_name(clustering: Clustering, position: int) -> str:
     titles = [f"{column_words(title)} " for title in instance.source.columns] or [""] * len(place)
     parts = [title + about(value, 6) for title, value in zip(titles[:4], place[:4], strict=True)]
     return "(" + "; ".join(parts) + ("; …)" if len(place) > 4 else ")")
+
+
+def chosen_centres(clustering: Clustering | None) -> list[str]:
+    """Says that an audit of labels chose the centres, and where it thereby moved the site that a label names."""
+    if clustering is None or not clustering.group_names:
+        return []
+    sentences = ["Labels name no centres, so the audit chose each group's best centre."]
+    if is_plan(clustering.instance):
+        pairs = zip(clustering.group_names, clustering.center_names or (), strict=False)
+        moves = [
+            f"{label} at {centre_name(clustering, at)}"
+            for at, (label, site) in enumerate(pairs)
+            if isinstance(label, str) and label != str(site)
+        ]
+        sentences += [f"It costs {short_list(moves)}."] * bool(moves)
+        sentences.append("To judge sites where they stand, pass sites (--sites).")
+    return sentences
 
 
 def condition_facts(clustering: Clustering) -> list[tuple[str, str]]:

@@ -52,3 +52,4 @@ def test_distances_and_nodes():
     new = pd.DataFrame({"origin": list("ccd"), "destination": list("QPQ"), "minutes": [9, 2, 1]})
     assert certify.solve(pairs, 2, format="od").predict(new).tolist() == [0, 1]
     assert certify.solve(nx.path_graph("abcdef"), 2).predict(["f", "a"]).tolist() == [1, 0]
+    assert certify.solve(nx.grid_2d_graph(1, 6), 2).predict([(0, 5), (0, 0)]).tolist() == [1, 0]

@@ -10,14 +10,12 @@ from certify.reporting.remarks import remarks
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import (
     Certificate,
-    chosen_centres,
-    gate_section,
     is_proved_optimal,
     is_settled,
     saving_words,
     verdict_section,
 )
-from certify.results.clustering import Clustering, centre_name, condition_facts
+from certify.results.clustering import Clustering, centre_name, chosen_centres, condition_facts
 from certify.results.problem_text import (
     centres_phrase,
     client_noun,
@@ -55,7 +53,7 @@ def answers(certificate: Certificate, verdict: ApproximationStability | None) ->
     rows = [
         (
             "Yours" if certificate.audited else "Found",
-            " ".join([_found(clustering), *chosen_centres(certificate)]),
+            " ".join([_found(clustering), *chosen_centres(clustering)]),
         ),
         ("How good", _quality(certificate)),
         ("How stable", _stability(certificate, verdict)),
@@ -91,8 +89,8 @@ def _found(clustering: Clustering) -> str:
 
 
 def _quality(certificate: Certificate) -> str:
-    if certificate.within is not None:
-        return " ".join(gate_section(certificate).sentences)
+    if certificate.gate:
+        return " ".join(certificate.gate.section().sentences)
     noun = "plan" if is_plan(certificate.instance) else "clustering"
     rivals = f"no {noun} with {centres_phrase(certificate.instance, certificate.k)}"
     rivals += " that meets the conditions" * bool(certificate.instance.conditions)

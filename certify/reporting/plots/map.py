@@ -83,7 +83,7 @@ def _colours(plan: Clustering, today: Clustering | None) -> Floats:
     if today is None or today.k < plan.k:
         return cluster_colours(view_of(plan).centres)
     matches = matched_clusters(today.labels, plan.labels, today.k)[: plan.k]
-    return cluster_colours(view_of(today).centres)[np.append(matches, -1)]
+    return np.asarray(cluster_colours(view_of(today).centres)[np.append(matches, -1)])
 
 
 def _names(plan: Clustering, clusters: Ints) -> list[tuple[str, str]]:

@@ -37,7 +37,7 @@ def plot_profiles(result: Certificate | Clustering, ax: Axes | None = None) -> A
             ax.text(
                 column + 0.5,
                 row + 0.5,
-                found.mean_words([*shown.tolist(), None][column], columns[row]),
+                found.mean_words([*shown.tolist(), None][column], int(columns[row])),
                 ha="center",
                 va="center",
                 size=6.5,
