@@ -109,7 +109,7 @@ def chosen_centres(clustering: Clustering | None) -> list[str]:
             for at, (label, site) in enumerate(pairs)
             if isinstance(label, str) and label != str(site)
         ]
-        sentences += [f"It costs {short_list(moves)}."] * bool(moves)
+        sentences += [f"It puts {short_list(moves)}."] * bool(moves)
         sentences.append("To judge sites where they stand, pass sites (--sites).")
     return sentences
 

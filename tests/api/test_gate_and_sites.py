@@ -83,7 +83,7 @@ def test_labels_say_that_their_sites_were_moved():
     labels = np.array(["t0", "t1"])[cdist(POINTS, POINTS[:2]).argmin(axis=1)]
     by_labels, by_sites = certify.audit(TOWNS, labels), certify.audit(TOWNS, sites="t0,t1")
     assert by_labels.upper_bound < by_sites.upper_bound == pytest.approx(cost_at(POINTS[:2]))
-    assert "chose each group's best centre. It costs t" in " ".join(str(by_labels).split())
+    assert "chose each group's best centre. It puts t" in " ".join(str(by_labels).split())
     assert "chose each group" not in str(by_sites)
 
 

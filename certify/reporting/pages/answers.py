@@ -21,10 +21,11 @@ from certify.results.problem_text import (
     client_noun,
     clipped,
     column_words,
+    distance_unit,
     is_plan,
     short_list,
 )
-from certify.text.numbers import counted, percent_down, percent_up
+from certify.text.numbers import about, counted, percent_down, percent_up
 from certify_lp.bracket import relative_gap
 
 _LONGEST_TITLE = 70
@@ -69,6 +70,8 @@ def _found(clustering: Clustering) -> str:
     elif is_plan(instance):
         clients = counted(int(found.sizes.sum()), "client")
         sentence = f"{clients} are served from {short_list([centre_name(clustering, at) for at in shown])}."
+        if (limit := instance.conditions.get("max_distance")) is not None:
+            sentence += f" A site serves only within {f'{about(limit, 12)} {distance_unit(instance)}'.strip()}."
     else:
         spread = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
         sentence = f"{clients} fall into {counted(len(shown), 'cluster')} of {spread}."
