@@ -100,7 +100,9 @@ class Job:
                 attempt(_write_rows, result, self.output)
             attempt(lambda: click.echo(records.as_json(result) if self.as_json else text.summary(result)))
             if self.report:
-                attempt(_write_report, result, self.report, self.save if "" in saved else None)
+                attempt(
+                    _write_report, result, self.report, self.save if "" in saved else None, self.time_limit
+                )
         if failures:
             raise failures[0]
 
@@ -145,10 +147,15 @@ def _write_rows(result: Any, path: str) -> None:
     _announce(path)
 
 
-def _write_report(result: Any, path: str, proof: str | None) -> None:
-    from certify.reporting.pages.document import report
+def _write_report(result: Any, path: str, proof: str | None, time_limit: float | None) -> None:
+    from certify.reporting.pages.document import STABILITY_TIME, report
 
-    report(result, path, proof=proof)
+    seconds = STABILITY_TIME if time_limit is None else min(time_limit, STABILITY_TIME)
+    is_interrupted = isinstance(result, Certificate) and Status.INTERRUPTED in (
+        result.status,
+        result.better_status,
+    )
+    report(result, path, proof=proof, stability_time=0 if is_interrupted else seconds)
     _announce(path)
 
 

@@ -81,7 +81,12 @@ def _reach_title(instance: Instance) -> str:
 
 
 def _plan_figures(plan: Clustering) -> list[str]:
-    return [f"{len(np.unique(plan.solution)):,}", *reach_words(plan), f"{len(plan.left_out):,}", up(plan.cost)]
+    return [
+        f"{len(np.unique(plan.solution)):,}",
+        *reach_words(plan),
+        f"{len(plan.left_out):,}",
+        up(plan.cost),
+    ]
 
 
 def site_changes(audit: Certificate) -> list[str]:

@@ -71,7 +71,9 @@ def _found(clustering: Clustering) -> str:
         clients = counted(int(found.sizes.sum()), "client")
         sentence = f"{clients} are served from {short_list([centre_name(clustering, at) for at in shown])}."
         if (limit := instance.conditions.get("max_distance")) is not None:
-            sentence += f" A site serves only within {f'{about(limit, 12)} {distance_unit(instance)}'.strip()}."
+            sentence += (
+                f" A site serves only within {f'{about(limit, 12)} {distance_unit(instance)}'.strip()}."
+            )
     else:
         spread = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
         sentence = f"{clients} fall into {counted(len(shown), 'cluster')} of {spread}."

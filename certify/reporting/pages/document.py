@@ -21,6 +21,9 @@ from certify.stability.analysis import Analysis
 from certify.stability.approximation.verdict import approximation_stability
 
 _MOST_PIXELS_HIGH = 60_000
+STABILITY_TIME = (
+    2.0  # Enough to show noise unstable and small, clear data stable, and no longer than the drawing takes.
+)
 
 
 def report(
@@ -28,7 +31,7 @@ def report(
     path: FilePath,
     *,
     proof: FilePath | None = None,
-    stability_time: float = 2,
+    stability_time: float = STABILITY_TIME,
 ) -> None:
     """Write a PDF, PNG or SVG for a certificate, an audit, an analysis or a sweep.
 

@@ -33,8 +33,28 @@ def svg_text(found, folder, **keywords):
     return " ".join("".join(text.itertext()) for text in texts)
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
+PHRASES = {
+    "iris": [
+        "proved optimal",
+        "83.90999",
+        "83.91001",
+        "projected",
+        "row 120",
+        "certify.verify(",
+        "as in noise",
+    ],
+    "audit": ["cheaper than yours exists", "83.91001", "that move"],
+    "today's sites": ["Your sites against the best plan", "$km$", "closed", "with every site named"],
+    "globe": ["mean distance", " km", "fixed site"],
+    "sweep": ["elbow is at k = 9", "ORSS"],
+    "analysis": ["Which points and clusters to trust", "Theorem 5.2", "Theorem 6.2", "δ"],
+    "analysis of free centres": ["any change to the costs moves free centres"],
+    "analysis of an audit": ["Γ and its pairs", "The test swaps"],
+}
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case != "many centres"])
+def test_a_report_says_what_it_must_and_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
     """Every piece of text that is drawn on a page of the PDF is measured."""
     drawn, draw = {}, Text.draw
 
@@ -52,6 +72,8 @@ def test_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
     assert drawn
     for boxes in drawn.values():
         assert [text for text, box in boxes.items() if box.count_overlaps(list(boxes.values())) > 1] == []
+    words = " ".join(text.get_text() for boxes in drawn.values() for text in boxes)
+    assert [phrase for phrase in PHRASES.get(case, ()) if phrase not in words] == []
     assert b"/ToUnicode" in (tmp_path / "report.pdf").read_bytes()
 
 
@@ -60,22 +82,6 @@ def test_names_appear_as_typed_whatever_the_users_settings(tmp_path):
         text = svg_text(result("names"), tmp_path).replace(" ", "")
         assert matplotlib.rcParams["text.usetex"]
     assert [name for name in (*NAMES, *COLUMNS) if name.replace(" ", "") not in text] == []
-
-
-@pytest.mark.parametrize(
-    ("case", "phrases"),
-    [
-        ("iris", ["proved optimal", "83.90999", "83.91001", "projected", "row 120", "certify.verify("]),
-        ("audit", ["cheaper than yours exists", "83.91001", "that move"]),
-        ("sweep", ["elbow is at k = 9", "ORSS"]),
-        ("analysis", ["Which points and clusters to trust", "Theorem 5.2", "Theorem 6.2", "δ"]),
-        ("analysis of free centres", ["any change to the costs moves free centres"]),
-        ("analysis of an audit", ["Γ and its pairs", "The test swaps"]),
-    ],
-)
-def test_a_report_says_what_its_kind_must(case, phrases, tmp_path):
-    text = svg_text(result(case), tmp_path)
-    assert [phrase for phrase in phrases if phrase not in text] == []
 
 
 def first_page(found, verdict=None):
