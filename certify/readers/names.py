@@ -28,7 +28,9 @@ class Positions(list[int]):
 
 def normalized(name: Any) -> str:
     """The same for names that look the same: accents, wide letters and spaces take one form."""
-    return " ".join(unicodedata.normalize("NFKC", re.sub("[\u200b\ufeff\xad]", "", str(name))).split())
+    if not (text := str(name)).isascii():
+        text = unicodedata.normalize("NFKC", re.sub("[\u200b\ufeff\xad]", "", text))
+    return " ".join(text.split())
 
 
 def folded(name: Any) -> str:
@@ -98,12 +100,15 @@ def is_index(item: Any) -> bool:
 
 def positions(what: str, wanted: Iterable[Any], names: Iterable[Any]) -> list[int]:
     """Where each wanted name stands. A name also answers to its text, as files and commands give it."""
-    known = list(names)
+    known, wanted = list(names), list(wanted)
+    plain, spellings = {name for name in wanted if isinstance(name, Hashable)}, set(map(normalized, wanted))
     exact: dict[Any, list[int]] = {}
     spelled: dict[str, list[int]] = {}
     for at, name in enumerate(known):
-        exact.setdefault(name, []).append(at)
-        spelled.setdefault(normalized(name), []).append(at)
+        if name in plain:
+            exact.setdefault(name, []).append(at)
+        if (spelling := normalized(name)) in spellings:
+            spelled.setdefault(spelling, []).append(at)
     found = []
     for name in wanted:
         matches = (isinstance(name, Hashable) and exact.get(name)) or spelled.get(normalized(name))
