@@ -1,6 +1,6 @@
 """The user's rows with their clusters, and the clusters' profiles, as DataFrames."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -165,13 +165,16 @@ def firmness_columns(result: Any) -> list[pl.Series]:
     return [pl.Series("firmness", result.core.firmness)] if isinstance(result, Analysis) else []
 
 
-def frame_of(columns: Sequence[pl.Series], taken: Iterable[str] = ()) -> pl.DataFrame:
-    """A title that is taken gets a number."""
-    named: dict[str, pl.Series] = {}
+def frame_of(
+    columns: Sequence[pl.Series], taken: Iterable[str] = (), key: Callable[[str], str] = str
+) -> pl.DataFrame:
+    """A title whose key is taken gets a number."""
+    named, keys = [], set(map(key, taken))
     for column in columns:
         title, count = column.name, 1
-        while title in named or title in taken:
+        while key(title) in keys:
             count += 1
             title = f"{column.name}.{count}"
-        named[title] = column
-    return pl.DataFrame(named)
+        keys.add(key(title))
+        named.append((title, column))
+    return pl.DataFrame(dict(named))

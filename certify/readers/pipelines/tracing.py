@@ -26,8 +26,10 @@ def traced(
     """The steps that the outputs depend on, and the positions of the outputs among them."""
     tracer = _Tracer()
     nodes = [tracer.read(table, column) for column in columns]
-    for transformer in transformers:
-        nodes = tracer.through(transformer, nodes)
+    # scikit-learn warns of titles that probes lack, of unknown categories, and of its attributes' future form.
+    with warnings.catch_warnings(action="ignore"):
+        for transformer in transformers:
+            nodes = tracer.through(transformer, nodes)
     needed = set(nodes)
     for at in reversed(range(len(tracer.steps))):
         needed |= set(tracer.steps[at][1]) if at in needed else set()
@@ -186,8 +188,7 @@ def _encoded(encoder: Any, feature: int, values: Any) -> Any:
     """The outputs for these values of one feature, while each other has its first category."""
     rows = np.array([[keys[0] for keys in encoder.categories_]] * len(values), object)
     rows[:, feature] = values
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of titles and unknown categories
-        encoded = encoder.transform(rows)
+    encoded = encoder.transform(rows)
     return np.asarray(encoded.toarray() if hasattr(encoded, "toarray") else encoded, np.float64)
 
 

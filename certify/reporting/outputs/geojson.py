@@ -14,13 +14,16 @@ _OF_SITES = ("cluster", "center", "size", "weight", "mean_distance", "p90_distan
 _OF_LINES = ("cluster", "center", "distance")
 
 
-def as_geojson(clusterings: Mapping[str, Clustering], columns: list[pl.Series]) -> bytes:
-    """`columns` are the clients' properties. With several clusterings, `plan` tells their centres and lines apart."""
+def as_geojson(clusterings: Mapping[str, Clustering], own: list[pl.Series], added: list[pl.Series]) -> bytes:
+    """Those columns are the clients' properties. With several clusterings, `plan` tells their centres and lines apart."""
     first = next(iter(clusterings.values()))
     places, kept = places_of(first), np.setdiff1d(np.arange(first.instance.n_clients), first.instance.dropped)
     clients = _located(places, places.clients)
-    own = frame_of(columns, taken=("kind", "plan"))
-    features = [_features("client", own[kept], _points(clients[kept]))]
+    # A GIS puts all features in one table, whose titles have to differ in more than their case.
+    ours = {*_OF_SITES, *(column.name for column in added), "kind", "plan", "fixed"} - {"weight"}
+    properties = frame_of([*frame_of(own, ours, str.casefold), *added])
+    spellings = {title.casefold(): title for title in properties.columns}
+    features = [_features("client", properties[kept], _points(clients[kept]))]
     for ending, clustering in clusterings.items():
         plan = {"plan": pl.lit(ending.lstrip("_") or "yours")} if len(clusterings) > 1 else {}
         centres, shown = _located(places, places_of(clustering).centres), clustering.distinct
@@ -28,15 +31,23 @@ def as_geojson(clusterings: Mapping[str, Clustering], columns: list[pl.Series]) 
         sites = sites.select(title for title in _OF_SITES if title in sites.columns)
         if clustering.center_indices is not None:
             sites = sites.with_columns(fixed=np.isin(clustering.center_indices, clustering.instance.fixed))
+        sites = sites.rename(lambda title: spellings.get(title, title))
         features.append(_features("center", sites[shown].with_columns(**plan), _points(centres[shown])))
         served = np.flatnonzero(clustering.labels >= 0)
         if clustering.instance.source.is_network:  # A junction is no client.
             served = served[clustering.instance.weights[served] > 0]
         about = [each for each in added_columns(clustering) if each.name in _OF_LINES]
         about += [identifiers(clustering.instance), pl.Series("weight", clustering.instance.weights)]
+        about = [each.alias(spellings.get(each.name, each.name)) for each in about]
         lines = _lines(clients[served], centres[clustering.labels[served]], places.is_geographic)
         features.append(_features("line", pl.DataFrame(about)[served].with_columns(**plan), lines))
-    body = pl.concat(features).str.join(",\n").item()
+    # Without these numbers, GDAL would number the features by a column "id", which only the clients have.
+    rests = pl.concat(features)
+    body = (
+        ('{"type":"Feature","id":' + pl.Series(np.arange(len(rests))).cast(pl.String) + rests)
+        .str.join(",\n")
+        .item()
+    )
     return f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'.encode()
 
 
@@ -49,6 +60,7 @@ def _located(places: Places, coordinates: Floats) -> Floats:
 
 
 def _features(kind: str, properties: pl.DataFrame, geometries: pl.Series) -> pl.Series:
+    """Each feature's text after its number."""
     if not properties.height:
         return pl.Series(dtype=pl.String)
     plain = [
@@ -58,7 +70,7 @@ def _features(kind: str, properties: pl.DataFrame, geometries: pl.Series) -> pl.
     encoded = (
         pl.DataFrame([pl.Series("kind", [kind] * properties.height), *plain]).to_struct().struct.json_encode()
     )
-    return '{"type":"Feature","geometry":' + geometries + ',"properties":' + encoded + "}"
+    return ',"geometry":' + geometries + ',"properties":' + encoded + "}"
 
 
 def _positions(coordinates: Floats) -> pl.Series:

@@ -40,13 +40,13 @@ def write_assignments(result: Certificate | Clustering | Analysis | Sweep, path:
     suffix = rows_format(path)
     clusterings = clusterings_in(result) or {"": clustering_in(result, "write_assignments")}
     instance = next(iter(clusterings.values())).instance
-    columns = own_columns(instance, typed=suffix in (".xlsx", ".geojson"))
-    columns += [column for ending, found in clusterings.items() for column in added_columns(found, ending)]
-    columns += firmness_columns(result)
+    own = own_columns(instance, typed=suffix in (".xlsx", ".geojson"))
+    added = [column for ending, found in clusterings.items() for column in added_columns(found, ending)]
+    added += firmness_columns(result)
     if suffix == ".geojson":
-        content = as_geojson(clusterings, columns)
+        content = as_geojson(clusterings, own, added)
     else:
-        sheets = {"rows": frame_of(columns)}
+        sheets = {"rows": frame_of(own + added)}
         if suffix == ".xlsx":
             sheets |= {f"clusters{ending}": profile_frame(found) for ending, found in clusterings.items()}
             sheets["summary"] = _summary(result)

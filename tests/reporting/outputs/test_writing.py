@@ -1,6 +1,7 @@
 """Workbooks and GeoJSON, read back by other programs."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -46,7 +47,10 @@ def test_a_workbook_has_numbers_as_numbers_and_text_as_text(tmp_path):
 
 
 def test_geojson_has_longitude_first_and_is_cut_at_the_date_line(tmp_path):
-    found = features(certify.solve(ISLANDS, 2, weights="=w", fixed=[3]), tmp_path / "a.geojson")
+    found = features(
+        certify.solve(ISLANDS.assign(id=range(5), Kind="atoll"), 2, weights="=w", fixed=[3]),
+        tmp_path / "a.geojson",
+    )
     assert [each["name"] for each in found["client"]] == NAMES
     assert [each["coordinates"] for each in found["client"]] == ISLANDS[["lon", "lat"]].to_numpy().tolist()
     assert [(each["coordinates"], each["fixed"]) for each in found["center"]] == [
@@ -54,11 +58,13 @@ def test_geojson_has_longitude_first_and_is_cut_at_the_date_line(tmp_path):
         ([20, 5], True),
     ]
     assert found["line"][1]["coordinates"] == [[[-179, -18], [-180, -17.5]], [[180, -17.5], [179, -17]]]
+    assert found["client"][0]["Kind.2"] == "atoll"
     assert found["line"][4]["coordinates"] == [[21, 5], [20, 5]]
     if shutil.which("ogrinfo"):
         listing = subprocess.run(["ogrinfo", "-al", tmp_path / "a.geojson"], capture_output=True, check=True)
         assert (listing.stdout.count(b"POINT ("), listing.stdout.count(b"LINESTRING (")) == (7, 5)
         assert not listing.stderr
+        assert len(set(re.findall(rb"OGRFeature.*", listing.stdout))) == 12
 
 
 def test_geojson_of_an_audit_of_a_network_has_both_plans_at_their_nodes(tmp_path):
