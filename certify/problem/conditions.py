@@ -50,10 +50,6 @@ def checked_conditions(instance: Instance, keywords: Mapping[str, Any]) -> dict[
             del stated[name]
     if instance.objective is Objective.COVERAGE and "max_distance" not in stated:
         raise InputError("the objective 'coverage' needs max_distance, within which a centre covers a client")
-    if stated and instance.centers is Centers.ANYWHERE:
-        raise InputError(
-            f"{next(iter(stated))} needs centres among the candidates: pass centers='data' (--centers data)"
-        )
     _check_loads(instance, stated)
     return stated
 
@@ -65,27 +61,26 @@ def _check_loads(instance: Instance, stated: Mapping[str, Any]) -> None:
         )
     if not (names := sorted(stated.keys() & {"capacities", *_SIZES})):
         return
-    if names[0] == "capacities" and len(names) > 1:
-        raise InputError(f"capacities can't be combined with {names[1]}; keep one of the two")
     if stated.get("size_min", 0) > stated.get("size_max", math.inf):
         raise InputError(
             f"size_min is {stated['size_min']:,}, which is above size_max, {stated['size_max']:,}"
         )
-    if len(instance.dropped_candidates):
+    is_free = instance.centers is Centers.ANYWHERE
+    if len(instance.dropped_candidates) and not is_free:
         raise InputError(
             f"{names[0]} can't be used where missing='drop' drops candidates; remove those rows first"
         )
-    if (pairs := instance.n_clients * instance.n_candidates) > MOST_LOADED_PAIRS:
+    if (pairs := instance.n_clients * instance.n_candidates) > MOST_LOADED_PAIRS and not is_free:
         raise InputError(
             f"{names[0]} allows at most {MOST_LOADED_PAIRS:,} pairs of a client and a candidate, not {pairs:,}; "
             "list fewer candidates"
         )
-    takes_room = np.asarray(stated.get("demands", 0 if "capacities" in stated else 1)) > 0
+    takes_room = np.asarray(1 if stated.keys() & _SIZES else stated.get("demands", 0)) > 0
     idle = np.setdiff1d(np.flatnonzero((instance.weights == 0) & takes_room), instance.dropped)
     if len(idle) and not (instance.source.is_network and not np.ndim(takes_room)):
         raise InputError(
             f"{instance.source.place(idle[0])} has the weight 0, so it is no client, but it would count toward "
-            f"{names[0]}; remove such rows, or give them a small weight"
+            f"{names[-1]}; remove such rows, or give them a small weight"
         )
 
 
@@ -102,7 +97,7 @@ def cost_never_rises(instance: Instance) -> bool:
 def refuse_conditions(instance: Instance, what: str, advice: str = "") -> None:
     if instance.conditions:
         raise InputError(
-            f"{what} is not defined under side conditions, here {condition_names(instance)}{advice}"
+            f"{what} does not apply under side conditions, here {condition_names(instance)}{advice}"
         )
 
 

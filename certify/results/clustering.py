@@ -1,13 +1,23 @@
 """Centres, and the cluster of each row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from certify.problem.conditions import may_leave_out, opening_costs
 from certify.problem.instance import Instance
-from certify.results.problem_text import candidate_name, centres_phrase, client_noun, listed, problem_section
+from certify.results.problem_text import (
+    candidate_name,
+    centres_phrase,
+    client_noun,
+    column_words,
+    is_plan,
+    listed,
+    problem_section,
+    short_list,
+)
 from certify.text.numbers import about, counted, percent, up
 from certify.text.sections import Readable, Section
 from certify_lp.runtime.arrays import Floats, Ints
@@ -43,6 +53,12 @@ class Clustering(Readable):
     def k(self) -> int:
         return len(self.solution)
 
+    @cached_property
+    def distinct(self) -> Ints:
+        """The clusters, less the empty ones whose centre only repeats another to make up k."""
+        firsts = np.unique(self.solution, return_index=True, axis=0)[1]
+        return np.union1d(firsts, np.flatnonzero(np.bincount(self.labels + 1)[1:])).astype(np.int64)
+
     @property
     def left_out(self) -> Ints:
         """The rows with a weight that no centre serves."""
@@ -76,7 +92,26 @@ def centre_name(clustering: Clustering, position: int) -> str:
     place = clustering.centers[position]
     if instance.source.scaling:
         place = place * instance.source.scaling[1] + instance.source.scaling[0]
-    return "(" + ", ".join(f"{x:.6g}" for x in place[:4]) + (", …)" if len(place) > 4 else ")")
+    titles = [f"{column_words(title)} " for title in instance.source.columns] or [""] * len(place)
+    parts = [title + about(value, 6) for title, value in zip(titles[:4], place[:4], strict=True)]
+    return "(" + "; ".join(parts) + ("; …)" if len(place) > 4 else ")")
+
+
+def chosen_centres(clustering: Clustering | None) -> list[str]:
+    """Says that an audit of labels chose the centres, and where it thereby moved the site that a label names."""
+    if clustering is None or not clustering.group_names:
+        return []
+    sentences = ["Labels name no centres, so the audit chose each group's best centre."]
+    if is_plan(clustering.instance):
+        pairs = zip(clustering.group_names, clustering.center_names or (), strict=False)
+        moves = [
+            f"{label} at {centre_name(clustering, at)}"
+            for at, (label, site) in enumerate(pairs)
+            if isinstance(label, str) and label != str(site)
+        ]
+        sentences += [f"It puts {short_list(moves)}."] * bool(moves)
+        sentences.append("To judge sites where they stand, pass sites (--sites).")
+    return sentences
 
 
 def condition_facts(clustering: Clustering) -> list[tuple[str, str]]:

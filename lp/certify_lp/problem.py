@@ -1,13 +1,14 @@
 """The discrete location problem that every search and bound among candidates works on."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certify_lp.costs.base import Costs, Nearest
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.geometry.counts import Sizes
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 CLOSED, FREE, OPEN = -1, 0, 1
 States = NDArray[np.int8]
@@ -21,13 +22,6 @@ class Solution(NamedTuple):
     nearest: Nearest
     cost: float
     """Rounded up."""
-
-
-def dearest(values: NDArray[Any], count: int) -> Ints:
-    """The positions of the `count` greatest values."""
-    if not 0 < count < len(values):
-        return np.arange(min(count, len(values)))
-    return np.argpartition(-values, count - 1)[:count]
 
 
 class Terms(NamedTuple):
@@ -66,10 +60,16 @@ class Loads(NamedTuple):
 
     demands: Floats
     capacities: Floats
-    counts_rows: bool = False
-    """Whether these are sizes, for which each demand is 1."""
-    least: int = 0
-    """The least size."""
+    """Without capacities, these are inf and each demand is 1."""
+    sizes: Sizes | None = None
+
+    @property
+    def has_capacities(self) -> bool:
+        return bool(self.capacities[0] < np.inf)
+
+    @property
+    def row_limits(self) -> Sizes:
+        return self.sizes or Sizes(0, len(self.demands))
 
 
 def solution_at(costs: Costs, centres: Ints, terms: Terms = NO_TERMS) -> Solution:
@@ -93,7 +93,7 @@ class LocationProblem:
     @property
     def opens_exactly_k(self) -> bool:
         """Whether a centre more can do harm, and yet has to open."""
-        return self.loads is not None and self.loads.least > 0 and not self.terms.has_opening
+        return self.loads is not None and self.loads.row_limits.least > 0 and not self.terms.has_opening
 
     @property
     def can_change(self) -> bool:

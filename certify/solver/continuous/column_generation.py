@@ -14,6 +14,8 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.multilevel import Level
 from certify.solver.continuous.principal_axes import View
 from certify.solver.continuous.rounding import follow
+from certify_lp.column_generation.master import RestrictedMaster
+from certify_lp.column_generation.tree import branch_and_price
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.stages import Stage, logged
 
@@ -26,8 +28,11 @@ class ColumnGenerationParams(NamedTuple):
     coarse_error: float = (
         0.3  # or to this share of its own quantization error, which more precision can't beat.
     )
-    unavoidable: float = 1.3  # The gap to settle for, in gaps that the LP has left on a coreset.
-    settled: float = 0.15  # An LP that leaves a gap is solved to this share of it.
+    beyond_lp: float = (
+        0.3  # The gap to settle for exceeds that which the LP has left on a coreset by this share,
+    )
+    settled: float = 0.15  # and an LP that leaves a gap is solved to this share of it,
+    most_beyond: float = 0.005  # but neither is more than this share of the cost.
     patient_turns: int = 40  # Before these, a pause is no stall, and climbs alone may have missed a peak.
     stalled: float = (
         0.97  # The bound has stalled if so much of the gap is left after the last third of the turns.
@@ -36,6 +41,7 @@ class ColumnGenerationParams(NamedTuple):
     few_points: int = 64  # with no more points than this.
     draws: int = 2  # Roundings of the master's solution at a time,
     last_draws: int = 8  # and before giving up on the points themselves.
+    node_trials: int = 4  # Of the iterated search at each branch, as the tree may use up the time.
 
 
 PARAMS = ColumnGenerationParams()
@@ -78,11 +84,23 @@ class ColumnGeneration:
                 stop = Stop.TOO_MANY_BOXES
             self.stop = stage.reason = stop
 
+    def branch(self, deadline: Deadline) -> None:
+        """Close the gap that the LP has left."""
+        search, level = self._search, self._level
+        if self.stop not in (Stop.LP_GAP, Stop.STALLED, Stop.CLOSED) or level is not self._whole:
+            return
+        with logged("branch and price", self._bracket, deadline) as stage:
+            branch_and_price(self._master, self._bracket, self._search_near, search.random, deadline, stage)
+
+    def _search_near(self, master: RestrictedMaster) -> None:
+        follow(self._search, master, 1)
+        self._search.improve(PARAMS.node_trials)
+
     def _refine(self, finer: Level) -> None:
         level, cost = self._level, self._level.search.best.cost
         lp_gap, error = cost - self._master.primal, level.quantization_error * cost
         if lp_gap > max(self._wanted_gap, 2 * error) and not self._unavoidable:
-            self._unavoidable = PARAMS.unavoidable * lp_gap + error
+            self._unavoidable = lp_gap + min(PARAMS.beyond_lp * lp_gap, PARAMS.most_beyond * cost) + error
         self._level = self._whole if self._unavoidable else finer
         self._master = level.handed_down(self._master, self._level, self._search.best.centres)
 
@@ -150,7 +168,10 @@ class ColumnGeneration:
         if self._master.is_confined:
             return False
         if self._level is self._whole:
-            return error < PARAMS.settled * lp_gap and lp_gap - error > aim.allowed
+            return (
+                error < min(PARAMS.settled * lp_gap, PARAMS.most_beyond * aim.cost)
+                and lp_gap - error > aim.allowed
+            )
         spare, unseen = (
             self._wanted_gap - lp_gap,
             PARAMS.coarse_error * self._level.quantization_error * aim.cost,

@@ -10,7 +10,6 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.principal_axes import View
 from certify_lp.column_generation.master import Anchor, RestrictedMaster, first_master
 from certify_lp.column_generation.pricing import PricingFunction
-from certify_lp.geometry.point_set import PointSet
 from certify_lp.runtime.arrays import Floats
 
 
@@ -34,10 +33,9 @@ class Level:
     @cached_property
     def framed(self) -> PricingFunction:
         """The pricing in the coordinates of the boxes."""
-        pricing = self.pricing
         if not len(self.view.axes):
-            return pricing
-        return PricingFunction(PointSet(self.frame.points, pricing.weights, pricing.power), pricing.k)
+            return self.pricing
+        return PricingFunction(self.search.cloud.with_points(self.frame.points), self.search.k)
 
     def coarsest(self) -> "Level":
         coarser = self.search.coarser
