@@ -83,12 +83,26 @@ def audit(
         within = number_between("within", within, 0, 1)
         gap = within / (1 + within)  # The gap is a share of your cost, and `within` one of the optimum.
     deadline = Deadline(time_limit)
+    aim = audit_target if within is None else _deciding_target
     if is_partitioned(data):
         from certify.api.partitioned import audit_in_passes
 
-        return audit_in_passes(
-            data, clustering, k, given, noise, gap, deadline, seed, progress, executor, keywords
+        found = audit_in_passes(
+            data,
+            clustering,
+            k,
+            given,
+            noise,
+            gap,
+            deadline,
+            seed,
+            progress,
+            executor,
+            keywords,
+            aim,
+            sites=sites,
         )
+        return _as_gate(found, within)
     with _as_input_error():
         if sites is None:
             yours = _costed(read_given(data, clustering, given, **keywords), noise)
@@ -103,8 +117,12 @@ def audit(
             padded = clustering_at(yours.instance, start[np.arange(k) % yours.k], yours.labels)
         yours = replace(padded, group_names=yours.group_names)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
-        presolved, aim = presolve(yours.instance), audit_target if within is None else _deciding_target
+        presolved = presolve(yours.instance)
         found = solve_presolved(presolved, k, gap, deadline, seed, progress, start, executor, yours, aim)
+    return _as_gate(found, within)
+
+
+def _as_gate(found: Certificate, within: float | None) -> Certificate:
     return found if within is None else replace(found, within=within, better_status=None)
 
 

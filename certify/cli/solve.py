@@ -25,7 +25,7 @@ def command(k: int | None, start: str | None, lp: str | None, **options: Any) ->
 
     job = Job.from_options(options)
     if is_partitioned(job.file):
-        run_on_folder(job, solve, k=k, start=start)
+        run_on_folder(job, solve, k=k, start=start, lp=lp)
         return
     with job.running() as search:
         certificate = solve(job.file if lp else job.data(), k, start=start, lp=lp, **search, **job.problem)

@@ -17,12 +17,12 @@ from certify.solver.streamed.costing import nearest_centres
 from certify_lp.runtime.arrays import Floats
 
 
-def check_labels_folder(path: FilePath, data: FilePath) -> None:
+def check_labels_folder(path: FilePath, data: FilePath | None = None) -> None:
     if Path(path).suffix.lower() not in ("", ".parquet"):
         raise InputError(f"{path}: the labels of partitioned data are written as a folder of Parquet files")
     if os.path.lexists(path):
         raise InputError(f"{path} exists already; the labels need a new folder")
-    if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(data)):
+    if data and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(data)):
         raise InputError(f"{path} lies within the data, of which it would become a part")
     check_writable(path)
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from certify.errors import InputError
 from certify.problem.instance import Instance
+from certify.problem.partitioned import NEEDS_MEMORY
 from certify.readers.tables.columns import label_reason
 from certify.readers.tables.forks import refuse_broken_fork
 from certify.reporting.clusters import client_costs, cluster_costs
@@ -15,6 +16,7 @@ from certify.reporting.distances import Reach, own_distances, reach, reach_by_cl
 from certify.reporting.portraits import portraits
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
+from certify.results.partitioned import PartitionedClustering
 from certify.stability.analysis import Analysis
 from certify_lp.runtime.arrays import Floats, Ints
 
@@ -62,6 +64,8 @@ def clustering_in(result: object, call: str) -> Clustering:
             "the certificate has no clustering: time ran out before one was found, or none exists"
         )
     refuse_broken_fork()
+    if isinstance(clustering, PartitionedClustering):
+        raise InputError(NEEDS_MEMORY)
     return clustering
 
 

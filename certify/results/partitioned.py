@@ -94,6 +94,9 @@ class PartitionedCertificate(Certificate):
             "moved needs the data in memory; compare labels with better.labels, which are Dask arrays"
         )
 
+    def predict(self, rows: Any) -> Ints:
+        raise InputError(NEEDS_MEMORY)
+
     def as_record(self) -> dict[str, Any]:
         """Plain values for JSON."""
         assert isinstance(self.clustering, PartitionedClustering)
@@ -103,6 +106,7 @@ class PartitionedCertificate(Certificate):
         record["sizes"] = self.clustering.row_counts.tolist()
         record["explained_variance"] = shares and shares._asdict()
         if self.audited:
+            record |= {"within": self.within, "passes": self.passes}
             for name in ("excess", "relative_excess"):
                 ends = getattr(self, name)._asdict()
                 record[name] = {end: value if value < np.inf else None for end, value in ends.items()}

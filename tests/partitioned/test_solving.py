@@ -128,6 +128,19 @@ def test_audits_of_centres_models_and_labels(tmp_path):
     assert certify.audit(data, labels, **median).upper_bound == pytest.approx(in_memory, rel=1e-6)
 
 
+def test_a_gate_is_decided_and_saved(tmp_path):
+    for centres, passes in (
+        (KMeans(3, random_state=0).fit(POINTS).cluster_centers_, True),
+        (POINTS[:3], False),
+    ):
+        audit = certify.audit(chunked(POINTS), centres, within=0.02, objective="kmeans")
+        assert audit.passes is passes
+        assert audit.summary().startswith("Passes" if passes else "Fails")
+        assert verified(audit, POINTS, tmp_path / "gate.proof").as_record()["passes"] is passes
+    with pytest.raises(InputError, match="sites can't be used"):
+        certify.audit(chunked(POINTS), sites=POINTS[:3], objective="kmeans")
+
+
 def test_forged_claims_are_refused(tmp_path):
     found, path = certify.solve(chunked(POINTS), 3, **KMEANS), tmp_path / "plane.proof"
     verified(found, POINTS, path)
@@ -183,9 +196,16 @@ def test_what_is_unsupported_is_named(keywords, cause):
         certify.solve(chunked(POINTS), **{"k": 3, **KMEANS, **keywords})
 
 
-def test_nothing_gathers_the_rows():
+def test_nothing_gathers_the_rows(tmp_path):
     found = certify.solve(chunked(POINTS), 3, objective="kmeans", gap=1)
-    for call in (certify.analyze, certify.beta, lambda _: certify.sweep(chunked(POINTS), [2, 3])):
+    certify.write_assignments(found, tmp_path / "labels")
+    assert np.array_equal(pd.read_parquet(tmp_path / "labels").cluster, found.labels.compute())
+    for call in (
+        certify.analyze,
+        certify.assignments,
+        certify.profiles,
+        lambda _: certify.sweep(chunked(POINTS), [2, 3]),
+    ):
         with pytest.raises(InputError, match="needs the data in memory"):
             call(found)
     with pytest.raises(InputError, match="at most 5 columns"):

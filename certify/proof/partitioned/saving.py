@@ -50,6 +50,8 @@ def save_partitioned(certificate: PartitionedCertificate, path: FilePath) -> Non
         "method": certificate.method,
         "seconds": float(certificate.seconds),
     }
+    if certificate.within is not None:
+        header["within"] = certificate.within
     with writing(path, *instance.source.files) as scratch:
         write_archive(scratch, header, arrays)
 

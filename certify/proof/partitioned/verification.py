@@ -50,7 +50,12 @@ class PartitionedVerification(Verification):
         record = {name: getattr(self, name) for name in self._brief} | problem_record(
             self.certificate.instance
         )
-        return record | {"k": self.certificate.k, "status": self.certificate.status}
+        return record | {
+            "k": self.certificate.k,
+            "status": self.certificate.status,
+            "within": self.certificate.within,
+            "passes": self.certificate.passes,
+        }
 
 
 class _Claimed(NamedTuple):
@@ -100,7 +105,11 @@ def verify_partitioned(header: dict[str, Any], arrays: Arrays, data: Any, execut
         found["clustering"], k, stated, status, method, evidence, history, float(header["seconds"])
     )
     certificate = replace(
-        certificate, audited=header["audited"], better=found.get("better"), least_cost=least
+        certificate,
+        audited=header["audited"],
+        better=found.get("better"),
+        least_cost=least,
+        within=header.get("within"),
     )
     return PartitionedVerification(
         True, "both bounds follow from the data and the evidence", lower, upper, certificate

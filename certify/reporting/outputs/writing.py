@@ -13,6 +13,7 @@ from certify.problem.instance import Instance
 from certify.reporting.fractional import solution_frame
 from certify.reporting.outputs.delimited import as_delimited
 from certify.reporting.outputs.geojson import as_geojson
+from certify.reporting.partitioned_rows import check_labels_folder, write_labels
 from certify.reporting.rows import (
     added_columns,
     clustering_in,
@@ -23,6 +24,7 @@ from certify.reporting.rows import (
 )
 from certify.results.certificate import Certificate
 from certify.results.clustering import Clustering
+from certify.results.partitioned import PartitionedCertificate
 from certify.results.relaxation import Relaxation
 from certify.results.sweep import Sweep
 from certify.stability.analysis import Analysis
@@ -35,7 +37,11 @@ def write_assignments(result: Certificate | Clustering | Analysis | Sweep, path:
     """Write your rows with the columns of `assignments`, as .csv, .tsv, .txt, .parquet, .xlsx or .geojson.
 
     An audit adds the cheaper clustering, and a sweep has each k. A workbook also holds the profiles and the summary.
+    For partitioned data, the path becomes a folder of Parquet files with the labels.
     """
+    if isinstance(result, PartitionedCertificate):
+        check_labels_folder(path, *result.instance.source.files[:1])
+        return write_labels(result, path)
     check_writable(path)
     suffix = rows_format(path)
     clusterings = clusterings_in(result) or {"": clustering_in(result, "write_assignments")}
