@@ -161,6 +161,9 @@ def test_a_worker_that_dies_in_each_pass_changes_nothing(tmp_path, monkeypatch):
         assert (there.optimum, there.centers.tolist()) == (here.optimum, here.centers.tolist())
         certify.save(there, tmp_path / "p.proof")
         assert certify.verify(tmp_path / "p.proof", data, client).valid
+        frame = dd.from_array(POINTS, 1000, ["x", "y"])
+        for kept in map(client.persist, (chunked(POINTS), frame)):
+            assert certify.verify(tmp_path / "p.proof", kept, client).valid
         cluster.scale(0)
         while client.nthreads():
             os.sched_yield()

@@ -84,6 +84,13 @@ def test_a_few_points_are_solved_to_optimality(points, k, cost, tmp_path):
     verified(found, np.array(points), tmp_path / "few.proof")
 
 
+def test_costs_that_underflow_verify_in_other_partitions(tmp_path):
+    points = np.array([[0.0], [0], [0], [0], [1e-200]])
+    found = certify.solve(chunked(points), 1, objective="kmeans")
+    assert found.upper_bound > 0
+    verified(found, points, tmp_path / "tiny.proof")
+
+
 def test_a_frame_with_weights_gaps_and_other_columns(tmp_path):
     weights = np.random.default_rng(0).integers(3, size=len(POINTS))
     table = pd.DataFrame(

@@ -26,11 +26,15 @@ class Chunks(NamedTuple):
 
     graph: Graph
     keys: list[Any]
+    collection: Any = None
+    """A cluster keeps persisted chunks only as long as this lives."""
 
 
 def chunks_of(collection: Any) -> Chunks:
     parts = collection.to_delayed() if hasattr(collection, "divisions") else collection.to_delayed().ravel()
-    return Chunks(dict(parts[0].dask), [part.key for part in parts])
+    keys = [part.key for part in parts]
+    # Persisted chunks have no task. An alias of itself makes Dask take such a key for a key, and not for a value.
+    return Chunks({key: key for key in keys} | dict(parts[0].dask), keys, collection)
 
 
 @dataclass(eq=False)

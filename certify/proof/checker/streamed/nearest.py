@@ -20,7 +20,7 @@ class Cost(NamedTuple):
 
     total: float
     underflow: float
-    """0 if every point lies at its centre."""
+    """What tiny distances and weights may have lost. It is 0 if every point lies at its centre."""
     sizes: Ints
     """The rows of each cluster."""
 
@@ -47,8 +47,10 @@ def summed_cost(
     """From each point's squared distance to its centre."""
     costs = weights * (squares if power == 2 else np.sqrt(squares))
     total = math.fsum(np.add.reduceat(costs, np.arange(0, len(costs), ROWS_PER_SUM)).tolist())
-    is_exact = total == 0 and not ((points != centres[labels]).any(axis=1) & (weights > 0)).any()
-    underflow = 0.0 if is_exact else 1e-150**power * float(weights.sum()) + 1e-310 * len(weights)
+    # Row by row, so that the allowance doesn't depend on the blocks.
+    tiny = np.flatnonzero((squares < 1e-260) | (costs < 1e-280))
+    tiny = tiny[(points[tiny] != centres[labels[tiny]]).any(axis=1) & (weights[tiny] > 0)]
+    underflow = 1e-150**power * float(weights[tiny].sum()) + 1e-310 * len(tiny)
     return Cost(total, underflow, np.bincount(labels, minlength=len(centres)))
 
 
