@@ -29,7 +29,7 @@ class InMemoryParams(NamedTuple):
     rows_per_centre: int = 500  # With fewer, the cells would hold a point each.
     rows_per_cell: int = 4  # A grid with more cells than this allows saves too little,
     most_cells: int = 2**20
-    many_rows: int = 2_000_000  # but from here on even a coarse one is worth it, as the first bound.
+    many_rows: int = 500_000  # but from here on even a coarse one is worth it, as the first bound.
     presolve_seconds: float = 3e-6  # For each row, up to a first clustering.
     search_share: float = 0.2  # Of the time, for the search on the sample.
     partition_rows: int = 2**20
