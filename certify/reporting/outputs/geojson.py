@@ -15,7 +15,7 @@ _OF_LINES = ("cluster", "center", "distance")
 
 
 def as_geojson(clusterings: Mapping[str, Clustering], own: list[pl.Series], added: list[pl.Series]) -> bytes:
-    """Those columns are the clients' properties. With several clusterings, `plan` tells their centres and lines apart."""
+    """The columns are the clients' properties. `plan` tells the centres and lines of several clusterings apart."""
     first = next(iter(clusterings.values()))
     places, kept = places_of(first), np.setdiff1d(np.arange(first.instance.n_clients), first.instance.dropped)
     clients = _located(places, places.clients)

@@ -45,12 +45,11 @@ def draw_map(ax: Axes, plan: Clustering, named: bool = True, today: Clustering |
     colours, clients = _colours(plan, today)[plan.labels], np.flatnonzero(instance.weights > 0)
     served = clients[plan.labels[clients] >= 0]
     if instance.source.links is not None and instance.source.layout is not None:
-        _draw_lines(ax, view.clients[instance.source.links], PALE, 0.9, zorder=0.2)
+        _draw_links(ax, view.clients[instance.source.links])
     if view.is_map:
         rows = np.random.default_rng(0).permutation(served)[:_MOST_LINES]
         spokes = np.stack([view.clients[rows], view.centres[plan.labels[rows]]], axis=1)
-        thinness = float(np.clip(40 / max(len(rows), 1) ** 0.6, 0.15, 0.8))
-        _draw_lines(ax, spokes, colours[rows], thinness, alpha=0.55, zorder=0.7)
+        _draw_spokes(ax, spokes, colours[rows])
     draw_clients(ax, view, served, colours, instance.weights)
     if len(plan.left_out) and view.is_map:
         x, y = view.clients[visible(view.clients, plan.left_out)].T
@@ -94,8 +93,16 @@ def _names(plan: Clustering, clusters: Ints) -> list[tuple[str, str]]:
     ]
 
 
-def _draw_lines(ax: Axes, segments: Floats, colours: Any, width: float, **looks: Any) -> None:
-    lines = LineCollection(segments, colors=colours, linewidths=width, **looks)  # type: ignore[arg-type]
+def _draw_links(ax: Axes, segments: Floats) -> None:
+    """As one line with gaps, which is much sooner drawn than so many."""
+    x, y = np.pad(segments, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
+    is_many = len(segments) > _MOST_AS_SHAPES
+    ax.plot(x, y, color=PALE, lw=0.3 if is_many else 0.9, zorder=0.2, rasterized=is_many)
+
+
+def _draw_spokes(ax: Axes, segments: Floats, colours: Floats) -> None:
+    width = float(np.clip(40 / max(len(segments), 1) ** 0.6, 0.15, 0.8))
+    lines = LineCollection(list(segments), colors=colours, linewidths=width, alpha=0.55, zorder=0.7)
     lines.set_rasterized(len(segments) > _MOST_AS_SHAPES)
     ax.add_collection(lines)
 
