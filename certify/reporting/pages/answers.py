@@ -129,10 +129,12 @@ def _stability(certificate: Certificate, verdict: ApproximationStability | None)
         return (
             f"Unstable: a clustering of nearly the best cost regroups {percent_down(verdict.low)} of yours."
         )
-    subject = "This is about the cheaper one. " * (certificate.audited and not verdict.certificate.audited)
+    answer = "That is undecided" if verdict.verdict == "unknown" else verdict.headline
+    if certificate.audited and not verdict.certificate.audited:
+        answer = f"For the cheaper one, {answer[0].lower()}{answer[1:]}"
     if verdict.verdict != "unknown":
-        return f"{subject}{verdict.headline}."
+        return f"{answer}."
     # The first of the details is what was proved, or else the rival, if there is either.
     known = verdict.details[:1] if verdict.high < 1 or verdict.low > 0 else []
     more = ["certify stability, or analyze(), takes more time for it."] * verdict.was_cut_short
-    return " ".join([f"{subject}That is undecided.", *known, *more])
+    return " ".join([f"{answer}.", *known, *more])
