@@ -128,10 +128,10 @@ def test_the_exported_programme_has_the_same_optimum(loads):
             assert model.objective.value() == pytest.approx(float(optimum)), seed
 
 
-@pytest.mark.parametrize("method", ["auto", "full"])
-def test_the_relaxation_has_the_value_of_the_exported_lp(method):
+@pytest.mark.parametrize(("method", "loads"), [("auto", False), ("full", False), ("auto", True)])
+def test_the_relaxation_has_the_value_of_the_exported_lp(method, loads):
     for seed in seeds(50):
-        case = random_case(seed)
+        case = random_case(seed, loads)
         if 1e-3 < case.optimum() < 1e6:
             model = certify.export(case.data, case.k, **case.keywords)
             model.solve(pulp.HiGHS(msg=False))

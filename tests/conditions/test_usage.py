@@ -223,8 +223,6 @@ def test_what_is_not_defined_under_conditions_says_so():
     for call in calls:
         with pytest.raises(certify.InputError, match="does not apply under side conditions, here penalty"):
             call()
-    with pytest.raises(certify.InputError, match="doesn't take capacities"):
-        certify.relaxation(LINE, 2, size_max=4)
 
 
 def test_the_estimator():
