@@ -43,8 +43,8 @@ def uniform(count: int) -> Table:
                 *points.shape, k, f"{result.gap:.3%}", nodes(result), seconds, timed_check(result, points)[0]
             )
     closed, times = zip(*runs, strict=True)
-    table.summary = f"{sum(closed)} of {count} reach 0.01% within 15 s, the slowest in {max(times):.1f} s. "
-        "These needed more than the root."
+    table.summary = f"{sum(closed)} of {count} reach 0.01% within 15 s, the slowest in {max(times):.1f} s."
+    table.summary += " These needed more than the root."
     return table
 
 
