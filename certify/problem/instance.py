@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from certify.problem.network import MatrixField, Network
+from certify.problem.network import Network
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints, Rows
 
@@ -80,8 +80,8 @@ class Instance:
     """The points as they are kept, which for wide data that came in single precision is float32."""
     candidates: Floats | None = None
     """None where the candidates are the points themselves."""
-    matrix: Any = MatrixField()  # noqa: RUF009
-    """Clients by candidates: a dense array where inf can't serve, or a canonical CSR array without inf."""
+    matrix: Any = None
+    """Clients by candidates: a dense array where inf can't serve, a canonical CSR array without inf, or a Network."""
     source: Source = field(default_factory=Source)
     dropped: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Rows with a missing value. Each has the weight 0 and the numbers of `first_kept`, so it changes no cost."""
@@ -95,10 +95,9 @@ class Instance:
         return None if self.rows is None else self.rows.astype(np.float64, copy=False)
 
     @property
-    def pending_network(self) -> Network | None:
-        """The network, as long as its shortest paths haven't been worked out."""
-        stated = vars(self)["matrix"]
-        return stated if isinstance(stated, Network) and not stated.has_matrix else None
+    def network(self) -> Network | None:
+        """The matrix, if it is a large network whose distances are searched for and not stored."""
+        return self.matrix if isinstance(self.matrix, Network) else None
 
     @property
     def is_spherical(self) -> bool:
@@ -130,7 +129,7 @@ class Instance:
     @property
     def n_candidates(self) -> int:
         if self.rows is None:
-            return int(vars(self)["matrix"].shape[1])
+            return int(self.matrix.shape[1])
         return len(self.rows if self.candidates is None else self.candidates)
 
     @property

@@ -1,12 +1,14 @@
 """Checks a matrix of distances, dense or sparse."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from certify.errors import InputError, shown
 from certify.problem.arrays import LARGEST_VALUE, check_range, first_place
-from certify.problem.instance import Source
+from certify.problem.instance import Instance, Source
+from certify.problem.network import Network
 from certify_lp.runtime.arrays import Floats
 
 SAME_POINTS_ADVICE = (
@@ -78,8 +80,20 @@ def as_meant(matrix: Floats, source: Source, same_points: bool | None, symmetric
     return matrix
 
 
+def tabulated(instance: Instance) -> Instance:
+    """With the matrix of all shortest paths in place of a large network. Refuses one that is too large for that."""
+    if instance.network is None:
+        return instance
+    matrix = np.asarray(instance.network)
+    matrix[instance.dropped] = matrix[instance.first_kept]
+    return replace(instance, matrix=matrix)
+
+
 def check_reachable(matrix: Any, weights: Floats, source: Source, outliers: int = 0) -> None:
-    alone = np.diff(matrix.indptr) == 0 if is_sparse(matrix) else matrix.min(axis=1) == np.inf
+    if isinstance(matrix, Network):
+        alone = ~matrix.reaches_a_candidate
+    else:
+        alone = np.diff(matrix.indptr) == 0 if is_sparse(matrix) else matrix.min(axis=1) == np.inf
     rows = np.flatnonzero(alone & (weights > 0)).tolist()
     if len(rows) > outliers:
         names = source.client_names

@@ -1,51 +1,75 @@
-"""A network whose matrix of distances is worked out only when something needs it."""
+"""A large network, which stands in for the matrix of its shortest paths."""
 
-import time
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify.errors import InputError
+from certify_lp.runtime.arrays import Floats, Ints, Mask
 
-_NODES_PER_CALL = 500_000  # About 0.1 s of searches, so that deadlines and Ctrl-C are noticed.
-_AFTERWARDS = 1.3  # Presolve and a first search on the matrix add about this much to its time.
+MOST_DISTANCES = 400_000_000
+"""In a matrix of shortest paths, which then takes 3.2 GB and most of a minute."""
 
 
 class Network:
+    """Nodes by candidates. Indexing it or making it an array works out the columns that this takes."""
+
     def __init__(self, backward: Any, targets: Ints | None = None) -> None:
-        """`backward` is a CSR array with the arcs reversed. Without `targets`, all nodes are candidates."""
+        """`backward` is a canonical CSR array whose row v lists the arcs that end at v, without loops or inf."""
         self.backward, n = backward, backward.shape[0]
-        self._targets = np.arange(n) if targets is None else targets
-        self.shape, self._matrix = (n, len(self._targets)), np.empty((0, 0))
+        self.targets = np.arange(n) if targets is None else targets
+        """The node of each candidate."""
+        self.shape = n, len(self.targets)
 
-    @property
-    def has_matrix(self) -> bool:
-        return bool(self._matrix.size)
-
-    def matrix(self, deadline: Deadline | None = None) -> Floats:
-        """Nodes by targets. Raises OutOfTime as soon as it is clear that the deadline leaves no time to use it."""
+    def __getitem__(self, index: Any) -> Floats:
         from scipy.sparse.csgraph import dijkstra
 
-        if not self.has_matrix:
-            columns, began, (n, m) = np.empty(self.shape[::-1]), time.perf_counter(), self.shape
-            for head in range(0, m, size := 1 + _NODES_PER_CALL // n):
-                needed = (time.perf_counter() - began) * (_AFTERWARDS * m / head - 1) if head else 0
-                if deadline and not deadline.allows(needed):
-                    raise OutOfTime
-                columns[head : head + size] = dijkstra(
-                    self.backward, indices=self._targets[head : head + size]
-                )
-            self._matrix = columns.T
-        return self._matrix
+        rows, columns = index if isinstance(index, tuple) else (index, slice(None))
+        wanted = self.targets[columns]
+        sources = np.ravel(wanted)
+        if self.shape[0] * len(sources) > MOST_DISTANCES:
+            raise InputError(
+                f"this needs all {self.shape[0]:,} × {len(sources):,} distances of the network, and the limit is "
+                f"{MOST_DISTANCES:,}; name fewer nodes as candidates"
+            )
+        table = dijkstra(self.backward, indices=sources).T
+        among = slice(None) if isinstance(columns, slice) else np.arange(len(sources)).reshape(wanted.shape)
+        return np.asarray(table[rows, among])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.asarray(self[:, :], dtype)
+
+    @property
+    def is_undirected(self) -> bool:
+        forward = self.backward.T.tocsr()
+        parts = "indptr", "indices", "data"
+        return all(np.array_equal(getattr(forward, part), getattr(self.backward, part)) for part in parts)
+
+    @cached_property
+    def parts(self) -> Ints:
+        """For each node a number, which it shares with those that it reaches and that reach it."""
+        return components(self.backward, "strong")
+
+    @property
+    def places(self) -> Ints:
+        """For each candidate a number, which it shares with those that have the same distances."""
+        return components(self.backward.astype(bool) < _pattern(self.backward), "strong")[self.targets]
+
+    @property
+    def reaches_a_candidate(self) -> Mask:
+        from scipy.sparse.csgraph import dijkstra
+
+        if len(self.targets) == self.shape[0]:
+            return np.ones(self.shape[0], bool)
+        return np.asarray(dijkstra(self.backward, indices=self.targets, min_only=True) < np.inf)
 
 
-class MatrixField:
-    """A dataclass field that may be given a Network, and then reads as its matrix."""
+def components(arcs: Any, connection: str) -> Ints:
+    from scipy.sparse.csgraph import connected_components
 
-    def __get__(self, owner: Any, _: type) -> Any:
-        stated = None if owner is None else vars(owner)["matrix"]
-        return stated.matrix() if isinstance(stated, Network) else stated
+    return np.asarray(connected_components(arcs, connection=connection)[1], np.int64)
 
-    def __set__(self, owner: Any, stated: Any) -> None:
-        vars(owner)["matrix"] = stated
+
+def _pattern(arcs: Any) -> Any:
+    return type(arcs)((np.ones(arcs.nnz, bool), arcs.indices, arcs.indptr), arcs.shape)

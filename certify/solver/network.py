@@ -1,120 +1,72 @@
-"""A clustering of a network whose shortest paths can't all be worked out in time.
-
-One search from all centres at once costs a solution, and gives the same sums as the matrix would.
-"""
+"""A large network as the solver takes it: its costs, and what its parts show about k."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from certify.errors import NoSolution
 from certify.problem.instance import Instance
-from certify.problem.network import Network
-from certify.proof.checker.clustering import upper_bound
-from certify.proof.checker.problem import Problem
-from certify.results.certificate import Certificate, Grounds, Status
-from certify.results.clustering import Clustering
-from certify.solver.draws import drawn
-from certify_lp.bracket import Bracket
-from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.stages import logged
-
-_SEEDING_GROWTH = 4  # Each round of k-means++ adds this fraction of the centres so far.
-_MOST_SWAPPED = 50  # A trial replaces up to this fraction of the centres.
+from certify.problem.network import Network, components
+from certify.proof.statement import checker_problem
+from certify.solver.conditions import limit_of
+from certify.text.numbers import counted
+from certify_lp.costs.network import NetworkCosts, Paths
+from certify_lp.geometry.graph import graph_of, neighbourly_order
+from certify_lp.runtime.arrays import Ints
 
 
-class _Plan(NamedTuple):
-    centres: Ints
-    distances: Floats
-    parents: Ints
-    """Each node's next one on the way to its centre."""
-    labels: Ints
-    cost: float
+class OrderedNetwork(NamedTuple):
+    """Neighbouring clients and candidates have neighbouring numbers in `costs`. None are merged."""
+
+    costs: NetworkCosts
+    client_groups: Ints
+    candidate_rows: Ints
 
 
-def solve_without_matrix(
-    instance: Instance, network: Network, k: int, bracket: Bracket[Ints], seed: int
-) -> Certificate:
-    """Proves no bound above 0. The network is strongly connected, and all its nodes are candidates."""
-    search, deadline = _Search(instance, network, k, np.random.default_rng(seed)), bracket.deadline
-    with logged("search on the network", bracket):
-        best = search.settled(search.filled(instance.fixed))
-        bracket.offer_upper((clustering := _costed(instance, best)).cost, best.centres)
-        while not bracket.done:
-            if (trial := search.settled(search.swapped(best))).cost < best.cost:
-                best, clustering = trial, _costed(instance, trial)
-                bracket.offer_upper(clustering.cost, best.centres)
-    status = Status.INTERRUPTED if deadline.interrupted else Status.TIME_LIMIT
-    status = Status.OPTIMAL if clustering.cost == 0 else Status.WITHIN_GAP if bracket.gap == 1 else status
-    has_weight, everyone = instance.weights > 0, np.arange(instance.n_clients)
-    grounds = Grounds(bracket.evidence(), np.where(has_weight, np.cumsum(has_weight) - 1, -1), everyone)
-    return Certificate(
-        instance,
-        k,
-        clustering,
-        0.0,
-        status,
-        bracket.method,
-        grounds,
-        tuple(bracket.history),
-        deadline.elapsed,
+def ordered_network(instance: Instance, network: Network, whole_weights: bool) -> OrderedNetwork:
+    order = neighbourly_order(network.backward)
+    rank, clients = np.argsort(order), np.flatnonzero(instance.weights[order] > 0)
+    candidate_rows, client_groups = np.argsort(rank[network.targets]), np.full(len(order), -1)
+    client_groups[order[clients]] = np.arange(len(clients))
+    paths, sites = paths_of(instance, network, order), rank[network.targets[candidate_rows]]
+    costs = NetworkCosts(
+        paths, clients, sites, instance.weights[order[clients]], instance.power, whole_weights
+    )
+    return OrderedNetwork(costs, client_groups, candidate_rows)
+
+
+def unit_network_costs(instance: Instance, network: Network, centres: Ints) -> NetworkCosts:
+    """Unweighted, from all nodes in the user's order to these candidates."""
+    everyone, sites = np.arange(instance.n_clients), network.targets[centres]
+    return NetworkCosts(
+        paths_of(instance, network), everyone, sites, np.ones(len(everyone)), instance.power, True
     )
 
 
-def _costed(instance: Instance, plan: _Plan) -> Clustering:
-    """By the checker, as a problem whose one candidate lies at each node's distance."""
-    problem = Problem(
-        "precomputed",
-        instance.power,
-        False,
-        instance.weights,
-        instance.fixed[:0],
-        matrix=plan.distances[:, None],
-    )
-    cost = upper_bound(problem, 1, np.zeros_like(plan.labels), np.zeros(1, np.int64))
-    return Clustering(instance, cost, plan.labels, None, plan.centres)
+def paths_of(instance: Instance, network: Network, order: Ints | None = None) -> Paths:
+    """With the nodes numbered in this order, or else as the user has them."""
+    stated = checker_problem(instance).matrix
+    graph = graph_of(network.backward if order is None else network.backward[order][:, order])
+    return Paths(graph, stated.longest, stated.error, not network.parts.any(), limit_of(instance))
 
 
-class _Search:
-    def __init__(self, instance: Instance, network: Network, k: int, rng: np.random.Generator) -> None:
-        self._weights, self._power, self._fixed = instance.weights, instance.power, instance.fixed
-        self._backward, self._k, self._rng = network.backward, k, rng
+def check_parts(instance: Instance, k: int) -> None:
+    """Raises NoSolution if more than k parts of a network each need a centre of their own.
 
-    def filled(self, centres: Ints) -> _Plan:
-        """Made up to k by k-means++."""
-        while len(centres) < self._k:
-            odds = self._weights * (self._plan(centres).distances ** self._power if len(centres) else 1)
-            count = min(1 + len(centres) // _SEEDING_GROWTH, self._k - len(centres))
-            centres = np.append(centres, drawn(odds, count, self._rng, centres))
-        return self._plan(centres)
-
-    def swapped(self, plan: _Plan) -> _Plan:
-        free = self._rng.permutation(np.setdiff1d(plan.centres, self._fixed))
-        return self.filled(
-            np.append(self._fixed, free[self._rng.integers(1, 2 + self._k // _MOST_SWAPPED) :])
+    Such a part has clients, and either no arc leaves it, or it is all that is left of a piece of the network.
+    """
+    if (network := instance.network) is None:
+        return
+    parts, pieces, arcs = network.parts, components(network.backward, "weak"), network.backward.tocoo()
+    clients = np.flatnonzero(instance.weights > 0)
+    is_shut_in = ~np.isin(parts[clients], parts[arcs.col[parts[arcs.col] != parts[arcs.row]]])
+    is_elsewhere = ~np.isin(pieces[clients], pieces[clients[is_shut_in]])
+    groups = np.append(parts[clients[is_shut_in]], len(parts) + pieces[clients[is_elsewhere]])
+    sizes = np.sort(np.unique(groups, return_counts=True)[1])
+    outliers = instance.conditions.get("outliers", 0)
+    if sizes[: max(len(sizes) - k, 0)].sum() > outliers:
+        everyone = f"all but {counted(outliers, 'outlier')}" if outliers else "every client"
+        raise NoSolution(
+            f"no choice of centres can serve {everyone} with k = {k}: the network has {len(sizes):,} parts "
+            "whose clients can't reach a common node"
         )
-
-    def settled(self, plan: _Plan) -> _Plan:
-        """Move each centre to the median of its tree of shortest paths, for as long as that gains."""
-        while True:
-            pulls = self._weights * plan.distances ** (self._power - 1)
-            below, hops = pulls.copy(), plan.parents
-            while len(inner := np.flatnonzero(hops >= 0)):  # Each round doubles the depth that is summed.
-                below = below + np.bincount(hops[inner], below[inner], len(hops))
-                hops = np.where(hops >= 0, hops[np.maximum(hops, 0)], -1)
-            heavy = np.flatnonzero(2 * below > np.bincount(plan.labels, pulls, self._k)[plan.labels])
-            heavy, centres = heavy[np.argsort(plan.distances[heavy])], plan.centres.copy()
-            centres[plan.labels[heavy]] = heavy
-            centres = np.where(np.isin(plan.centres, self._fixed), plan.centres, centres)
-            if len(np.unique(centres)) < self._k or not (moved := self._plan(centres)).cost < plan.cost * (
-                1 - 1e-4
-            ):
-                return plan
-            plan = moved
-
-    def _plan(self, centres: Ints) -> _Plan:
-        from scipy.sparse.csgraph import dijkstra
-
-        centres = np.sort(centres)
-        distances, parents, sources = dijkstra(self._backward, True, centres, True, min_only=True)
-        cost = float(self._weights @ distances**self._power)
-        return _Plan(centres, distances, parents.astype(np.int64), np.searchsorted(centres, sources), cost)

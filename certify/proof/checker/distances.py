@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from certify.proof.checker import conditions, sphere
-from certify.proof.checker.problem import EPSILON, Floats, Ints, Problem, SparseMatrix
+from certify.proof.checker.network import Network
+from certify.proof.checker.problem import EPSILON, Floats, Ints, Mask, Problem, SparseMatrix
 
 EARTH_RADIUS_KM = 6371.0088
 UNDERFLOW = 1e-150
@@ -39,10 +40,12 @@ class Distances:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.metric = problem, problem.metric
-        if problem.points is None or problem.sites is None:
+        if isinstance(problem.matrix, Network):
+            self.longest, whole = problem.matrix.longest, not problem.distance_error
+        elif problem.points is None or problem.sites is None:
             values = problem.matrix.data if isinstance(problem.matrix, SparseMatrix) else problem.matrix
             self.longest = float(values.max(initial=0, where=np.isfinite(values)))
-            whole = is_whole(values)
+            whole = is_whole(values) and not problem.distance_error
         else:
             self.raw_points, self.raw_sites = problem.points, problem.sites
             self.points, self.sites = (
@@ -70,10 +73,24 @@ class Distances:
 
     def costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
         """The costs of pairs, rounded down (side -1) or up (+1). The two index arrays broadcast."""
-        costs = self._plain_costs(clients, candidates, side)
+        if self.problem.points is None:
+            return self.costs_at(self.problem.entries(clients, candidates), clients, candidates, side)
+        gauges = self.gauges(clients, candidates)
+        differ = self._differ(gauges, clients, candidates) if side > 0 else np.array(True)
+        values = self._powers(gauges, clients, candidates, side)
+        costs = self._weighed(values, values > 0 if self.metric in ROUNDED else differ, clients, side)
         if "max_distance" in self.problem.conditions:
-            is_within = self._is_within(clients, candidates, side)
-            costs = np.where(is_within, 0.0 if self._is_coverage else costs, np.inf)
+            least = values if side < 0 else self._powers(gauges, clients, candidates, -1)
+            costs = self._limited(costs, least <= self.limit(side))
+        return self.surcharged(costs, clients, candidates)
+
+    def costs_at(self, entries: Floats, clients: Ints, candidates: Ints, side: int) -> Floats:
+        """The same, for pairs that have these entries in the matrix."""
+        error = self.problem.distance_error
+        values = (entries * (1 + side * error) if error else entries) ** self.problem.power
+        costs = self._weighed(values, entries > 0, clients, side)
+        if "max_distance" in self.problem.conditions:
+            costs = self._limited(costs, entries <= self.problem.conditions["max_distance"])
         return self.surcharged(costs, clients, candidates)
 
     def limit(self, side: int) -> float:
@@ -87,27 +104,13 @@ class Distances:
             )
         return limit * limit if self.problem.power == 2 else limit
 
-    def _is_within(self, clients: Ints, candidates: Ints, side: int) -> np.typing.NDArray[np.bool_]:
-        if self.problem.points is None:
-            return np.asarray(
-                self.problem.entries(clients, candidates) <= self.problem.conditions["max_distance"]
-            )
-        return self._powers(self.gauges(clients, candidates), clients, candidates, -1) <= self.limit(side)
+    def _limited(self, costs: Floats, is_within: Mask) -> Floats:
+        return np.where(is_within, 0.0 if self._is_coverage else costs, np.inf)
 
     def surcharged(self, costs: Floats, clients: Ints, candidates: Ints) -> Floats:
         return self.problem.surcharges.added(costs, clients, candidates) if self.problem.surcharges else costs
 
-    def _plain_costs(self, clients: Ints, candidates: Ints, side: int) -> Floats:
-        if self.problem.points is None:
-            values = self.problem.entries(clients, candidates)
-            differ = values > 0
-            values = values**self.problem.power
-        else:
-            gauges = self.gauges(clients, candidates)
-            differ = self._differ(gauges, clients, candidates) if side > 0 else np.array(True)
-            values = self._powers(gauges, clients, candidates, side)
-            if self.metric in ROUNDED:
-                differ = values > 0
+    def _weighed(self, values: Floats, differ: Mask, clients: Ints, side: int) -> Floats:
         weights = self.problem.weights[clients]
         if self.whole:
             return values * weights

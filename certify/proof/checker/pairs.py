@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from certify.proof.checker.distances import Distances
+from certify.proof.checker.network import Network
 from certify.proof.checker.parallel import in_parallel
 from certify.proof.checker.problem import Floats, Ints, SparseMatrix
 
@@ -39,6 +40,8 @@ class Pairs:
             farthest = limit * self.problem.weights * (1 + 1e-9) + 1e-300
             radii = farthest if "coverage" in self.problem.conditions else np.minimum(radii, farthest)
             rough = False
+        if isinstance(self.problem.matrix, Network):
+            return self._searched(self.problem.matrix, radii, candidates, use)
         reach = np.maximum.reduceat(radii / self.problem.weights, np.arange(0, self.n, BLOCK)) * (1 + 1e-9)
 
         def visit_block(head: int) -> list[Result]:
@@ -55,6 +58,18 @@ class Pairs:
         if self.n * len(candidates) < 10**7:
             return [result for head in heads for result in visit_block(head)]
         return [result for results in in_parallel(visit_block, heads) for result in results]
+
+    def _searched(
+        self, network: Network, radii: Floats, candidates: Ints, use: Callable[[Ints, Ints, Floats], Result]
+    ) -> list[Result]:
+        """A cost that is not below its client's radius may come out too high."""
+
+        def use_distances(clients: Ints, block: Ints, entries: Floats) -> Result:
+            return use(clients, block, self.distances.costs_at(entries, clients[:, None], block, -1))
+
+        with np.errstate(all="ignore"):  # The margins undo those with which a cost is rounded down.
+            lengths = ((radii + 1e-304) / self.problem.weights + 1e-304) ** (1 / self.problem.power)
+            return network.visit(lengths * (1 + 1e-9 + 2 * network.error), candidates, use_distances)
 
     def _near(self, block: Ints, radii: Floats, reach: Floats) -> Ints:
         """The clients that may be within their radius of one of these candidates."""

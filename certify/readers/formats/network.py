@@ -8,7 +8,7 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.problem.instance import Source
-from certify.problem.keywords import ProblemKeywords, Role, keywords_in
+from certify.problem.keywords import ProblemKeywords
 from certify.readers.formats.paths import shortest_paths
 from certify.readers.name_lists import listed
 from certify.readers.names import positions
@@ -37,13 +37,6 @@ def network_reading(
         sites = [nodes[at] for at in found]
         recipe = recipe | {"candidates": [str(site) for site in sites]}
     tails, heads, lengths = edges
-    # Side conditions and missing weights are checked against the distances.
-    may_wait = (
-        all(keywords.get(name) is None for name in keywords_in(Role.CONDITION))
-        and keywords.get("missing") != "drop"
-    )
-    distances = shortest_paths(
-        len(nodes), tails, heads, np.asarray(lengths, float), directed, targets, may_wait
-    )
+    distances = shortest_paths(len(nodes), tails, heads, np.asarray(lengths, float), directed, targets)
     source = replace(source, client_names=nodes, candidate_names=sites, recipe=recipe, is_network=True)
     return Reading(distances, source, settled)

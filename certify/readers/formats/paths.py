@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from certify.problem.arrays import LARGEST_VALUE, check_size
+from certify.problem.arrays import LARGEST_VALUE
 from certify.problem.network import Network
 from certify_lp.runtime.arrays import Floats, Ints
 
-_MANY_NODES = 1500  # With fewer, all shortest paths take a fraction of a second.
+_MANY_NODES = 1500
+"""With no more, all shortest paths take a fraction of a second. Fingerprints in proofs depend on this number."""
 
 
 def shortest_paths(
@@ -16,14 +17,12 @@ def shortest_paths(
     lengths: Floats,
     directed: bool,
     targets: Ints | None = None,
-    may_wait: bool = False,
 ) -> Floats | Network:
     """Nodes by targets, inf where there is no way. Of parallel edges the shortest counts.
 
-    If the matrix `may_wait`, a large network in which every node reaches every other is returned in its place.
+    A large network is returned in place of its matrix.
     """
     m = n if targets is None else len(targets)
-    check_size(f"a graph of {n:,} nodes", n, m, "; name fewer nodes as candidates")
     if not directed:
         tails, heads, lengths = np.append(tails, heads), np.append(heads, tails), np.tile(lengths, 2)
     if n <= 1200 and 4 * m >= n and np.array_equal(lengths, np.floor(lengths)):
@@ -32,8 +31,8 @@ def shortest_paths(
             if distances is not None:
                 return distances if targets is None else distances[:, targets]
     network = _network(n, tails, heads, lengths, targets)
-    is_plain = may_wait and targets is None and n > _MANY_NODES and lengths.sum() < LARGEST_VALUE
-    return network if is_plain and _is_connected(network) else network.matrix()
+    may_be_too_long = network.backward.data.sum() > LARGEST_VALUE  # The matrix shows which distance is.
+    return np.asarray(network) if n <= _MANY_NODES or may_be_too_long else network
 
 
 def _in_small_integers(
@@ -57,13 +56,8 @@ def _in_small_integers(
 def _network(n: int, tails: Ints, heads: Ints, lengths: Floats, targets: Ints | None) -> Network:
     from scipy.sparse import csr_array
 
-    order = np.argsort(lengths, kind="stable")
+    usable = np.flatnonzero((tails != heads) & (lengths < np.inf))
+    order = usable[np.argsort(lengths[usable], kind="stable")]
     kept = order[np.unique((tails * n + heads)[order], return_index=True)[1]]
     ends = heads[kept].astype(np.int32), tails[kept].astype(np.int32)
     return Network(csr_array((lengths[kept], ends), (n, n)), targets)
-
-
-def _is_connected(network: Network) -> bool:
-    from scipy.sparse.csgraph import connected_components
-
-    return bool(connected_components(network.backward, connection="strong")[0] == 1)

@@ -85,12 +85,15 @@ class Costs(ABC):
         deadline: Deadline | None = None,
     ) -> list[Result]:
         """Stream the pairs below `radii` through `consume`, on all cores. Raises OutOfTime."""
-        find = self.finder(radii)
+        find, check = self.finder(radii), (deadline or Deadline()).check
 
         def run(part: Ints) -> list[Result]:
-            if deadline:
-                deadline.check()
-            return [consume(columns) for columns in find(part)]
+            results = []
+            check()
+            for columns in find(part):
+                results.append(consume(columns))
+                check()
+            return results
 
         size = 8 * max(2, _WORK_PER_TASK // (8 * self.work_per_candidate), len(candidates) // 8192)
         if len(candidates) <= size:
@@ -127,8 +130,15 @@ class Costs(ABC):
         blocks = self.scan(radii, candidates, lambda columns: spread(*columns, self.n_clients, self.big_m))
         return np.concatenate(blocks) if blocks else np.empty((0, self.n_clients))
 
+    def nearest_at_once(self, centres: Ints) -> Nearest | None:
+        """`nearest` with no ceiling, for costs that have a faster way than listing each centre's pairs."""
+        return None
+
     def nearest(self, centres: Ints) -> Nearest:
         """Assign each client. Ties go to the earlier of `centres`."""
+        if found := self.nearest_at_once(centres):
+            position = np.where(found.first < self.ceiling, found.position, -1)
+            return Nearest(position, *np.minimum(found[1:], self.ceiling))
         radii = np.full(self.n_clients, np.inf)
         if len(centres) > 48:
             # Some of the centres already limit how far the three nearest can be, which prunes the rest.

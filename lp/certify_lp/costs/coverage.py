@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from certify_lp.costs.base import Columns, Costs, Finder
+from certify_lp.costs.base import Columns, Costs, Finder, Nearest
 from certify_lp.runtime.arrays import Floats, Ints
 
 
@@ -28,6 +28,10 @@ class CoverageCosts(Costs):
 
     def of_clients(self, clients: Ints) -> Costs:
         return CoverageCosts(self._costs.of_clients(clients))
+
+    def nearest_at_once(self, centres: Ints) -> Nearest | None:
+        found = self._costs.nearest_at_once(centres)
+        return found and Nearest(found.position, *np.where(np.isinf(found[1:]), np.inf, 0.0))
 
     def closest_candidates(self, clients: Ints) -> Ints:
         return self._costs.closest_candidates(clients)

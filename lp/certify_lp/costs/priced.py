@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from certify_lp.costs.base import Costs, Finder
+from certify_lp.costs.base import Costs, Finder, Nearest
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
 
 _UNDERFLOW = 1e-290
@@ -38,6 +38,9 @@ class PricedCosts(Costs):
     def of_clients(self, clients: Ints) -> Costs:
         assert self.prices is not None
         return PricedCosts(self._costs.of_clients(clients), self.prices[clients], self._whole)
+
+    def nearest_at_once(self, centres: Ints) -> Nearest | None:
+        return self._costs.nearest_at_once(centres)
 
     def closest_candidates(self, clients: Ints) -> Ints:
         return self._costs.closest_candidates(clients)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from certify_lp.costs.base import Costs, Finder
+from certify_lp.costs.base import Costs, Finder, Nearest
 from certify_lp.runtime.arrays import Floats, Ints
 
 
@@ -26,6 +26,9 @@ class SomeCandidates(Costs):
 
     def of_clients(self, clients: Ints) -> Costs:
         return SomeCandidates(self._costs.of_clients(clients), self._kept)
+
+    def nearest_at_once(self, centres: Ints) -> Nearest | None:
+        return self._costs.nearest_at_once(self._kept[centres])
 
     def closest_candidates(self, clients: Ints) -> Ints:
         return np.minimum(
