@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.proof.checker.network import Network
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -91,6 +93,8 @@ class Problem:
     """The side conditions that were stated, by keyword."""
     surcharges: Surcharges | None = None
     """Only for lower bounds, and only once equal rows are merged."""
+    distance_error: float = 0.0
+    """How far the matrix's entries may be from the true distances, relatively."""
 
     @property
     def features(self) -> set[str]:
@@ -156,6 +160,9 @@ def merged(problem: Problem, client_groups: NDArray[Any], candidate_groups: NDAr
         kept = np.repeat(problem.weights > 0, lengths)
         starts = np.concatenate([[0], np.cumsum(lengths[served])])
         return replace(reduced, matrix=SparseMatrix(starts, indices[kept], data[kept], (len(served), m)))
+    if isinstance(problem.matrix, Network):
+        require((len(client_rows), len(candidate_rows)) == (len(served), m), "nodes of a network are merged")
+        return replace(reduced, matrix=problem.matrix.part(client_rows, candidate_rows))
     _require_equal(problem.matrix, served, client_rows[groups])
     _require_equal(problem.matrix.T, np.arange(m), candidate_rows[columns])
     return replace(reduced, matrix=problem.matrix[np.ix_(client_rows, candidate_rows)])
