@@ -14,6 +14,9 @@ from certify.proof.stability import stability_header
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate, Status
 
+OF_ARCS = "arcs:"
+"""Begins the fingerprint of a network's arcs, as opposed to that of its matrix."""
+
 
 def save(certificate: Any, path: FilePath) -> None:
     """Write the problem's keywords, the clustering and the evidence, but not the data, to one file.
@@ -76,7 +79,10 @@ def shape_of(instance: Instance) -> tuple[int, int]:
 def fingerprint(instance: Instance) -> str:
     """A digest of the numbers that were read, which another spelling of the same table doesn't change."""
     table = instance.matrix if instance.rows is None else instance.rows
+    if network := instance.network:
+        table = network.backward
     parts = [table] if isinstance(table, np.ndarray) else [table.indptr, table.indices, table.data]
+    parts += [network.targets] if network else []
     digest = hashlib.sha256()
     for part in (np.array(shape_of(instance)), *parts, instance.weights, instance.candidates):
         flat = np.ravel([] if part is None else part)
@@ -88,7 +94,7 @@ def fingerprint(instance: Instance) -> str:
         digest.update(instance.objective.encode())
     for name, value in sorted(instance.conditions.items()):
         digest.update(name.encode() + np.add(np.ravel(value), 0.0).astype("<f8").tobytes())
-    return digest.hexdigest()
+    return OF_ARCS * bool(network) + digest.hexdigest()
 
 
 def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:

@@ -5,18 +5,24 @@ from typing import Any
 import numpy as np
 
 from certify.problem.instance import Centers, Instance, Objective
+from certify.proof.checker.network import Network
 from certify.proof.checker.problem import (
     Problem,
     SparseMatrix,
     checked_array,
     checked_indices,
 )
+from certify.proof.checker.searches import Arcs
 from certify.results.clustering import Clustering
 
 
 def checker_problem(instance: Instance) -> Problem:
     matrix = instance.matrix
-    if matrix is not None and not isinstance(matrix, np.ndarray):
+    if network := instance.network:
+        arcs = network.backward
+        backward = Arcs(arcs.indptr.astype(np.int64), arcs.indices.astype(np.int64), arcs.data)
+        matrix = Network(backward, np.arange(instance.n_clients), network.targets)
+    elif matrix is not None and not isinstance(matrix, np.ndarray):
         matrix = SparseMatrix(
             matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data, matrix.shape
         )
@@ -33,6 +39,7 @@ def checker_problem(instance: Instance) -> Problem:
             **instance.conditions,
             **({"coverage": True} if instance.objective is Objective.COVERAGE else {}),
         },
+        distance_error=matrix.error if network else 0.0,
     )
 
 

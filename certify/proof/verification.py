@@ -10,14 +10,14 @@ from certify.errors import InputError, UnreadableFile, shown
 from certify.files import FilePath
 from certify.problem.instance import Instance, Objective
 from certify.problem.keywords import KEYWORDS, Role, keywords_in
-from certify.problem.matrices import is_sparse
+from certify.problem.matrices import is_sparse, tabulated
 from certify.problem.validation import checked_k
 from certify.proof.archive import Arrays, in_folder, read_archive
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.checker.distances import Distances
 from certify.proof.checker.problem import Problem, Rejected, merged, require
-from certify.proof.saving import fingerprint, shape_of
+from certify.proof.saving import OF_ARCS, fingerprint, shape_of
 from certify.proof.stability import FOLDERS, checked_verdicts
 from certify.proof.statement import checker_problem, saved_clustering
 from certify.proof.verdict import Verification
@@ -122,6 +122,8 @@ def _restated(header: dict[str, Any], arrays: Arrays, data: Any) -> Instance:
             causes.append(str(error))
             continue
         shape = list(shape_of(instance))
+        if shape == header["shape"] and not header["fingerprint"].startswith(OF_ARCS):
+            instance = tabulated(instance)
         if shape != header["shape"]:
             causes.append(f"it speaks of a table of shape {shown(header['shape'])}, not {shape}")
         elif fingerprint(instance) != header["fingerprint"]:
