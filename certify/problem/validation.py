@@ -65,7 +65,7 @@ def build_instance(values: Any, source: Source, **keywords: Unpack[ProblemKeywor
     )
     if conditions := checked_conditions(instance, keywords):
         instance = replace(instance, conditions=conditions)
-    if matrix is not None and not isinstance(matrix, Network) and unit_penalty(instance) is None:
+    if matrix is not None and unit_penalty(instance) is None:
         check_reachable(matrix, weights, source, conditions.get("outliers", 0))
     if len(lost := np.intersect1d(fixed, instance.dropped_candidates)):
         raise InputError(f"fixed: {source.place(lost[0])} has a missing value, so it is dropped")
@@ -81,6 +81,10 @@ def _complete(
         raise InputError(
             "symmetric applies only to a dense matrix, with metric='precomputed', or a list of pairs"
         )
+    if isinstance(values, Network) and keywords.get("weights") is not None:
+        # Only a weight can be missing, so any complete column stands in for the distances.
+        stated: ProblemKeywords = {"missing": missing or "error", "weights": keywords["weights"]}
+        return values, *_complete(np.zeros((values.shape[0], 1)), source, metric, stated)[1:]
     if is_sparse(values) or isinstance(values, Network):
         return values, checked_weights(keywords.get("weights"), values.shape[0]), np.empty(0, np.int64)
     if source.table is None:  # a table's numbers are a fresh array already
