@@ -4,6 +4,7 @@ Clients of weight 0 are dropped, equal rows are merged, and points are put in sp
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -14,7 +15,9 @@ from numpy.typing import NDArray
 from certify.problem.conditions import unit_penalty
 from certify.problem.instance import Centers, Instance
 from certify.problem.matrices import is_sparse
+from certify.problem.network import Network
 from certify.solver.conditions import limit_of, loads_of, priced_costs, terms_of
+from certify.solver.network import ordered_network, unit_network_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
@@ -101,6 +104,8 @@ class Presolved:
 
 
 def presolve(instance: Instance) -> Presolved:
+    if instance.network:
+        return _presolve_network(instance, instance.network)
     served = np.flatnonzero(instance.weights > 0)
     everyone = len(served) == instance.n_clients
     if instance.rows is not None and has_wide_rows(instance):
@@ -138,6 +143,12 @@ def presolve(instance: Instance) -> Presolved:
     return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows)
 
 
+def _presolve_network(instance: Instance, network: Network) -> Presolved:
+    costs, client_groups, rows = ordered_network(instance, network, whole := has_whole_weights(instance))
+    priced = partial(priced_costs, instance, partial(copy, costs), costs.weights, whole)
+    return Presolved(instance, priced, costs.weights, client_groups, np.argsort(rows), rows)
+
+
 def has_wide_rows(instance: Instance) -> bool:
     is_squared = instance.power == 2 or instance.is_spherical
     is_free_kmeans = instance.centers is Centers.ANYWHERE and is_squared and not instance.conditions
@@ -168,6 +179,8 @@ def _wide_costs(instance: Instance, rows: Rows, candidate_rows: Ints, weights: F
 
 def unit_costs(instance: Instance, centres: Ints | Floats) -> Costs:
     """Unweighted costs from the user's clients to centres, as indices or as coordinates, within `max_distance`."""
+    if instance.network:
+        return unit_network_costs(instance, instance.network, centres.astype(np.int64))
     ones = np.ones(instance.n_clients)
     if instance.points is None or instance.sites is None:
         return table_costs(instance.matrix[:, centres], ones, instance.power, True, limit_of(instance))
