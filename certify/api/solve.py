@@ -8,11 +8,10 @@ from certify.problem.validation import check_search_options, checked_k
 from certify.readers import read_instance
 from certify.results.certificate import Certificate
 from certify.solver.driver import solve_presolved
-from certify.solver.network import solve_without_matrix
 from certify.solver.presolve import presolve
 from certify.text.progress import watched
-from certify_lp.bracket import Bracket, Progress
-from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.bracket import Progress
+from certify_lp.runtime.deadline import Deadline
 
 
 def solve(
@@ -38,9 +37,4 @@ def solve(
     instance = read_instance(data, **keywords)
     k = checked_k(instance, k)
     with deadline.catching_ctrl_c(), watched(progress) as progress:
-        if (network := instance.pending_network) and start is None and not instance.conditions:
-            try:
-                network.matrix(deadline)
-            except OutOfTime:
-                return solve_without_matrix(instance, network, k, Bracket(gap, deadline, progress), seed)
         return solve_presolved(presolve(instance), k, gap, deadline, seed, progress, start, executor)
