@@ -7,6 +7,7 @@ import numpy as np
 from certify.errors import NoSolution
 from certify.problem.conditions import condition_names
 from certify.solver.discrete.driver import bound_discrete, search_discrete
+from certify.solver.network import check_parts
 from certify.solver.presolve import Presolved
 from certify.text.numbers import counted
 from certify_lp.bracket import Bracket
@@ -27,6 +28,7 @@ def serving_everyone(
     if problem.admits(solution):
         return solution
     costs, outliers = CoverageCosts(presolved.costs), problem.terms.outliers
+    check_parts(presolved.instance, problem.k)
     if not deadline.expired:
         _check_reach(presolved, np.flatnonzero(solution.nearest.position < 0), outliers)
     covering = LocationProblem(costs, problem.k, problem.fixed, True, Terms(outliers=outliers))
