@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify.solver.discrete.annealing import anneal
 from certify.solver.discrete.rounding import GuidedSearch
 from certify.solver.discrete.seeding import seed_solution
 from certify.solver.discrete.swaps import swap_search
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.branch_and_cut.tree import branch_and_cut
+from certify_lp.costs.network import NetworkCosts
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Ints
@@ -61,6 +63,8 @@ def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np
         if bracket.upper < PARAMS.misleading * start.cost:
             bound_discrete(problem, bracket, rng)
             return
+        if isinstance(problem.costs.unpriced, NetworkCosts) and precision == PARAMS.precisions[0]:
+            anneal(ascent, search, rng)
         if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
             return
 

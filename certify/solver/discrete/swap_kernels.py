@@ -122,6 +122,61 @@ def _toggle(
 
 
 @kernel
+def open_all(
+    start: Ints,
+    end: Ints,
+    client: Indices,
+    cost: Floats,
+    caps: Floats,
+    opening: Floats,
+    centres: Ints,
+    service: Service,
+    chains: Chains,
+) -> float:
+    """Enter the centres where nothing is open yet, and return the capped cost."""
+    total = 0.0
+    for slot in range(len(centres)):
+        _toggle(start[centres[slot]], end[centres[slot]], client, cost, caps, slot, service, chains)
+        service.loss[slot] -= opening[centres[slot]]
+        total += opening[centres[slot]]
+    for i in range(len(caps)):
+        total += service.first[i]
+    return total
+
+
+@kernel
+def wander(
+    start: Ints,
+    end: Ints,
+    client: Indices,
+    cost: Floats,
+    caps: Floats,
+    opening: Floats,
+    centres: Ints,
+    service: Service,
+    chains: Chains,
+    turns: Ints,
+    allowances: Floats,
+) -> None:
+    """Make the best swap for each column in turn, if it adds less to the cost than the turn's allowance."""
+    relief, touched = np.zeros(len(service.loss)), np.empty(len(service.loss) + 1, np.int64)
+    is_open, idlest, closing = np.zeros(len(start)), _idlest(service.loss), -len(caps[:1])
+    for centre in centres:
+        is_open[centre] = 1
+    for turn, column in enumerate(turns):
+        if is_open[column]:
+            continue
+        a, b = start[column], end[column]
+        change, slot = _best_swap(client[a:b], cost[a:b], service, idlest, relief, touched)
+        if change + opening[column] < allowances[turn]:
+            old = centres[slot]
+            _toggle(start[old], end[old], client, cost, caps, closing, service, chains)
+            _toggle(a, b, client, cost, caps, slot, service, chains)
+            service.loss[slot] -= opening[column] - opening[old]
+            centres[slot], is_open[old], is_open[column], idlest = column, 0, 1, _idlest(service.loss)
+
+
+@kernel
 def descend(
     start: Ints,
     end: Ints,
@@ -130,9 +185,9 @@ def descend(
     caps: Floats,
     opening: Floats,
     centres: Ints,
-    order: Ints,
     service: Service,
     chains: Chains,
+    order: Ints,
     most_swaps: int,
     most_work: int,
 ) -> float:
@@ -140,14 +195,10 @@ def descend(
 
     `service` and `chains` come in with nothing open.
     """
-    is_open, total = np.zeros(len(start)), 0.0
-    for slot in range(len(centres)):
-        _toggle(start[centres[slot]], end[centres[slot]], client, cost, caps, slot, service, chains)
-        is_open[centres[slot]] = 1
-        service.loss[slot] -= opening[centres[slot]]
-        total += opening[centres[slot]]
-    for i in range(len(caps)):
-        total += service.first[i]
+    total = open_all(start, end, client, cost, caps, opening, centres, service, chains)
+    is_open = np.zeros(len(start))
+    for centre in centres:
+        is_open[centre] = 1
     relief, touched = np.zeros(len(service.loss)), np.empty(len(service.loss) + 1, np.int64)
     idlest, turn, since_swap, closing = _idlest(service.loss), 0, 0, -len(caps[:1])
     while since_swap < len(order) and most_swaps and most_work > 0:

@@ -80,7 +80,7 @@ def _descend(
     terms: Terms,
     k: int,
 ) -> tuple[Ints, float]:
-    centres, n, m = centres.copy(), len(caps), len(columns.start)
+    centres, m = centres.copy(), len(columns.start)
     opening = np.zeros(m)
     if terms.has_opening:  # A swap with an empty column adds or drops a centre.
         empty = m + np.arange(min(k, 2 * len(centres) + PARAMS.spare_slots))
@@ -90,12 +90,14 @@ def _descend(
         )
         centres, order = np.append(centres, empty[len(centres) :]), np.append(order, empty)
         opening = np.append(terms.opening, nothing)
-    service = Service(np.full(n, len(centres)), caps.copy(), caps.copy(), _locks(len(centres), n_fixed))
-    chains = Chains(np.full(n, -1), *np.empty((2, len(columns.cost)), np.int64))
-    cost = swap_kernels.descend(
-        *columns, caps, opening, centres, order, service, chains, most_swaps, PARAMS.work_per_call
-    )
+    state = caps, opening, centres, *nothing_open(columns, caps, len(centres), n_fixed)
+    cost = swap_kernels.descend(*columns, *state, order, most_swaps, PARAMS.work_per_call)
     return centres[centres < m], cost
+
+
+def nothing_open(columns: Columns, caps: Floats, k: int, n_fixed: int) -> tuple[Service, Chains]:
+    service = Service(np.full(len(caps), k), caps.copy(), caps.copy(), _locks(k, n_fixed))
+    return service, Chains(np.full(len(caps), -1), *np.empty((2, len(columns.cost)), np.int64))
 
 
 def swap_search(

@@ -40,6 +40,8 @@ class AscentParams(NamedTuple):
         0.03  # Of the way to a limit; a finer bound rules out hardly any more candidates,
     )
     screening_steps: int = 1500  # and neither do more steps.
+    settling_rounds: int = 2  # Where the primal is too dear to cost, the gain of so many rounds stands in
+    settled: float = 0.1  # for the error, of which it is at least this share.
     greatest_rise: float = 0.8  # No first multiplier goes further toward its second cost.
 
 
@@ -72,6 +74,7 @@ class Ascent:
         self._rows: Rows
         self._pdhg: Pdhg | None = None
         self._is_whole = False
+        self._values: list[float] = []
 
     @property
     def value(self) -> float:
@@ -93,6 +96,10 @@ class Ascent:
 
     def is_precise(self, target: float, share: float, floor: float) -> bool:
         """Whether the LP's value is known to this share of how far it is below `target`, or to `floor`."""
+        if self.primal == math.inf and len(self._values) > PARAMS.settling_rounds:
+            gain = self.value - self._values[-1 - PARAMS.settling_rounds]
+            if 0 < gain < PARAMS.settled * share * (target - self.value):
+                return True
         primal = min(self.primal, target)
         return primal - self.value < max(share * (target - primal), floor)
 
@@ -181,6 +188,7 @@ class Ascent:
         self.latest = lagrangian_bound(self.problem, multipliers, self.states, deadline)
         if self.best is None or self.latest.value > self.best.value:
             self.best = self.latest
+        self._values.append(self.best.value)
         return self.best
 
     def _cost_of(self, pdhg: Pdhg) -> float:
