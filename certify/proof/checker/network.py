@@ -126,7 +126,7 @@ class Network:
             if step == next_look:  # Ever more rarely, as a look takes longer than a step.
                 farthest[:], next_look = 0, step + 4 + step // 8
                 np.maximum.at(farthest, searches, table.take(wanted))
-        return table.take(wanted)
+        return np.asarray(table.take(wanted))
 
     def _reach(self, radii: Floats) -> Floats:
         """For each node, at least the most that is left of any client's radius on the way there."""

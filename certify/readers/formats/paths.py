@@ -6,6 +6,7 @@ from certify.problem.arrays import LARGEST_VALUE
 from certify.problem.network import Network
 from certify_lp.runtime.arrays import Floats, Ints
 
+_FLOYD_NODES = 1200  # Up to here, n³ steps on bytes take less time than n searches.
 _MANY_NODES = 1500
 """With no more, all shortest paths take a fraction of a second. Fingerprints in proofs depend on this number."""
 
@@ -25,7 +26,7 @@ def shortest_paths(
     m = n if targets is None else len(targets)
     if not directed:
         tails, heads, lengths = np.append(tails, heads), np.append(heads, tails), np.tile(lengths, 2)
-    if n <= 1200 and 4 * m >= n and np.array_equal(lengths, np.floor(lengths)):
+    if n <= min(_FLOYD_NODES, _MANY_NODES) and 4 * m >= n and np.array_equal(lengths, np.floor(lengths)):
         for dtype in (np.uint8, np.uint16):
             distances = _in_small_integers(n, tails, heads, lengths, dtype)
             if distances is not None:

@@ -84,14 +84,14 @@ class _Generation:
         (heat, rng), (candidates, columns, caps), n_fixed = task, self.stored, self._problem.n_fixed
         centres, order = self._start.copy(), rng.permutation(len(candidates))
         opening = self._terms.opening if self._terms.has_opening else np.zeros(len(order))
-        state = caps, opening, centres, *nothing_open(columns, caps, len(centres), n_fixed)
-        swap_kernels.open_all(*columns, *state)
+        service, chains = nothing_open(columns, caps, len(centres), n_fixed)
+        swap_kernels.open_all(*columns, caps, opening, centres, service, chains)
         turns = np.tile(order, PARAMS.sweeps_per_call)
         for level in np.geomspace(heat, PARAMS.coldest, PARAMS.sweeps // PARAMS.sweeps_per_call):
             if self._search.bracket.deadline.expired:
                 break
             allowances = level * self._cluster_cost * rng.exponential(size=len(turns))
-            swap_kernels.wander(*columns, *state, turns, allowances)
+            swap_kernels.wander(*columns, caps, opening, centres, service, chains, turns, allowances)
         return candidates[
             descend(columns, caps, centres, n_fixed, order, -1, self._terms, self._problem.k)[0]
         ]

@@ -90,8 +90,10 @@ def _descend(
         )
         centres, order = np.append(centres, empty[len(centres) :]), np.append(order, empty)
         opening = np.append(terms.opening, nothing)
-    state = caps, opening, centres, *nothing_open(columns, caps, len(centres), n_fixed)
-    cost = swap_kernels.descend(*columns, *state, order, most_swaps, PARAMS.work_per_call)
+    service, chains = nothing_open(columns, caps, len(centres), n_fixed)
+    cost = swap_kernels.descend(
+        *columns, caps, opening, centres, service, chains, order, most_swaps, PARAMS.work_per_call
+    )
     return centres[centres < m], cost
 
 

@@ -57,8 +57,9 @@ class Paths:
 
         def fill(rest: Ints, columns: Columns) -> int:
             with self.scratch() as scratch:
-                searches = sources[rest[0] :], allowances[rest[0] :]
-                return path_kernels.list_paths(arcs, goals, *searches, scratch, _WORK_PER_PIECE, *columns)
+                return path_kernels.list_paths(
+                    arcs, goals, sources[rest[0] :], allowances[rest[0] :], scratch, _WORK_PER_PIECE, *columns
+                )
 
         return (columns for _, columns in in_pieces(np.arange(len(sources)), self.graph.n_nodes, fill))
 
@@ -107,7 +108,7 @@ class NetworkCosts(Costs):
 
     def closest_candidates(self, clients: Ints) -> Ints:
         position = self.paths.nearest(self.paths.graph.backward, self._sites, 1)[1]
-        return np.maximum(position[self.clients[clients], 0], 0)
+        return np.asarray(np.maximum(position[self.clients[clients], 0], 0))
 
     def nearest_at_once(self, centres: Ints) -> Nearest:
         distance, position = self.paths.nearest(self.paths.graph.backward, self._sites[centres], 3)
