@@ -7,9 +7,11 @@ import numpy as np
 from certify.errors import InputError
 from certify.problem.conditions import condition_names, has_loads, opening_costs
 from certify.problem.instance import Centers, Instance, Objective
+from certify.problem.matrices import tabulated
 from certify.proof.checker.conditions import LOAD_TOLERANCE, loads
 from certify.proof.statement import checker_problem
 from certify.solver.continuous.lloyd import centres_of
+from certify.solver.network_groups import network_totals
 from certify.solver.presolve import unit_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
@@ -39,12 +41,16 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
             PointSet(instance.points[rows], weights[rows], instance.power), labels[rows], Deadline()
         )
     if instance.conditions:
-        return _under_conditions(instance, labels, k)
+        return _under_conditions(tabulated(instance) if has_loads(instance) else instance, labels, k)
     sites = None if instance.sites is None else embed(instance.sites, instance.metric)
     ordered = rows[np.argsort(labels[rows], kind="stable")]
     centres, surcharges = np.empty(k, np.int64), np.empty((k, len(instance.fixed)))
-    for group, members in enumerate(np.split(ordered, np.cumsum(np.bincount(labels[rows]))[:-1])):
-        if sites is None:
+    parts = np.split(ordered, np.cumsum(np.bincount(labels[rows]))[:-1])
+    searched = instance.network and network_totals(instance, parts, weights)
+    for group, members in enumerate(parts):
+        if searched:
+            totals = next(searched)
+        elif sites is None:
             totals = _matrix_totals(instance, members, weights[members])
         else:
             totals = _point_totals(instance, members, weights[members], sites)
@@ -68,7 +74,11 @@ def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
     m, opening = instance.n_candidates, opening_costs(instance)
     costs, totals = unit_costs(instance, np.arange(m)), np.zeros((k, m))
     groups = [np.flatnonzero((labels == group) & (instance.weights > 0)) for group in range(k)]
+    searched = instance.network and network_totals(instance, groups, instance.weights)
     for row, members in zip(totals, groups, strict=True):
+        if searched:
+            row[:] = next(searched)
+            continue
         parts = np.array_split(np.arange(m), min(m, 1 + m * len(members) // _PAIRS_AT_ONCE))
         own = costs.of_clients(members) if len(members) else costs
         for part in parts if len(members) else ():
