@@ -34,10 +34,12 @@ def is_metric(instance: Instance, deadline: Deadline) -> bool | None:
     """Whether the triangle inequality holds, up to rounding. None if a matrix is too large to check."""
     if instance.matrix is None:
         return instance.metric not in (Metric.COSINE, Metric.EUCLIDEAN_FLOOR, Metric.EUCLIDEAN_ROUND)
+    if instance.network and instance.network.is_undirected:
+        return True
     n, m = instance.matrix.shape
     if n * m * min(n, m) > _MOST_TRIANGLES:
         return None
-    table = instance.matrix
+    table = np.asarray(instance.network) if instance.network else instance.matrix
     if not isinstance(table, np.ndarray):
         entries, table = table.tocoo(), np.full((n, m), np.inf)
         table[entries.row, entries.col] = entries.data

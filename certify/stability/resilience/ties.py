@@ -84,6 +84,8 @@ def twins_of(presolved: Presolved, centres: Ints) -> Ints:
     if isinstance(costs, PointCosts):
         suspects = np.flatnonzero(np.isin(costs.sites[:, 0], costs.sites[centres, 0]))
         keys = [(site + 0.0).tobytes() for site in costs.site_rows[suspects]]
+    elif network := presolved.instance.network:
+        suspects, keys = np.arange(costs.n_candidates), network.places[presolved.candidate_rows].tolist()
     elif isinstance(matrix, np.ndarray):
         heads = matrix[0, presolved.candidate_rows]
         suspects = np.flatnonzero(np.isin(heads, heads[centres]))
