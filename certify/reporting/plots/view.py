@@ -38,7 +38,7 @@ def view_of(clustering: Clustering) -> View:
     matrix, layout = instance.matrix, instance.source.layout
     if layout is not None:
         return View(layout[:, :2], layout[_closest_clients(clustering), :2], ("x", "y"))
-    if isinstance(matrix, np.ndarray) and min(matrix.shape) > 3:
+    if (isinstance(matrix, np.ndarray) or instance.network) and min(matrix.shape) > 3:
         landmarks = matrix[:, _spaced(matrix.shape[1], _LANDMARKS)]
         if np.isfinite(landmarks).all() and (places := _map(landmarks)) is not None:
             note = "The map is an approximate projection, drawn from the distances alone."
