@@ -120,13 +120,13 @@ class Network:
         farthest, next_look = np.full(len(sources), np.inf), 0
 
         def ceiling(cells: Ints, _: Ints) -> Floats:
-            return farthest.take(cells // table[0].size * LANES + cells % LANES)
+            return np.asarray(farthest.take(cells // table[0].size * LANES + cells % LANES))
 
         for step, _ in enumerate(self._steps(table, sources, ceiling)):
             if step == next_look:  # Ever more rarely, as a look takes longer than a step.
                 farthest[:], next_look = 0, step + 4 + step // 8
                 np.maximum.at(farthest, searches, table.take(wanted))
-        return np.asarray(table.take(wanted))
+        return table.take(wanted)
 
     def _reach(self, radii: Floats) -> Floats:
         """For each node, at least the most that is left of any client's radius on the way there."""
