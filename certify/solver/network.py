@@ -10,7 +10,8 @@ from certify.problem.network import Network, components
 from certify.proof.statement import checker_problem
 from certify.solver.conditions import limit_of
 from certify.text.numbers import counted
-from certify_lp.costs.network import NetworkCosts, Paths
+from certify_lp.costs.network import NetworkCosts
+from certify_lp.costs.paths import Paths
 from certify_lp.geometry.graph import graph_of, neighbourly_order
 from certify_lp.runtime.arrays import Ints
 

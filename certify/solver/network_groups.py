@@ -7,7 +7,7 @@ import numpy as np
 from certify.problem.conditions import opening_costs
 from certify.problem.instance import Instance, Objective
 from certify.solver.network import unit_network_costs
-from certify_lp.costs.medoid_kernels import least_totals
+from certify_lp.costs.medoid_kernels import least_totals, new_scratch
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import parallel_map
 
@@ -34,8 +34,8 @@ def network_totals(instance: Instance, groups: list[Ints], weights: Floats) -> I
             members
         )  # In a random order, few beat all before them.
         group = members.astype(np.uint32), weights[members], instance.power, paths.limit
-        with paths.scratch() as outer, paths.scratch() as inner:
-            totals = least_totals(forward, backward, *group, extras, count, outer, inner)[targets]
+        outer, inner = new_scratch(len(extras)), new_scratch(len(extras))
+        totals = least_totals(forward, backward, *group, extras, count, outer, inner)[targets]
         return (found := np.flatnonzero(totals < np.inf)), totals[found]
 
     def at_fixed(candidate: int) -> list[float]:

@@ -3,10 +3,11 @@
 If the group's mean distance to j is D, then that to another node is at least D less the way from there to j.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from certify_lp.costs.heap_kernels import pop, push
-from certify_lp.costs.path_kernels import Scratch
+from certify_lp.costs.heap_kernels import Heap, empty_heap, pop, push
 from certify_lp.geometry.graph import Arcs
 from certify_lp.runtime.arrays import Floats, Indices
 from certify_lp.runtime.compiled import inlined, kernel
@@ -14,10 +15,19 @@ from certify_lp.runtime.compiled import inlined, kernel
 _SLACK = 1 - 1e-9  # Rounding must not rule out the best candidate.
 
 
+class Scratch(NamedTuple):
+    distance: Floats
+    heap: Heap
+
+
+def new_scratch(n_nodes: int) -> Scratch:
+    return Scratch(np.full(n_nodes, np.inf), empty_heap(n_nodes))
+
+
 @inlined
 def _settle_next(arcs: Arcs, scratch: Scratch, size: int) -> tuple[np.uint32, int]:
     """One step of Dijkstra's method. Returns the node and the heap's new size."""
-    distance, _, heap = scratch
+    distance, heap = scratch
     node, size = pop(heap, size), size - 1
     for arc in range(arcs.start[node], arcs.start[node + 1]):
         to, far = arcs.other[arc], distance[node] + arcs.length[arc]
@@ -54,7 +64,7 @@ def least_totals(
     n, mass, size, least_extra = len(extras), 0.0, 0, extras.min()
     weight_at, floors, totals = np.full(n, -1.0), np.zeros(n), np.full(n, np.inf)
     kept, bar = np.full(count, np.inf), np.inf
-    seen, settled, n_seen = np.empty(n, np.uint32), np.empty(n, np.uint32), 0
+    settled = np.empty(n, np.uint32)
     for at, member in enumerate(members):
         weight_at[member], outer.distance[member], mass = weights[at], 0.0, mass + weights[at]
         size = push(outer.heap, size, member, 0.0)
@@ -63,7 +73,6 @@ def least_totals(
         if mass * outer.heap.key[1] ** power * _SLACK + least_extra >= bar:
             break
         site, size = _settle_next(forward, outer, size)
-        seen[n_seen], n_seen = site, n_seen + 1
         if floors[site] == np.inf or mass * floors[site] ** power * _SLACK + extras[site] >= bar:
             continue
         inner.distance[site], waiting = 0.0, push(inner.heap, 0, site, 0.0)
@@ -81,5 +90,4 @@ def least_totals(
         if not missing and farthest <= limit and total + extras[site] < bar:
             totals[site], kept[kept.argmax()] = total, total + extras[site]
             bar = kept.max()
-    _clear(outer, seen[:n_seen], size)
     return totals

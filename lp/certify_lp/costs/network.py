@@ -2,74 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from certify_lp.costs import path_kernels
-from certify_lp.costs.base import Columns, Costs, Finder, Nearest
-from certify_lp.costs.buffers import in_pieces
-from certify_lp.costs.path_kernels import Goals, Scratch, new_scratch
+from certify_lp.costs.base import Columns, Costs, Finder, Nearest, packed
+from certify_lp.costs.paths import Paths
 from certify_lp.costs.point_kernels import weigh
-from certify_lp.geometry.graph import Arcs, Graph
 from certify_lp.runtime.arrays import EPSILON, Floats, Indices, Ints
 
-_WORK_PER_PIECE = 20_000_000  # About 0.1 s, so that deadlines and Ctrl-C are noticed.
-_FEW_CLIENTS = 2  # With so many times more candidates, searching from the clients pays for the transposition.
+_FEW_CLIENTS = 4  # A search from a client takes about so many times as long as one of a candidate's lanes.
+_FEW_SOURCES = 16  # With this fraction of the clients as sources, too many are near to be worth counting.
 _NO_COLUMNS = Columns(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.uint32), np.empty(0))
-
-
-@dataclass(frozen=True, eq=False)
-class Paths:
-    """The shortest paths of a graph. Those longer than `limit`, as added up from the candidate, are missing."""
-
-    graph: Graph
-    longest: float
-    """No shortest path is longer."""
-    error: float
-    """The relative error of a path's length, added up in any order. It is 0 for whole lengths."""
-    is_connected: bool
-    """Whether every node reaches every other."""
-    limit: float = math.inf
-    _spare: list[Scratch] = field(default_factory=list)
-
-    @contextmanager
-    def scratch(self) -> Iterator[Scratch]:
-        try:
-            scratch = self._spare.pop()
-        except IndexError:
-            scratch = new_scratch(self.graph.n_nodes)
-        yield scratch
-        self._spare.append(scratch)
-
-    def goals(self, arcs: Arcs, nodes: Indices, radii: Floats, floor: float) -> Goals:
-        """For searches against these arcs, which are to find the nodes (ascending) within their radii."""
-        number, radius = np.zeros(self.graph.n_nodes, np.uint32), np.full(self.graph.n_nodes, -np.inf)
-        number[nodes], radius[nodes] = np.arange(len(nodes)), radii
-        reach = radius * (1 + 4 * self.error)  # What is left of a radius is rounded at each arc.
-        with self.scratch() as scratch:
-            path_kernels.spread_reach(arcs, reach, floor, scratch.heap)
-        return Goals(number, radius, reach)
-
-    def listed(self, arcs: Arcs, goals: Goals, sources: Indices, allowances: Floats) -> Iterator[Columns]:
-        """A column of distances for each source."""
-
-        def fill(rest: Ints, columns: Columns) -> int:
-            with self.scratch() as scratch:
-                return path_kernels.list_paths(
-                    arcs, goals, sources[rest[0] :], allowances[rest[0] :], scratch, _WORK_PER_PIECE, *columns
-                )
-
-        return (columns for _, columns in in_pieces(np.arange(len(sources)), self.graph.n_nodes, fill))
-
-    def nearest(self, arcs: Arcs, sources: Indices, count: int) -> tuple[Floats, Ints]:
-        """For each node, the distances and positions of so many nearest sources."""
-        shape = self.graph.n_nodes, count
-        distance, position = np.full(shape, np.inf), np.full(shape, -1)
-        with self.scratch() as scratch:
-            path_kernels.nearest_sources(arcs, sources, self.limit, scratch.heap, distance, position)
-        return distance, position
 
 
 class NetworkCosts(Costs):
@@ -107,11 +50,11 @@ class NetworkCosts(Costs):
         return part
 
     def closest_candidates(self, clients: Ints) -> Ints:
-        position = self.paths.nearest(self.paths.graph.backward, self._sites, 1)[1]
+        position = self.paths.nearest(self._sites, 1)[1]
         return np.asarray(np.maximum(position[self.clients[clients], 0], 0))
 
     def nearest_at_once(self, centres: Ints) -> Nearest:
-        distance, position = self.paths.nearest(self.paths.graph.backward, self._sites[centres], 3)
+        distance, position = self.paths.nearest(self._sites[centres], 3)
         costs = np.ascontiguousarray(distance[self.clients].T) ** self.power * self.weights
         return Nearest(position[self.clients, 0], *costs)
 
@@ -125,7 +68,7 @@ class NetworkCosts(Costs):
 
         def find(candidates: Ints) -> Iterator[Columns]:
             sources = self._sites[candidates]
-            if len(sources) > _FEW_CLIENTS * self.n_clients / 16:
+            if _FEW_SOURCES * len(sources) > self.n_clients:
                 for columns in self._from_clients(lengths, sources):
                     yield columns
                     if len(columns.start):
@@ -151,10 +94,11 @@ class NetworkCosts(Costs):
         if not 0 < _FEW_CLIENTS * len(near) < len(nodes):
             return
         sizes, found, distances = np.zeros(self.n_clients + 1, np.int64), [], []
-        for start, end, site, distance in paths.listed(forward, goals, self._clients[near], lengths[near]):
+        for piece in paths.listed(forward, goals, self._clients[near], lengths[near]):
+            start, end, site, distance = packed(piece, np.full(len(nodes), np.inf))
             sizes[near[: len(start)] + 1], near = end - start, near[len(start) :]
-            found.append(site[: end[-1]].astype(np.int32))
-            distances.append(distance[: end[-1]].copy())
+            found.append(site.astype(np.int32))
+            distances.append(distance)
             yield _NO_COLUMNS
         shape = self.n_clients, len(nodes)
         table = csr_array((np.concatenate(distances), np.concatenate(found), sizes.cumsum()), shape).tocsc()

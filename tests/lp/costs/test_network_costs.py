@@ -5,7 +5,7 @@ import pytest
 
 from certify.readers import read_instance
 from certify.solver.presolve import presolve
-from certify_lp.costs.network import Paths
+from certify_lp.costs.paths import Paths
 from certify_lp.geometry.graph import neighbourly_order
 from tests.networks import as_large, awkward_network, roads, typical_length
 
