@@ -14,9 +14,11 @@ from certify.proof.checker.parallel import all_cores, in_parallel
 from certify.proof.checker.searches import LANES, Arcs, Ceiling, Floats, Ints, Searches
 
 Result = TypeVar("Result")
+Use = Callable[[Ints, Ints, Floats], Result]
 
 _CELLS = 2**23  # A thread's table takes 64 MB, unless one set of lanes needs more.
 _MOST_SETS = 8  # Of lanes in a table. They share the overhead of each step, but also the cache.
+_FEW_CLIENTS = 2  # With so many times more candidates, the searches start from the clients.
 _MOST_BYTES = 2**31  # In the tables of all threads.
 
 
@@ -60,11 +62,29 @@ class Network:
             distances[asked] = self._found(sources[head : head + size], search[asked] - head, nodes[asked])
         return distances.reshape(clients.shape)
 
-    def visit(
-        self, radii: Floats, candidates: Ints, use: Callable[[Ints, Ints, Floats], Result]
+    def visit(self, radii: Floats, candidates: Ints, rough: bool, use: Use[Result]) -> list[Result]:
+        """Apply `use` to tiles `(clients, candidates, distances)`.
+
+        Beyond a client's radius the distances may be too long. Rough ones may be a little too short.
+        """
+        if not (rough and _FEW_CLIENTS * len(self.clients) < len(candidates)):
+            reach = self._reach(radii)[self.backward.other]
+            return self._visit(candidates, lambda _: lambda _, arcs: reach.take(arcs), use)
+        # Searches from the clients add the lengths in the other order, which changes a sum by twice the error.
+        turned, slack = (
+            Network(self.backward.reversed(), self.sites[candidates], self.clients),
+            3 * self.error,
+        )
+        return turned._visit(
+            np.arange(len(self.clients)),
+            lambda batch: self._by_search(radii[batch] * (1 + slack)),
+            lambda found, clients, distances: use(clients, candidates[found], distances.T * (1 - slack)),
+        )
+
+    def _visit(
+        self, candidates: Ints, ceiling_for: Callable[[Ints], Ceiling], use: Use[Result]
     ) -> list[Result]:
-        """Apply `use` to tiles `(clients, candidates, distances)`. Beyond a client's radius these may be too long."""
-        reach, size = self._reach(radii)[self.backward.other], self._searches_at_once
+        size = self._searches_at_once
         spare: list[Floats] = []
         client_at = np.full(self._n_nodes, -1)
         client_at[self.clients] = np.arange(len(self.clients))
@@ -76,7 +96,7 @@ class Network:
             except IndexError:
                 table = self._table(min(size, len(candidates)))
             is_touched = np.zeros(table.shape[:2], bool)
-            for cells in self._steps(table, self.sites[batch], lambda _, arcs: reach.take(arcs)):
+            for cells in self._steps(table, self.sites[batch], ceiling_for(batch)):
                 is_touched.ravel()[cells // LANES] = True
             for lanes, touched, at in zip(table, is_touched, range(0, len(batch), LANES), strict=False):
                 nodes, block = np.flatnonzero(touched), batch[at : at + LANES]
@@ -109,6 +129,9 @@ class Network:
     def _cells(self, searches: Ints, nodes: Ints) -> Ints:
         return (searches // LANES * self._n_nodes + nodes) * LANES + searches % LANES
 
+    def _by_search(self, limits: Floats) -> Ceiling:
+        return lambda cells, _: limits.take(cells // (self._n_nodes * LANES) * LANES + cells % LANES)
+
     def _steps(self, table: Floats, sources: Ints, ceiling: Ceiling) -> Iterator[Ints]:
         table.ravel()[cells := self._cells(np.arange(len(sources)), sources)] = 0
         yield cells
@@ -119,10 +142,7 @@ class Network:
         table, wanted = self._table(len(sources)), self._cells(searches, nodes)
         farthest, next_look = np.full(len(sources), np.inf), 0
 
-        def ceiling(cells: Ints, _: Ints) -> Floats:
-            return np.asarray(farthest.take(cells // table[0].size * LANES + cells % LANES))
-
-        for step, _ in enumerate(self._steps(table, sources, ceiling)):
+        for step, _ in enumerate(self._steps(table, sources, self._by_search(farthest))):
             if step == next_look:  # Ever more rarely, as a look takes longer than a step.
                 farthest[:], next_look = 0, step + 4 + step // 8
                 np.maximum.at(farthest, searches, table.take(wanted))

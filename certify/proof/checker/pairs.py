@@ -1,12 +1,11 @@
 """Visits every pair of a client and a candidate whose cost may be below the client's radius."""
 
-from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from certify.proof.checker.distances import Distances
-from certify.proof.checker.network import Network
+from certify.proof.checker.network import Network, Use
 from certify.proof.checker.parallel import in_parallel
 from certify.proof.checker.problem import Floats, Ints, SparseMatrix
 
@@ -30,18 +29,16 @@ class Pairs:
             self._owners = np.repeat(np.arange(self.n), np.diff(matrix.indptr))[order]
             self._offsets = np.searchsorted(matrix.indices[order], np.arange(matrix.shape[1] + 1))
 
-    def visit(
-        self, radii: Floats, candidates: Ints, rough: bool, use: Callable[[Ints, Ints, Floats], Result]
-    ) -> list[Result]:
+    def visit(self, radii: Floats, candidates: Ints, rough: bool, use: Use[Result]) -> list[Result]:
         """Apply `use` to all tiles, in the order of the candidates. Rough costs are faster but a bit lower."""
         if (
             limit := self.distances.limit(-1)
         ) < np.inf:  # Beyond it nothing serves, and coverage is free within.
             farthest = limit * self.problem.weights * (1 + 1e-9) + 1e-300
             radii = farthest if "coverage" in self.problem.conditions else np.minimum(radii, farthest)
-            rough = False
         if isinstance(self.problem.matrix, Network):
-            return self._searched(self.problem.matrix, radii, candidates, use)
+            return self._searched(self.problem.matrix, radii, candidates, rough, use)
+        rough = rough and limit == np.inf
         reach = np.maximum.reduceat(radii / self.problem.weights, np.arange(0, self.n, BLOCK)) * (1 + 1e-9)
 
         def visit_block(head: int) -> list[Result]:
@@ -60,7 +57,7 @@ class Pairs:
         return [result for results in in_parallel(visit_block, heads) for result in results]
 
     def _searched(
-        self, network: Network, radii: Floats, candidates: Ints, use: Callable[[Ints, Ints, Floats], Result]
+        self, network: Network, radii: Floats, candidates: Ints, rough: bool, use: Use[Result]
     ) -> list[Result]:
         """A cost that is not below its client's radius may come out too high."""
 
@@ -69,7 +66,7 @@ class Pairs:
 
         with np.errstate(all="ignore"):  # The margins undo those with which a cost is rounded down.
             lengths = ((radii + 1e-304) / self.problem.weights + 1e-304) ** (1 / self.problem.power)
-            return network.visit(lengths * (1 + 1e-9 + 2 * network.error), candidates, use_distances)
+            return network.visit(lengths * (1 + 1e-9 + 2 * network.error), candidates, rough, use_distances)
 
     def _near(self, block: Ints, radii: Floats, reach: Floats) -> Ints:
         """The clients that may be within their radius of one of these candidates."""

@@ -43,6 +43,8 @@ PARAMS = AnnealingParams()
 def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator) -> None:
     """Offer ever better solutions to the search, until that stops paying."""
     bracket, idle = search.bracket, 0
+    if bracket.done:
+        return
     with logged("annealing", bracket) as stage:
         while idle < PARAMS.patience and not bracket.done:
             before, generation = bracket.target, _Generation(ascent, search)

@@ -37,6 +37,12 @@ class NetworkCosts(Costs):
         if paths.limit < math.inf or not paths.is_connected:
             self.big_m = 2 * min(paths.limit, paths.longest) ** power * float(weights.sum()) or 1.0
 
+    @property
+    def work_per_candidate(self) -> int:
+        """Few clients get larger parts of the candidates, since each part repeats the searches from them."""
+        has_few_clients = _FEW_CLIENTS * self.n_clients < self.n_candidates
+        return 1 + self.n_clients // _FEW_CLIENTS if has_few_clients else self.n_clients
+
     def of_clients(self, clients: Ints) -> "NetworkCosts":
         part = NetworkCosts(
             self.paths,

@@ -35,12 +35,15 @@ def test_entries_and_near_pairs_are_those_of_the_matrix(seed, monkeypatch):
     table = np.asarray(instance.network)[served][np.ix_(np.argsort(rows), np.argsort(columns))]
     chosen = rng.integers(0, m, n)
     assert np.array_equal(problem.entries(np.arange(n), chosen), table[np.arange(n), chosen])
-    distances, found = Distances(problem), np.full((n, m), np.inf)
+    distances = Distances(problem)
     costs = distances.costs_at(table, np.arange(n)[:, None], np.arange(m), -1)
     radii = np.nextafter(np.sort(costs)[np.arange(n), rng.integers(0, m // 3, n)], np.inf)
-    for clients, block, tile in Pairs(distances).visit(radii, np.arange(m), True, lambda *tile: tile):
-        found[np.ix_(clients, block)] = tile
-    assert np.array_equal(np.minimum(found, radii[:, None]), np.minimum(costs, radii[:, None]))
+    costs = np.minimum(costs, radii[:, None])
+    for rough in (False, True):
+        found = np.tile(radii[:, None], m)
+        for clients, block, tile in Pairs(distances).visit(radii, np.arange(m), rough, lambda *tile: tile):
+            found[np.ix_(clients, block)] = np.minimum(tile, radii[clients, None])
+        assert ((costs * (1 - 1e-12 * rough) <= found) & (found <= costs)).all()
 
 
 @pytest.mark.parametrize("step", [0.99 * 2.0**-53, 1.01 * 2.0**-53])
