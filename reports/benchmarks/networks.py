@@ -25,8 +25,10 @@ def _both_ways(tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray) -> Arc
     return np.append(tails, heads), np.append(heads, tails), np.tile(lengths, 2)
 
 
-def _roads_between(places: np.ndarray, rng: np.random.Generator) -> tuple[Arcs, np.ndarray]:
-    """A spanning tree and a fifth of the other Delaunay edges, which gives the 2.8 roads a node of real maps.
+def _roads_between(
+    places: np.ndarray, rng: np.random.Generator, share: float = 0.2
+) -> tuple[Arcs, np.ndarray]:
+    """A spanning tree and a share of the other Delaunay edges. A fifth gives 2.8 roads a node.
 
     Also returns which edges are in the tree.
     """
@@ -35,7 +37,7 @@ def _roads_between(places: np.ndarray, rng: np.random.Generator) -> tuple[Arcs, 
     lengths, n = np.hypot(*(places[ends[0]] - places[ends[1]]).T), len(places)
     tree = minimum_spanning_tree(coo_array((lengths, tuple(ends)), (n, n))).tocoo()
     in_tree = np.isin(ends[0].astype(np.int64) * n + ends[1], tree.row.astype(np.int64) * n + tree.col)
-    kept = in_tree | (rng.random(len(lengths)) < 0.2)
+    kept = in_tree | (rng.random(len(lengths)) < share)
     bends = rng.uniform(1, 1.3, kept.sum())
     return (ends[0][kept], ends[1][kept], lengths[kept] * bends), in_tree[kept]
 
@@ -43,6 +45,11 @@ def _roads_between(places: np.ndarray, rng: np.random.Generator) -> tuple[Arcs, 
 def country(n: int, rng: np.random.Generator) -> Arcs:
     """Junctions spread evenly, with lengths in kilometres."""
     return _both_ways(*_roads_between(100 * rng.random((n, 2)), rng)[0])
+
+
+def mesh(n: int, rng: np.random.Generator) -> Arcs:
+    """The same with a road to every neighbour, so that distances are nearly straight lines."""
+    return _both_ways(*_roads_between(100 * rng.random((n, 2)), rng, 1)[0])
 
 
 def towns(n: int, rng: np.random.Generator) -> Arcs:
@@ -66,7 +73,7 @@ def streets(n: int, rng: np.random.Generator) -> Arcs:
     return _both_ways(tails, heads, rng.integers(50, 151, len(tails)).astype(float))
 
 
-KINDS = {kind.__name__: kind for kind in (country, towns, streets)}
+KINDS = {kind.__name__: kind for kind in (towns, mesh, country, streets)}
 
 
 def write_network(path: Path, kind: str, n: int, seed: int) -> None:

@@ -35,18 +35,19 @@ class AnnealingParams(NamedTuple):
     sweeps_per_call: int = 5  # So that deadlines and Ctrl-C are noticed.
     patience: int = 3  # Generations in a row without a gain that counts,
     least_gain: float = 0.02  # which is this share of what the bound still misses.
+    last_effort: int = 5  # Where nothing else can narrow the gap, it waits so many times as long for less.
 
 
 PARAMS = AnnealingParams()
 
 
-def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator) -> None:
-    """Offer ever better solutions to the search, until that stops paying."""
-    bracket, idle = search.bracket, 0
+def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator, is_last: bool = False) -> None:
+    """Offer ever better solutions to the search, until that stops paying. `is_last` if no tree can follow."""
+    bracket, idle, effort = search.bracket, 0, PARAMS.last_effort if is_last else 1
     if bracket.done:
         return
     with logged("annealing", bracket) as stage:
-        while idle < PARAMS.patience and not bracket.done:
+        while idle < PARAMS.patience * effort and not bracket.done:
             before, generation = bracket.target, _Generation(ascent, search)
             for found in parallel_map(generation.run, [(heat, rng.spawn(1)[0]) for heat in PARAMS.heats]):
                 best = search.best
@@ -55,7 +56,7 @@ def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator) -> No
             assert bracket.solution is not None
             if bracket.target < before and not bracket.done:
                 search.keep(improved(search.problem, bracket.solution, ascent.working, bracket.deadline))
-            is_gain = before - bracket.target > PARAMS.least_gain * (before - bracket.lower)
+            is_gain = before - bracket.target > PARAMS.least_gain / effort * (before - bracket.lower)
             idle = 0 if is_gain else idle + 1
             stage.work["runs"] += len(PARAMS.heats)
 

@@ -63,8 +63,8 @@ def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np
         if bracket.upper < PARAMS.misleading * start.cost:
             bound_discrete(problem, bracket, rng)
             return
-        if isinstance(problem.costs.unpriced, NetworkCosts) and precision == PARAMS.precisions[0]:
-            anneal(ascent, search, rng)
+        if isinstance(problem.costs.unpriced, NetworkCosts):
+            anneal(ascent, search, rng, is_last=precision == PARAMS.precisions[-1])
         if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
             return
 
