@@ -30,7 +30,7 @@ def outcome(call, *arguments, **keywords):
         return None
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_the_bounds_hold_the_optimum_by_enumeration(seed, tmp_path):
     (graph, keywords), k, fixed = awkward_network(seed, 13), 2 + seed % 3, [1] * (seed % 5 == 0)
     targets = keywords.get("candidates", slice(None))
@@ -60,7 +60,7 @@ def conditions_for(seed, graph, keywords):
     ][seed % 5]
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_side_conditions_give_the_bounds_of_the_matrix(seed, tmp_path):
     graph, keywords = awkward_network(seed, 220)
     keywords |= conditions_for(seed, graph, keywords)

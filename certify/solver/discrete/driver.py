@@ -28,6 +28,7 @@ class DiscreteParams(NamedTuple):
         0.5,
         0.02,
     )  # If too many pairs survive a rough root, a precise one may do.
+    settled: float = 0.05  # Once rounds on a network gain less of what is missing, annealing gains more.
     few_clients: int = (
         2000  # Up to here, solving each round's LP exactly costs little and often proves optimality.
     )
@@ -63,7 +64,7 @@ def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np
         if bracket.upper < PARAMS.misleading * start.cost:
             bound_discrete(problem, bracket, rng)
             return
-        if isinstance(problem.costs.unpriced, NetworkCosts):
+        if _is_network(problem):
             anneal(ascent, search, rng, is_last=precision == PARAMS.precisions[-1])
         if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
             return
@@ -79,6 +80,10 @@ def optimized(
     return bracket.solution or start, bracket.closed
 
 
+def _is_network(problem: LocationProblem) -> bool:
+    return isinstance(problem.costs.unpriced, NetworkCosts)
+
+
 def _solve_root(ascent: Ascent, search: GuidedSearch, precision: float, rng: np.random.Generator) -> None:
     """Until the LP reaches the target, or its value is known to this share of what it misses."""
     bracket = search.bracket
@@ -88,6 +93,8 @@ def _solve_root(ascent: Ascent, search: GuidedSearch, precision: float, rng: np.
 
     def is_solved() -> bool:
         is_spent = bracket.done or ascent.iterations > PARAMS.most_steps
+        if _is_network(search.problem) and ascent.has_settled(bracket.target, min(precision, PARAMS.settled)):
+            return True
         return is_spent or ascent.is_precise(bracket.target, precision, 1e-10 * bracket.upper)
 
     error = bracket.gap / 100 if ascent.costs.n_clients > PARAMS.few_clients else 1e-11

@@ -101,7 +101,7 @@ def _search(arcs: Arcs, reach: Floats, sources: Indices, allowances: Floats, lan
             if lowered:
                 closest[row_of[to]] = near = min(near, closest[row_of[to]])
                 size = push(heap, size, to, near)
-    return np.int64(n_rows), work
+    return int(np.int64(n_rows)), work
 
 
 @kernel

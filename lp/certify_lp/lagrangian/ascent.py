@@ -40,8 +40,7 @@ class AscentParams(NamedTuple):
         0.03  # Of the way to a limit; a finer bound rules out hardly any more candidates,
     )
     screening_steps: int = 1500  # and neither do more steps.
-    settling_rounds: int = 2  # Where the primal is too dear to cost, the gain of so many rounds stands in
-    settled: float = 0.1  # for the error, of which it is at least this share.
+    settling_rounds: int = 2  # The gain of a single round is erratic.
     greatest_rise: float = 0.8  # No first multiplier goes further toward its second cost.
 
 
@@ -96,12 +95,14 @@ class Ascent:
 
     def is_precise(self, target: float, share: float, floor: float) -> bool:
         """Whether the LP's value is known to this share of how far it is below `target`, or to `floor`."""
-        if self.primal == math.inf and len(self._values) > PARAMS.settling_rounds:
-            gain = self.value - self._values[-1 - PARAMS.settling_rounds]
-            if 0 < gain < PARAMS.settled * share * (target - self.value):
-                return True
         primal = min(self.primal, target)
         return primal - self.value < max(share * (target - primal), floor)
+
+    def has_settled(self, target: float, share: float) -> bool:
+        """Whether the last rounds gained less than this share of what is missing, where no primal cost is known."""
+        if self.primal < math.inf or len(self._values) <= PARAMS.settling_rounds:
+            return False
+        return 0 < self.value - self._values[-1 - PARAMS.settling_rounds] < share * (target - self.value)
 
     def rounds(
         self,

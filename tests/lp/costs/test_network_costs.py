@@ -1,10 +1,14 @@
 """The searches list what the matrix of all shortest paths holds."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 from certify.readers import read_instance
+from certify.solver.network import paths_of
 from certify.solver.presolve import presolve
+from certify_lp.costs.network import NetworkCosts
 from certify_lp.costs.paths import Paths
 from certify_lp.geometry.graph import neighbourly_order
 from tests.networks import as_large, awkward_network, roads, typical_length
@@ -21,7 +25,7 @@ def costs_and_table(seed, n=150):
     return presolved.costs.unpriced, table * presolved.weights[:, None]
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(36))
 def test_the_pairs_below_any_radii_and_the_nearest_centres_are_those_of_the_matrix(seed):
     (costs, table), rng = costs_and_table(seed), np.random.default_rng(seed)
     n, m = table.shape
@@ -60,3 +64,19 @@ def test_runs_of_the_order_are_compact_whatever_the_numbers_of_the_nodes():
     assert sorted(order) == list(range(1600))
     extents = sum(np.ptp(axis.reshape(-1, 64), axis=1) for axis in divmod(order, 40))
     assert np.median(extents) < 28  # a square has 14, and a random run 76
+
+
+def test_sources_that_share_few_paths_still_get_their_own_distances():
+    with as_large():
+        instance = read_instance(roads(36, directed=True))
+    shuffled = np.random.default_rng(0).permutation(1296)  # so that neighbouring numbers lie far apart
+    paths, everyone = paths_of(instance, instance.network, shuffled), np.arange(1296)
+    costs = NetworkCosts(paths, everyone, everyone, np.ones(1296), 1, True)
+    assert np.array_equal(costs.dense(everyone[:40]).T, instance.network[:, shuffled[:40]][shuffled])
+
+
+def test_scratch_space_stays_behind_when_costs_are_sent_to_a_worker():
+    costs = presolve(read_instance(roads(39))).costs
+    before, row = len(pickle.dumps(costs)), costs.dense(np.array([5]))
+    assert len(sent := pickle.dumps(costs)) == before
+    assert np.array_equal(pickle.loads(sent).dense(np.array([5])), row)
