@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from certify.errors import InputError
 from certify.problem.arrays import LARGEST_VALUE
 from certify.problem.network import Network
 from certify_lp.runtime.arrays import Floats, Ints
 
+_MOST_NODES = 4_000_000  # One table of the checker's searches then takes 2 GB.
 _FLOYD_NODES = 1200  # Up to here, n³ steps on bytes take less time than n searches.
 _MANY_NODES = 1500
 """With no more, all shortest paths take a fraction of a second. Fingerprints in proofs depend on this number."""
@@ -23,6 +25,8 @@ def shortest_paths(
 
     A large network is returned in place of its matrix.
     """
+    if n > _MOST_NODES:
+        raise InputError(f"the network has {n:,} nodes, and the limit is {_MOST_NODES:,}")
     m = n if targets is None else len(targets)
     if not directed:
         tails, heads, lengths = np.append(tails, heads), np.append(heads, tails), np.tile(lengths, 2)
