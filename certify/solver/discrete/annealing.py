@@ -28,16 +28,14 @@ from certify_lp.stages import logged
 class AnnealingParams(NamedTuple):
     stored_per_centre: int = 12  # The candidates that save most; optimal centres are nearly all among them.
     least_stored: int = 300  # With few centres, each has more candidates that are about as good.
-    reach: float = 1.0  # In the ascent's room. Good solutions have hardly a client that pays more.
-    heats: tuple[float, ...] = (0.012, 0.018)  # Of a cluster's cost. Hotter runs forget their start.
-    coldest: float = 0.004  # Below it, a descent does the same.
+    reach: float = 2.0  # In the ascent's room. Good solutions have hardly a client that pays more.
+    heats: tuple[float, ...] = (0.01, 0.025)  # Of a cluster's cost: to mend a few clusters, or to melt many.
+    coldest: float = 0.002  # Below it, a descent does the same.
     sweeps: int = 150  # Several short runs and their crossovers beat one long run.
     sweeps_per_call: int = 5  # So that deadlines and Ctrl-C are noticed.
     patience: int = 3  # Generations in a row without a gain that counts,
     least_gain: float = 0.02  # which is this share of what the bound still misses.
-    last_effort: int = (
-        3  # Where nothing else can narrow the gap, runs and patience are so many times as long.
-    )
+    last_effort: int = 5  # Where nothing else can narrow the gap, it waits so many times as long for less.
 
 
 PARAMS = AnnealingParams()
@@ -50,7 +48,7 @@ def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator, is_la
         return
     with logged("annealing", bracket) as stage:
         while idle < PARAMS.patience * effort and not bracket.done:
-            before, generation = bracket.target, _Generation(ascent, search, effort * PARAMS.sweeps)
+            before, generation = bracket.target, _Generation(ascent, search)
             for found in parallel_map(generation.run, [(heat, rng.spawn(1)[0]) for heat in PARAMS.heats]):
                 best = search.best
                 search.offer(found)
@@ -66,11 +64,11 @@ def anneal(ascent: Ascent, search: GuidedSearch, rng: np.random.Generator, is_la
 class _Generation:
     """Runs from the best solution so far."""
 
-    def __init__(self, ascent: Ascent, search: GuidedSearch, sweeps: int) -> None:
+    def __init__(self, ascent: Ascent, search: GuidedSearch) -> None:
         problem, best, root = search.problem, search.bracket.solution, ascent.best
         assert best is not None
         assert root is not None
-        self._ascent, self._search, self._problem, self._sweeps = ascent, search, problem, sweeps
+        self._ascent, self._search, self._problem = ascent, search, problem
         self._cluster_cost = best.cost / max(len(best.centres), 1)
         count = max(PARAMS.stored_per_centre * len(best.centres), PARAMS.least_stored)
         count = min(count, 1 + MOST_PAIRS * len(best.centres) // (8 * problem.costs.n_clients))
@@ -92,7 +90,7 @@ class _Generation:
         service, chains = nothing_open(columns, caps, len(centres), n_fixed)
         swap_kernels.open_all(*columns, caps, opening, centres, service, chains)
         turns = np.tile(order, PARAMS.sweeps_per_call)
-        for level in np.geomspace(heat, PARAMS.coldest, self._sweeps // PARAMS.sweeps_per_call):
+        for level in np.geomspace(heat, PARAMS.coldest, PARAMS.sweeps // PARAMS.sweeps_per_call):
             if self._search.bracket.deadline.expired:
                 break
             allowances = level * self._cluster_cost * rng.exponential(size=len(turns))
