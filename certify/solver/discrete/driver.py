@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify.solver.discrete.annealing import anneal
 from certify.solver.discrete.rounding import GuidedSearch
 from certify.solver.discrete.seeding import seed_solution
 from certify.solver.discrete.swaps import swap_search
 from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.branch_and_cut.tree import branch_and_cut
+from certify_lp.costs.network import NetworkCosts
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.problem import LocationProblem, Solution
 from certify_lp.runtime.arrays import Ints
@@ -26,6 +28,7 @@ class DiscreteParams(NamedTuple):
         0.5,
         0.02,
     )  # If too many pairs survive a rough root, a precise one may do.
+    settled: float = 0.05  # Once rounds on a network gain less of what is missing, annealing gains more.
     few_clients: int = (
         2000  # Up to here, solving each round's LP exactly costs little and often proves optimality.
     )
@@ -61,6 +64,8 @@ def bound_discrete(problem: LocationProblem, bracket: Bracket[Solution], rng: np
         if bracket.upper < PARAMS.misleading * start.cost:
             bound_discrete(problem, bracket, rng)
             return
+        if _is_network(problem):
+            anneal(ascent, search, rng, is_last=precision == PARAMS.precisions[-1])
         if bracket.done or branch_and_cut(ascent, bracket, search, int(rng.integers(2**31))):
             return
 
@@ -75,6 +80,10 @@ def optimized(
     return bracket.solution or start, bracket.closed
 
 
+def _is_network(problem: LocationProblem) -> bool:
+    return isinstance(problem.costs.unpriced, NetworkCosts)
+
+
 def _solve_root(ascent: Ascent, search: GuidedSearch, precision: float, rng: np.random.Generator) -> None:
     """Until the LP reaches the target, or its value is known to this share of what it misses."""
     bracket = search.bracket
@@ -84,6 +93,8 @@ def _solve_root(ascent: Ascent, search: GuidedSearch, precision: float, rng: np.
 
     def is_solved() -> bool:
         is_spent = bracket.done or ascent.iterations > PARAMS.most_steps
+        if _is_network(search.problem) and ascent.has_settled(bracket.target, min(precision, PARAMS.settled)):
+            return True
         return is_spent or ascent.is_precise(bracket.target, precision, 1e-10 * bracket.upper)
 
     error = bracket.gap / 100 if ascent.costs.n_clients > PARAMS.few_clients else 1e-11
