@@ -103,12 +103,14 @@ def fingerprint(instance: Instance) -> str:
 
 def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
     """The keywords that restate the problem: plain values, and arrays."""
+    weights = instance.weights.copy()
+    weights[instance.dropped] = np.nan  # A missing weight may be all that drops the row.
     stated: dict[str, Any] = {
         "objective": str(instance.objective),
         "centers": str(instance.centers),
         "metric": str(instance.metric),
         "missing": "error",
-        "weights": None if (instance.weights == 1).all() else instance.weights,
+        "weights": None if (weights == 1).all() else weights,
         "candidates": instance.candidates,
         "fixed": instance.fixed if len(instance.fixed) else None,
         **instance.conditions,

@@ -258,3 +258,11 @@ def test_a_proof_never_replaces_its_data(tmp_path):
 
 if __name__ == "__main__":
     make_fixture()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_a_row_that_is_dropped_for_its_weight_is_dropped_again_by_the_checker(metric, tmp_path):
+    data, weights = np.random.default_rng(0).random((9, 4)), np.array([1, 2, np.nan, *range(1, 7)])
+    certify.save(certify.solve(data, 2, weights=weights, missing="drop", metric=metric), tmp_path / "proof")
+    assert certify.verify(tmp_path / "proof", data).valid
+    assert certify.load(tmp_path / "proof", data).labels[2] == -1
