@@ -61,10 +61,7 @@ def best_centres(instance: Instance, labels: Ints, k: int) -> Ints | Floats:
             raise InputError(f"{instance.source.place(members[0])}: no candidate can serve its whole group")
         else:
             surcharges[group] = totals[instance.fixed] - totals.min()
-    if len(instance.fixed):
-        groups, chosen = _cheapest_hosts(surcharges)
-        centres[groups] = instance.fixed[chosen]
-    return centres
+    return _with_fixed(centres, instance.fixed, surcharges)
 
 
 def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
@@ -93,11 +90,8 @@ def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
         place = instance.source.place(groups[stranded[0]][0])
         raise InputError(f"{place}: no candidate can serve its whole group under {condition_names(instance)}")
     if not (len(opening) or has_loads(instance)):
-        centres = totals.argmin(axis=1)
-        if len(instance.fixed):
-            hosts, chosen = _cheapest_hosts(totals[:, instance.fixed] - totals.min(axis=1, keepdims=True))
-            centres[hosts] = instance.fixed[chosen]
-        return np.asarray(centres)
+        surcharges = totals[:, instance.fixed] - totals.min(axis=1, keepdims=True)
+        return _with_fixed(totals.argmin(axis=1), instance.fixed, surcharges)
     totals += opening if len(opening) else 0
     # A discount that outweighs all costs gets each fixed centre a group.
     totals[:, instance.fixed] -= 2 * totals.max(axis=1, initial=0, where=totals < np.inf).sum() or 1
@@ -107,14 +101,18 @@ def _under_conditions(instance: Instance, labels: Ints, k: int) -> Ints:
         raise InputError("the groups can't each be served by a candidate of their own") from None
 
 
-def _cheapest_hosts(surcharges: Floats) -> tuple[Ints, Ints]:
+def _with_fixed(centres: Ints, fixed: Ints, surcharges: Floats) -> Ints:
+    """Each fixed centre takes the place of a group's own, where that costs least in all."""
+    if not len(fixed):
+        return centres
     from scipy.optimize import linear_sum_assignment
 
     try:
-        groups, fixed = linear_sum_assignment(surcharges)
+        groups, chosen = linear_sum_assignment(surcharges)
     except ValueError:
         raise InputError("the fixed centres can't each serve a whole group of their own") from None
-    return groups, fixed
+    centres[groups] = fixed[chosen]
+    return centres
 
 
 def _matrix_totals(instance: Instance, members: Ints, weights: Floats) -> Floats:
