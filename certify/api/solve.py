@@ -11,11 +11,10 @@ from certify.readers.partitioned import is_partitioned
 from certify.results.certificate import Certificate
 from certify.solver.by_highs import solve_by_highs
 from certify.solver.driver import solve_presolved
-from certify.solver.network import solve_without_matrix
 from certify.solver.presolve import presolve
 from certify.text.progress import watched
-from certify_lp.bracket import Bracket, Progress
-from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.bracket import Progress
+from certify_lp.runtime.deadline import Deadline
 
 
 def solve(
@@ -51,9 +50,4 @@ def solve(
     with deadline.catching_ctrl_c(), watched(progress) as progress:
         if by_highs:
             return solve_by_highs(presolve(instance), k, gap, deadline, seed, progress, start)
-        if (network := instance.pending_network) and start is None and not instance.conditions:
-            try:
-                network.matrix(deadline)
-            except OutOfTime:
-                return solve_without_matrix(instance, network, k, Bracket(gap, deadline, progress), seed)
         return solve_presolved(presolve(instance), k, gap, deadline, seed, progress, start, executor)

@@ -16,6 +16,9 @@ from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate, Status
 from certify.results.partitioned import PartitionedCertificate
 
+OF_ARCS = "arcs:"
+"""Begins the fingerprint of a network's arcs, as opposed to that of its matrix."""
+
 
 def save(certificate: Any, path: FilePath) -> None:
     """Write the problem's keywords, the clustering and the evidence, but not the data, to one file.
@@ -84,7 +87,10 @@ def shape_of(instance: Instance) -> tuple[int, int]:
 def fingerprint(instance: Instance) -> str:
     """A digest of the numbers that were read, which another spelling of the same table doesn't change."""
     table = instance.matrix if instance.rows is None else instance.rows
+    if network := instance.network:
+        table = network.backward
     parts = [table] if isinstance(table, np.ndarray) else [table.indptr, table.indices, table.data]
+    parts += [network.targets] if network else []
     digest = hashlib.sha256()
     for part in (np.array(shape_of(instance)), *parts, instance.weights, instance.candidates):
         flat = np.ravel([] if part is None else part)
@@ -96,17 +102,19 @@ def fingerprint(instance: Instance) -> str:
         digest.update(instance.objective.encode())
     for name, value in sorted(instance.conditions.items()):
         digest.update(name.encode() + np.add(np.ravel(value), 0.0).astype("<f8").tobytes())
-    return digest.hexdigest()
+    return OF_ARCS * bool(network) + digest.hexdigest()
 
 
 def _keywords(instance: Instance) -> tuple[dict[str, Any], Arrays]:
     """The keywords that restate the problem: plain values, and arrays."""
+    weights = instance.weights.copy()
+    weights[instance.dropped] = np.nan  # A missing weight may be all that drops the row.
     stated: dict[str, Any] = {
         "objective": str(instance.objective),
         "centers": str(instance.centers),
         "metric": str(instance.metric),
         "missing": "error",
-        "weights": None if (instance.weights == 1).all() else instance.weights,
+        "weights": None if (weights == 1).all() else weights,
         "candidates": instance.candidates,
         "fixed": instance.fixed if len(instance.fixed) else None,
         **instance.conditions,

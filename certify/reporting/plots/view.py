@@ -46,7 +46,7 @@ def view_of(clustering: Clustering) -> View:
         clients, centres, is_geographic = places_of(clustering)
         return _on_a_globe([clients, centres]) if is_geographic else View(clients, centres, ("x", "y"))
     matrix = instance.matrix
-    if isinstance(matrix, np.ndarray) and min(matrix.shape) > 3:
+    if (isinstance(matrix, np.ndarray) or instance.network) and min(matrix.shape) > 3:
         landmarks = matrix[:, _spaced(matrix.shape[1], _LANDMARKS)]
         if np.isfinite(landmarks).all() and (places := _map(landmarks)) is not None:
             note = "The map is an approximate projection, drawn from the distances alone."

@@ -40,6 +40,7 @@ class AscentParams(NamedTuple):
         0.03  # Of the way to a limit; a finer bound rules out hardly any more candidates,
     )
     screening_steps: int = 1500  # and neither do more steps.
+    settling_rounds: int = 2  # The gain of a single round is erratic.
     greatest_rise: float = 0.8  # No first multiplier goes further toward its second cost.
 
 
@@ -72,6 +73,7 @@ class Ascent:
         self._rows: Rows
         self._pdhg: Pdhg | None = None
         self._is_whole = False
+        self._values: list[float] = []
 
     @property
     def value(self) -> float:
@@ -95,6 +97,12 @@ class Ascent:
         """Whether the LP's value is known to this share of how far it is below `target`, or to `floor`."""
         primal = min(self.primal, target)
         return primal - self.value < max(share * (target - primal), floor)
+
+    def has_settled(self, target: float, share: float) -> bool:
+        """Whether the last rounds gained less than this share of what is missing, where no primal cost is known."""
+        if self.primal < math.inf or len(self._values) <= PARAMS.settling_rounds:
+            return False
+        return 0 < self.value - self._values[-1 - PARAMS.settling_rounds] < share * (target - self.value)
 
     def rounds(
         self,
@@ -181,6 +189,7 @@ class Ascent:
         self.latest = lagrangian_bound(self.problem, multipliers, self.states, deadline)
         if self.best is None or self.latest.value > self.best.value:
             self.best = self.latest
+        self._values.append(self.best.value)
         return self.best
 
     def _cost_of(self, pdhg: Pdhg) -> float:
