@@ -76,5 +76,7 @@ def _under_loads(presolved: Presolved, k: int) -> LinearSolution:
     if found.cost:
         return solve_linear(presolved.problem(k), found.cost)
     return LinearSolution(
-        0.0, np.zeros(len(presolved.weights)), 1.0 * np.isin(presolved.candidate_rows, found.solution)
+        0.0,
+        np.zeros(len(presolved.weights)),
+        np.isin(presolved.candidate_rows, found.solution).astype(np.float64),
     )

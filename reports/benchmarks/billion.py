@@ -52,17 +52,6 @@ def plane_folder(n: int, seed: int) -> Iterator[Path]:
         yield write_files(Path(folder), count, lambda part: blobs(seed, part, n // count, 10))
 
 
-def plane_array(n: int, seed: int) -> object:
-    """Each pass draws the rows again, which is part of the time."""
-    import dask.array
-
-    count = max(4, n // 2_000_000)
-    chunks = ((n // count,) * count, (2,))
-    return dask.array.map_blocks(
-        lambda block_id=None: blobs(seed, block_id[0], n // count, 10), chunks=chunks, meta=np.empty((0, 2))
-    )
-
-
 def warm_up(dimensions: int, executor: object = None) -> None:
     """Loads the libraries and the compiled kernels, here and on the workers."""
     import dask.array
@@ -93,11 +82,6 @@ def on_folder(folder: Path, dimensions: int, gap: float, limit: float, checks: b
     return measured(folder, 10, gap, limit, checks)
 
 
-def on_array(n: int, seed: int) -> list[object]:
-    warm_up(2)
-    return measured(plane_array(n, seed), 10, 1e-3, 600)
-
-
 def in_memory(n: int, seed: int, objective: str, centers: str) -> list[object]:
     from sklearn.cluster import KMeans
 
@@ -123,16 +107,16 @@ def on_workers(folder: Path, count: int) -> list[object]:
 
 
 def billion(scale: float, seed: int) -> Rows:
+    with plane_folder(int(1e8 * scale), seed) as folder:
+        few = in_new_process(on_folder, folder, 2, 1e-3, 600)
+    yield "Parquet files", *few, ""
     with plane_folder(int(1e9 * scale), seed) as folder:
-        yield "Parquet files", *in_new_process(on_folder, folder, 2, 1e-3, 600), ""
-
-
-def array(scale: float, seed: int) -> Rows:
-    yield "Dask array", *in_new_process(on_array, int(1e9 * scale), seed), "drawn again in each pass"
+        many = in_new_process(on_folder, folder, 2, 1e-3, 600)
+    yield "ten times as many", *many, f"{many[4] / few[4]:.1f}× the time, {many[6] / few[6]:.2f}× the memory"
 
 
 def memory(scale: float, seed: int) -> Rows:
-    for objective, centers in (("kmeans", "anywhere"), ("kmedian", "anywhere"), ("kmedian", "data")):
+    for objective, centers in (("kmeans", "anywhere"), ("kmedian", "anywhere")):
         yield (
             f"in memory, {objective}, {centers}",
             *in_new_process(in_memory, int(1e7 * scale), seed, objective, centers),
@@ -149,24 +133,14 @@ def wide(scale: float, seed: int) -> Rows:
             yield "sorted Parquet files", *in_new_process(on_folder, folder, 64, 0.03, 300), remark
 
 
-def tenfold(scale: float, seed: int) -> Rows:
-    rows = []
-    for n in (int(5e7 * scale), int(5e8 * scale)):
-        with plane_folder(n, seed) as folder:
-            rows.append(in_new_process(on_folder, folder, 2, 1e-3, 600, False))
-    few, many = rows
-    yield "Parquet files", *few, ""
-    yield "ten times as many", *many, f"{many[4] / few[4]:.1f}× the time, {many[6] / few[6]:.2f}× the memory"
-
-
 def workers(scale: float, seed: int) -> Rows:
-    with plane_folder(int(5e8 * scale), seed) as folder:
+    with plane_folder(int(3e8 * scale), seed) as folder:
         one, two = (in_new_process(on_workers, folder, count) for count in (1, 2))
     yield "one worker process", *one, "CPU and memory are the client's"
     yield "two worker processes", *two, f"{one[4] / two[4]:.2f}× as fast"
 
 
-ROWS = {row.__name__: row for row in (billion, array, memory, wide, tenfold, workers)}
+ROWS = {row.__name__: row for row in (billion, memory, wide, workers)}
 
 
 def table_of(names: list[str], scale: float, seed: int) -> Table:

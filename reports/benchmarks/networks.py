@@ -85,8 +85,8 @@ def write_network(path: Path, kind: str, n: int, seed: int) -> None:
     np.savetxt(path, rows, ["%d", "%d", "%.17g"], ",", header="source,target,length", comments="")
 
 
-def _solved(path: Path, proof: Path, k: int, gap: float, seed: int) -> tuple[object, ...]:
-    result, seconds = timed(certify.solve, path, k, gap=gap, time_limit=300, seed=seed, format="arcs")
+def _solved(path: Path, proof: Path, k: int, gap: float, limit: float, seed: int) -> tuple[object, ...]:
+    result, seconds = timed(certify.solve, path, k, gap=gap, time_limit=limit, seed=seed, format="arcs")
     used, saving = time.process_time(), timed(certify.save, result, proof)[1]
     return f"{result.gap:.3%}", seconds, used, peak_megabytes(), saving
 
@@ -101,12 +101,13 @@ def measure(kind: str, n: int, k: int, gap: float, seed: int = 0) -> tuple[objec
     with tempfile.TemporaryDirectory() as folder:
         path, proof = Path(folder) / "roads.csv", Path(folder) / "roads.proof"
         write_network(path, kind, n, seed)
-        solved = in_new_process(_solved, path, proof, k, gap, seed)
+        solved = in_new_process(_solved, path, proof, k, gap, 60 if n <= 20_000 else 300, seed)
         return kind, f"{n:,}", k, f"{gap:.1%}", *solved, *in_new_process(_checked, path, proof)
 
 
 def _table(cases: list[tuple[str, int, int, float, int]]) -> Table:
     summary = "The solve and the check each have a process of their own, and include reading the file."
+    summary += " The limit is 60 s up to 20,000 nodes, and 300 s beyond."
     table = Table("Large networks", HEADER, summary=summary)
     for case in cases:
         table.add(*measure(*case))
@@ -115,7 +116,7 @@ def _table(cases: list[tuple[str, int, int, float, int]]) -> Table:
 
 def run(quick: bool) -> list[Table]:
     sizes = [(3000, 10, 1e-3)] if quick else [(20_000, 10, 1e-3), (20_000, 100, 1e-3), (100_000, 200, 5e-3)]
-    return [_table([(kind, *size, 0) for size in sizes for kind in KINDS])]
+    return [_table([(kind, *size, 0) for size in sizes for kind in ("towns", "country", "streets")])]
 
 
 if __name__ == "__main__":

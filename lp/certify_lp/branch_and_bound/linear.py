@@ -27,7 +27,8 @@ def solve_linear(problem: LocationProblem, cost: float) -> LinearSolution:
     loads, table = problem.loads, option_costs(problem)
     assert loads is not None
     (m, n), (clients, sites) = table[:-1].shape, np.nonzero(np.isfinite(table[:-1].T))
-    rows = Rows(np.searchsorted(clients, np.arange(n + 1)), sites, table[sites, clients], table[-1])
+    start = np.searchsorted(clients, np.arange(n + 1)).astype(np.uint32)
+    rows = Rows(start, sites.astype(np.uint32), table[sites, clients], table[-1])
     lp, n_pairs = location_lp(rows, problem.root_states(), problem.k, problem.terms), len(sites)
     lp.highest[n_pairs + m : n_pairs + m + n] = table[-1] < np.inf
     lp.row_lowest[-2] = problem.k if problem.opens_exactly_k else -np.inf
