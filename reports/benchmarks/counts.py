@@ -12,7 +12,7 @@ def by_peer(points, k, sizes) -> tuple[float, float]:
     """In a process of its own, as its OR-Tools and highspy each bring a HiGHS."""
     from k_means_constrained import KMeansConstrained
 
-    model, seconds = timed(KMeansConstrained(k, **sizes, random_state=0, n_jobs=2).fit, points)
+    model, seconds = timed(KMeansConstrained(k, **sizes, n_init=2, random_state=0, n_jobs=2).fit, points)
     return float(np.square(points - model.cluster_centers_[model.labels_]).sum()), seconds
 
 
@@ -31,6 +31,7 @@ def against_peer(n: int) -> Table:
             "check (s)",
         ],
     )
+    table.summary = "k-means-constrained makes one start on each core, where its default is ten in all."
     rng, sizes = np.random.default_rng(7), {"size_min": n * 9 // 200, "size_max": n * 11 // 200}
     for name, points in {
         "uniform": rng.random((n, 2)),

@@ -19,7 +19,6 @@ from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.lagrangian.pdhg import Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
-from certify_lp.problem import dearest
 from certify_lp.runtime.arrays import Ints, dearest
 from certify_lp.runtime.threads import parallel_map
 from certify_lp.stages import logged
