@@ -22,7 +22,6 @@ from certify.solver.spherical import solve_spherical
 from certify.solver.starts import chosen_start
 from certify.solver.streamed.in_memory import clustering_of, solve_on_grid
 from certify.solver.streamed.state import stop_of
-from certify.solver.wide.driver import solve_wide
 from certify_lp.bracket import Bracket, Progress
 from certify_lp.geometry.wide_set import WideSet
 from certify_lp.problem import Solution
@@ -71,7 +70,7 @@ def solve_presolved(
         if presolved.instance.is_spherical:
             solve_spherical(counted(presolved, k, bracket.deadline), k, bracket, seed, first, executor)
         elif presolved.wide_rows is not None:
-            solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
+            solve_free(WideSet(presolved.wide_rows, presolved.weights), k, bracket, seed, first, executor)
         elif is_free:
             solve_free(counted(presolved, k, bracket.deadline), k, bracket, seed, first, executor)
         else:

@@ -10,9 +10,11 @@ from reports.benchmarks.harness import Table, data_path, in_new_process, points_
 
 def by_peer(points, k, sizes) -> tuple[float, float]:
     """In a process of its own, as its OR-Tools and highspy each bring a HiGHS."""
+    from joblib.externals.loky import get_reusable_executor
     from k_means_constrained import KMeansConstrained
 
     model, seconds = timed(KMeansConstrained(k, **sizes, n_init=2, random_state=0, n_jobs=2).fit, points)
+    get_reusable_executor().shutdown()  # Its idle workers would keep this process for minutes.
     return float(np.square(points - model.cluster_centers_[model.labels_]).sum()), seconds
 
 

@@ -85,6 +85,7 @@ def test_a_full_disk_under_standard_output_gets_one_line(run, full_device):
         "solve --save b.proof",
     ],
 )
+@pytest.mark.thorough
 def test_a_full_disk_gets_one_line_and_keeps_the_old_file(run, full_disk, output):
     name, line = output.split()[-1], f"{output} a.csv -k 2"
     run(line)

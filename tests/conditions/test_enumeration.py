@@ -42,6 +42,7 @@ def test_the_optimum_is_found_and_proved(loads, tmp_path):
 
 
 @BOTH
+@pytest.mark.thorough
 def test_terms_of_very_different_sizes(loads, tmp_path):
     for seed in seeds(60):
         case, rng = random_case(seed, loads), np.random.default_rng(seed)
@@ -61,6 +62,7 @@ def test_terms_of_very_different_sizes(loads, tmp_path):
 
 
 @BOTH
+@pytest.mark.thorough
 def test_bounds_hold_without_any_time(loads, tmp_path):
     for seed in seeds(40):
         case = random_case(seed, loads)
@@ -82,6 +84,7 @@ EDITS = {
 
 
 @BOTH
+@pytest.mark.thorough
 def test_no_proof_verifies_with_a_condition_edited_in_or_out(loads, tmp_path):
     for seed in seeds(25):
         case = random_case(seed, loads)
@@ -119,6 +122,7 @@ def restated(case, keywords, k):
 
 
 @BOTH
+@pytest.mark.thorough
 def test_the_exported_programme_has_the_same_optimum(loads):
     for seed in seeds(40):
         case = random_case(seed, loads)
@@ -129,6 +133,7 @@ def test_the_exported_programme_has_the_same_optimum(loads):
 
 
 @pytest.mark.parametrize(("method", "loads"), [("auto", False), ("full", False), ("auto", True)])
+@pytest.mark.thorough
 def test_the_relaxation_has_the_value_of_the_exported_lp(method, loads):
     for seed in seeds(50):
         case = random_case(seed, loads)
@@ -140,6 +145,7 @@ def test_the_relaxation_has_the_value_of_the_exported_lp(method, loads):
 
 
 @BOTH
+@pytest.mark.thorough
 def test_site_alternatives_enclose_the_loss(loads):
     for seed in seeds(30):
         case = random_case(seed, loads)
@@ -150,6 +156,7 @@ def test_site_alternatives_enclose_the_loss(loads):
 
 
 @BOTH
+@pytest.mark.thorough
 def test_an_audit_confirms_the_optimum_from_the_result_and_from_its_labels(loads):
     for seed in seeds(40):
         case = random_case(seed, loads)

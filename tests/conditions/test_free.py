@@ -113,6 +113,7 @@ def test_the_bounds_enclose_the_best_partition(objective, count, tmp_path):
 
 
 @pytest.mark.quick
+@pytest.mark.thorough
 def test_no_evidence_proves_too_much_for_other_conditions(tmp_path):
     for seed in seeds(30):
         case = FreeCase(seed)
@@ -138,6 +139,7 @@ def test_no_evidence_proves_too_much_for_other_conditions(tmp_path):
                 )
 
 
+@pytest.mark.thorough
 def test_any_multipliers_and_tolls_give_a_true_bound():
     positive = 0
     for seed in seeds(60):

@@ -69,6 +69,7 @@ def some_of(rng, **options):
 
 
 @pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.thorough
 def test_weak_lps_are_closed_by_cuts_and_branches(seed, tmp_path):
     rng = np.random.default_rng(seed)
     matrix = rng.integers(1, 100, (36, 24)) + rng.random((36, 24)) * (seed % 2)
@@ -90,6 +91,7 @@ def test_tight_loads_are_closed_by_branching_on_assignments(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.thorough
 def test_regions_keep_every_condition(seed, tmp_path):
     rng = np.random.default_rng(seed)
     matrix = np.floor(cdist(rng.random((48, 2)), rng.random((22, 2))) * 100)

@@ -94,6 +94,7 @@ def test_the_method_keeps_its_strength(pin):
 
 
 @pytest.mark.parametrize("pin", SWITCHES)
+@pytest.mark.thorough
 def test_the_pin_fails_when_its_part_is_switched_off(pin, monkeypatch):
     monkeypatch.setattr(*SWITCHES[pin])
     with pytest.raises(AssertionError):

@@ -30,6 +30,7 @@ def blobs(spread, n=20, k=3):
     return np.random.default_rng(0).normal(size=(k * n, 2)) * spread + np.eye(k, 2).repeat(n, axis=0)
 
 
+@pytest.mark.thorough
 def test_awkward_problems_get_an_answer_and_a_true_cost_separation():
     for data, keywords, certificate in solved_awkward_problems(range(300, 420)):
         analysis = certify.analyze(certificate, eps=0.02, delta=[0, 0.3, 1][len(data) % 3])

@@ -26,6 +26,7 @@ def assert_grouped_alike(costs, centres, labels, mask):
     assert np.array_equal(is_nearest @ is_nearest.T, labels[mask, None] == labels[mask])
 
 
+@pytest.mark.thorough
 def test_awkward_problems_get_no_false_claim():
     claimed = []
     for data, keywords, certificate in solved_awkward_problems(range(200)):

@@ -21,6 +21,8 @@ from certify.stability.analysis import Analysis
 from certify.stability.approximation.verdict import approximation_stability
 
 _MOST_PIXELS_HIGH = 60_000
+_PAIRS_A_SECOND = 1.5e7  # Of a row and a centre. With more, a verdict's first passes alone overrun its time.
+_PASS_OVERHEAD = 20  # A pass over the rows costs as much as so many more centres.
 STABILITY_TIME = (
     2.0  # Enough to show noise unstable and small, clear data stable, and no longer than the drawing takes.
 )
@@ -41,7 +43,7 @@ def report(
     """
     kind = report_format(path)
     seconds, verdict = number_between("stability_time", stability_time, 0, math.inf), None
-    if isinstance(result, Certificate) and seconds and result.clustering and not result.instance.conditions:
+    if isinstance(result, Certificate) and _can_examine(result, seconds):
         check_writable(path, *result.instance.source.files, proof)
         verdict = approximation_stability(_to_adopt(result), time_limit=seconds)
     with styled():
@@ -57,6 +59,12 @@ def report(
             )
         with writing(path, *instance.source.files, proof) as scratch:
             scratch.write_bytes(_drawn(blocks, kind))
+
+
+def _can_examine(certificate: Certificate, seconds: float) -> bool:
+    instance = certificate.instance
+    is_in_reach = instance.n_clients * (certificate.k + _PASS_OVERHEAD) <= _PAIRS_A_SECOND * seconds
+    return is_in_reach and certificate.clustering is not None and not instance.conditions
 
 
 def _to_adopt(certificate: Certificate) -> Certificate:

@@ -82,6 +82,7 @@ def test_a_cut_or_library_file_does_not_pass_for_points(saved):
         read_instance(saved("900000000 1 2\n1 2 5\n"))
 
 
+@pytest.mark.thorough
 def test_every_public_file_is_read(data_dir):
     shapes = {
         "uci/abalone.data": (4177, 8),

@@ -54,6 +54,7 @@ PHRASES = {
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case != "many centres"])
+@pytest.mark.thorough
 def test_a_report_says_what_it_must_and_no_text_overlaps_or_leaves_the_page(case, tmp_path, monkeypatch):
     """Every piece of text that is drawn on a page of the PDF is measured."""
     drawn, draw = {}, Text.draw

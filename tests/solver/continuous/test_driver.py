@@ -116,6 +116,7 @@ def test_published_optima_are_reached_and_never_passed(data_dir):
             assert found.gap <= 2e-3
 
 
+@pytest.mark.thorough
 def test_the_pool_finds_the_published_optimum_among_tiny_clusters(data_dir):
     points = np.loadtxt(data_dir / "uci/glass.data", delimiter=",", usecols=range(1, 10))
     assert certify.solve(points, 45, objective="kmeans", gap=0.02).upper_bound == pytest.approx(
@@ -136,6 +137,7 @@ def blobs(n, d, k, spread, seed=0):
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian"])
 @pytest.mark.parametrize("shift", [0, 1e9])
+@pytest.mark.thorough
 def test_many_points_are_certified_through_summaries(objective, shift, tmp_path):
     points = blobs(25_000, 2, 6, 3) + shift
     weights = np.random.default_rng(1).uniform(0.1, 2, len(points))
@@ -176,6 +178,7 @@ def test_one_centre_is_proved_optimal_in_any_dimension(objective):
     assert found.status == "optimal"
 
 
+@pytest.mark.thorough
 def test_a_gap_that_the_relaxation_cannot_reach_stalls():
     points = np.random.default_rng(0).random((1500, 2))
     found = certify.solve(points, 10, objective="kmeans", gap=0, time_limit=None)

@@ -19,6 +19,7 @@ def best_neighbour(costs, centres, size, fixed=()):
     return best
 
 
+@pytest.mark.thorough
 def test_no_swap_of_several_centres_improves_awkward_problems():
     for seed in range(200):
         data, k, keywords = awkward_problem(seed)

@@ -95,6 +95,7 @@ def nearly_optimal_centres(points, weights, k, power, threshold, rng):
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian"])
+@pytest.mark.thorough
 def test_free_centres_against_all_partitions_and_random_centres(objective, tmp_path):
     verdicts, power = [], 2 if objective == "kmeans" else 1
     for seed in range(SEEDS if power == 2 else SEEDS // 2):
@@ -118,6 +119,7 @@ def test_free_centres_against_all_partitions_and_random_centres(objective, tmp_p
     assert "unstable" in verdicts
 
 
+@pytest.mark.thorough
 def test_candidates_against_all_sets_of_centres(tmp_path):
     verdicts = []
     for seed, (data, keywords, certificate) in enumerate(solved_awkward_problems(range(3 * SEEDS))):

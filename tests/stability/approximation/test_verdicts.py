@@ -166,6 +166,7 @@ def test_forged_verdicts_are_refused(proof, name):
     assert re.search(reason, verification.reason)
 
 
+@pytest.mark.thorough
 def test_no_edit_of_the_arrays_yields_a_false_verdict(proof):
     path, honest = proof
     for seed in range(120):

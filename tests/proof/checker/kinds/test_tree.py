@@ -69,6 +69,7 @@ def trees():
     return found
 
 
+@pytest.mark.thorough
 def test_no_edit_of_a_tree_gives_a_false_bound(trees):
     """The proofs are tight, so anything that the checker granted too easily would pass the optimum."""
     rng, accepted = np.random.default_rng(0), 0
