@@ -41,18 +41,9 @@ def solution_frame(relaxation: Relaxation) -> pl.DataFrame:
     )
 
 
-def model_key(variables: list[str], instance: Instance) -> pl.DataFrame:
+def model_key(variables: pl.DataFrame, instance: Instance) -> pl.DataFrame:
     """For each variable of an exported model, its client and its candidate."""
-    name = pl.col("variable")
-    frame = pl.DataFrame({"variable": variables}).with_columns(
-        client_index=name.str.extract(r"^[xuo]_(\d+)").cast(pl.Int64),
-        candidate_index=name.str.extract(r"^(?:y|x_\d+)_(\d+)").cast(pl.Int64),
-    )
-    frame = (
-        frame.drop_nulls("variable")
-        .filter(name.str.contains(r"^[xyuo]_"))
-        .sort("client_index", "candidate_index")
-    )
+    frame = variables.rename({"name": "variable"}).sort("client_index", "candidate_index", "variable")
     return _named(frame, instance).select("variable", "client", "candidate", pl.col("^.*_index$"))
 
 

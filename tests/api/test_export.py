@@ -1,5 +1,8 @@
 """Another solver finds our values in the exported models."""
 
+import copy
+import pickle
+
 import highspy
 import numpy as np
 import pandas as pd
@@ -8,6 +11,9 @@ import pytest
 
 import certify
 from certify.reporting.outputs import model as export
+from certify.reporting.outputs import model_files
+from certify_lp.lagrangian import pulp_model
+from tests.conditions.cases import random_case
 
 pytestmark = pytest.mark.quick
 
@@ -15,7 +21,8 @@ pytestmark = pytest.mark.quick
 def value_of(path):
     highs = highspy.Highs()
     highs.silent()
-    highs.readModel(str(path))
+    highs.setOptionValue("mip_rel_gap", 0)
+    assert highs.readModel(str(path)) != highspy.HighsStatus.kError
     highs.run()
     return highs.getObjectiveValue()
 
@@ -36,6 +43,50 @@ def test_files_give_the_relaxation_and_the_optimum(tmp_path, name):
         assert values[1] == pytest.approx(certify.solve(times, 3, gap=0, **problem).upper_bound, rel=1e-4)
         gaps.append(values[1] / values[0])
     assert max(gaps) > 1.001
+
+
+@pytest.mark.parametrize("loads", [False, True], ids=["nearest", "loads"])
+def test_files_with_side_conditions_have_the_enumerated_optimum(tmp_path, monkeypatch, loads):
+    monkeypatch.setattr(model_files, "_PIECE", 37)  # so that rows and columns straddle the pieces
+    cases = [(case, case.optimum()) for case in (random_case(seed, loads) for seed in range(8))]
+    cases = [(case, optimum) for case, optimum in cases if 1e-3 < optimum < 1e6]
+    assert len(cases) > 2
+    for case, optimum in cases:
+        for path in (tmp_path / "m.lp", tmp_path / "m.mps"):
+            certify.export(case.data, case.k, path, True, **case.keywords)
+            assert value_of(path) == pytest.approx(float(optimum))
+
+
+def test_files_keep_all_digits_in_short_lines(tmp_path):
+    costs = np.random.default_rng(0).random((40, 1)) * 10.0 ** np.arange(-20, 20)[:, None]
+    for path in (tmp_path / "m.lp", tmp_path / "m.mps"):
+        certify.export(costs, 1, path, metric="precomputed")
+        words = path.read_text().split()
+        assert set(costs.ravel()) <= {float(word) for word in words if word[0].isdigit()}
+        assert max(map(len, path.read_text().splitlines())) < 255
+
+
+def test_files_and_the_key_need_none_of_pulps_objects(tmp_path, monkeypatch):
+    monkeypatch.setattr(pulp_model, "_built", None)
+    model = certify.export([0, 1, 5], 1, tmp_path / "m.lp", weights=[1, 0, 2])
+    assert isinstance(model, pulp.LpProblem)
+    assert list(model.key["variable"]) == [f"{kind}_{j}" for kind in ("y", "x_0", "x_2") for j in range(3)]
+
+
+def test_any_first_use_gives_a_plain_model():
+    def renamed(model):
+        model.name = "mine"
+        assert model.name == "mine"
+        return model
+
+    uses = [copy.copy, lambda model: repr(model) and model]
+    if pulp.__version__ < "4":  # whose models can't be renamed or pickled
+        uses += [renamed, lambda model: pickle.loads(pickle.dumps(model))]
+    for use in uses:
+        model = use(certify.export([0, 1, 5], 1))
+        assert type(model) is pulp.LpProblem
+        model.solve(pulp.HiGHS(msg=False))
+        assert (model.objective.value(), len(model.key)) == (pytest.approx(5), 12)
 
 
 def test_a_side_constraint_speaks_of_the_users_indices():

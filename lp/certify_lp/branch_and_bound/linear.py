@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from certify_lp.branch_and_bound.relaxation import option_costs
-from certify_lp.lagrangian.highs import location_lp, solved
+from certify_lp.lagrangian.formulation import limits_of, location_lp
+from certify_lp.lagrangian.highs import solved
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import LOAD_TOLERANCE, OPEN, LocationProblem
+from certify_lp.problem import LOAD_TOLERANCE, OPEN, Loads, LocationProblem
 from certify_lp.runtime.arrays import EPSILON, Floats, sum_without_greatest
 from certify_lp.runtime.deadline import Deadline
 
@@ -22,38 +23,30 @@ class LinearSolution(NamedTuple):
 
 def solve_linear(problem: LocationProblem, cost: float) -> LinearSolution:
     """`cost` is that of some solution, and above 0."""
-    from scipy import sparse
-
     loads, table = problem.loads, option_costs(problem)
     assert loads is not None
     (m, n), (clients, sites) = table[:-1].shape, np.nonzero(np.isfinite(table[:-1].T))
     start = np.searchsorted(clients, np.arange(n + 1)).astype(np.uint32)
     rows = Rows(start, sites.astype(np.uint32), table[sites, clients], table[-1])
-    lp, n_pairs = location_lp(rows, problem.root_states(), problem.k, problem.terms), len(sites)
-    lp.highest[n_pairs + m : n_pairs + m + n] = table[-1] < np.inf
-    lp.row_lowest[-2] = problem.k if problem.opens_exactly_k else -np.inf
-    # Each limit says that a candidate's clients use at most its room, times its opening.
-    limits = [
-        (sign * np.ones(n), np.full(m, sign * size))
-        for sign, size in zip((-1.0, 1.0), loads.row_limits, strict=True)
-    ]
-    if loads.has_capacities:
-        scale = loads.demands.max() or 1.0
-        limits.append((loads.demands / scale, np.minimum(loads.capacities, 2 * loads.demands.sum()) / scale))
-    places = np.append(sites, np.arange(m)), np.arange(n_pairs + m)
-    added = [
-        sparse.coo_array((np.append(use[clients], -room), places), (m, len(lp.costs))) for use, room in limits
-    ]
-    lp = lp._replace(
-        matrix=sparse.vstack([lp.matrix, *added], format="csc"),
-        row_lowest=np.append(lp.row_lowest, np.full(m * len(limits), -np.inf)),
-        row_highest=np.append(lp.row_highest, np.zeros(m * len(limits))),
+    if loads.has_capacities:  # HiGHS's tolerances are absolute.
+        scale, enough = loads.demands.max() or 1.0, 2 * loads.demands.sum()
+        loads = Loads(loads.demands / scale, np.minimum(loads.capacities, enough) / scale, loads.sizes)
+    lp = location_lp(
+        rows,
+        problem.root_states(),
+        problem.k,
+        problem.terms,
+        loads,
+        problem.may_leave_out,
+        problem.opens_exactly_k,
     )
     values, duals = solved(lp, cost / n, Deadline())
-    tolls = np.maximum(-duals[n + n_pairs + 2 :], 0).reshape(len(limits), m).T
-    uses, rooms = map(np.array, zip(*limits, strict=True))
-    value = _value(problem, table, duals[:n], tolls, uses, rooms.T)
-    return LinearSolution(value, duals[:n], np.clip(values[n_pairs : n_pairs + m], 0, 1))
+    limits, multipliers = limits_of(loads), duals[lp.rows["serve"].span]
+    tolls = np.reshape([np.maximum(-duals[lp.rows[name].span], 0) for name in limits], (-1, m))
+    uses = np.reshape([limit.uses for limit in limits.values()], (-1, n))
+    rooms = np.reshape([limit.rooms for limit in limits.values()], (-1, m))
+    value = _value(problem, table, multipliers, tolls.T, uses, rooms.T)
+    return LinearSolution(value, multipliers, np.clip(values[lp.variables["y"].span], 0, 1))
 
 
 def _value(

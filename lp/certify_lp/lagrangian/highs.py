@@ -3,28 +3,19 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from certify_lp.lagrangian.formulation import Lp, location_lp
 from certify_lp.lagrangian.pdhg import Iterate
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import CLOSED, NO_TERMS, OPEN, States, Terms
+from certify_lp.problem import NO_TERMS, States, Terms
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 
 _POLL_SECONDS = 0.05
 _MOST_PRESOLVED = 200_000  # Presolve gains nothing on these LPs, and on more pairs it overruns a deadline.
-
-
-class Lp(NamedTuple):
-    matrix: Any
-    """Sparse, by columns."""
-    costs: Floats
-    lowest: Floats
-    highest: Floats
-    row_lowest: Floats
-    row_highest: Floats
 
 
 def solve_with_highs(
@@ -38,39 +29,10 @@ def lp_solution(
     rows: Rows, states: States, k: int, typical_cost: float, terms: Terms, deadline: Deadline
 ) -> tuple[Iterate, Floats]:
     """The same, and the share of each client that is served at its cap. Raises OutOfTime."""
-    lp, (n, m, n_pairs) = location_lp(rows, states, k, terms), (len(rows.cap), len(states), len(rows.cost))
+    lp = location_lp(rows, states, k, terms)
     values, duals = solved(lp, typical_cost, deadline)
-    shares = np.clip(values[n_pairs:], 0, 1)
-    return Iterate(np.clip(duals[:n], 0, rows.cap), shares[:m], exits=shares[m + n :]), shares[m : m + n]
-
-
-def location_lp(rows: Rows, states: States, k: int, terms: Terms) -> Lp:
-    """The variables are x, y, the shares that are served at a cap, and those that are outliers.
-
-    The rows are one for each client, one for each pair, and those that count centres and outliers.
-    """
-    from scipy import sparse
-
-    n, m, n_pairs = len(rows.cap), len(states), len(rows.cost)
-    pairs = np.arange(n_pairs)
-    serves = sparse.csr_array((np.ones(n_pairs), pairs, rows.start), (n, n_pairs))
-    uses = sparse.coo_array((-np.ones(n_pairs), (pairs, rows.site)), (n_pairs, m))
-    n_exits = n if terms.outliers else 0
-    opening = terms.opening if terms.has_opening else np.zeros(m)
-    blocks = [
-        [serves, None, sparse.eye_array(n), sparse.eye_array(n, n_exits)],
-        [sparse.eye_array(n_pairs), uses, None, None],
-        [None, np.ones((1, m)), None, None],
-        [None, None, None, sparse.coo_array(np.ones((1, n_exits)))],
-    ]
-    return Lp(
-        sparse.block_array(blocks, format="csc"),
-        np.concatenate([rows.cost, opening, rows.cap, np.zeros(n_exits)]),
-        np.concatenate([np.zeros(n_pairs), states == OPEN, np.zeros(n + n_exits)]),
-        np.concatenate([np.full(n_pairs, np.inf), states != CLOSED, np.full(n + n_exits, np.inf)]),
-        np.append(np.ones(n), np.full(n_pairs + 2, -np.inf)),
-        np.concatenate([np.ones(n), np.zeros(n_pairs), [k, terms.outliers]]),
-    )
+    openings, capped, exits = (np.clip(values[lp.variables[name].span], 0, 1) for name in "yuo")
+    return Iterate(np.clip(duals[lp.rows["serve"].span], 0, rows.cap), openings, exits=exits), capped
 
 
 def solved(model: Lp, typical_cost: float, deadline: Deadline) -> tuple[Floats, Floats]:
@@ -81,7 +43,8 @@ def solved(model: Lp, typical_cost: float, deadline: Deadline) -> tuple[Floats, 
     lp = highspy.HighsLp()
     lp.num_row_, lp.num_col_ = matrix.shape
     lp.col_cost_ = np.minimum(model.costs / unit, 1e15)
-    lp.col_lower_, lp.col_upper_, lp.row_lower_, lp.row_upper_ = model[2:]
+    lp.col_lower_, lp.col_upper_ = model.lowest, model.highest
+    lp.row_lower_, lp.row_upper_ = model.row_lowest, model.row_highest
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
     solver = highspy.Highs()
     solver.silent()

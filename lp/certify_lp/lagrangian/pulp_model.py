@@ -1,66 +1,66 @@
-"""Algorithm 4 as a PuLP model. Its names are made of indices only, so no user's text reaches a model file."""
+"""A programme as a PuLP model."""
 
-from pathlib import Path
+import itertools
+import math
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pulp
 
-from certify_lp.problem import LocationProblem
-from certify_lp.runtime.arrays import Floats
+from certify_lp.lagrangian.formulation import Lp
+
+Names = tuple[list[str], list[str]]
+"""Those of the variables, and those of the rows."""
+_expression = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)  # its name from PuLP 4
 
 
-def build_model(
-    problem: LocationProblem, weights: Floats, integer: bool, penalty: float | None = None
-) -> Any:
-    """The problem's costs are unweighted. Clients of weight 0 and pairs that can't serve are left out."""
-    costs, k, terms, loads = problem.costs, problem.k, problem.terms, problem.loads
-    model = pulp.LpProblem("clustering", pulp.LpMinimize)
-    kind = pulp.LpInteger if integer else pulp.LpContinuous
-    forced = set(problem.fixed.tolist())
-    opened = [model.add_variable(f"y_{j}", int(j in forced), 1, kind) for j in range(costs.n_candidates)]
-    pairs = costs.gather(np.where(weights > 0, np.inf, -1.0), np.arange(costs.n_candidates))
-    sites = np.repeat(np.arange(costs.n_candidates), pairs.end - pairs.start)
-    prices = pairs.cost * weights[pairs.client]
-    shares: dict[int, list[Any]] = {i: [] for i in np.flatnonzero(weights > 0).tolist()}
-    charges = [opened[j] * cost for j, cost in enumerate(terms.opening.tolist())]
-    carried: list[list[Any]] = [[] for _ in opened]
-    for i, j, price in zip(pairs.client.tolist(), sites.tolist(), prices.tolist(), strict=True):
-        share = model.add_variable(f"x_{i}_{j}", 0, 1, kind if loads else pulp.LpContinuous)
-        if loads:
-            carried[j].append((share, float(loads.demands[i])))
-        charges.append(share * price)
-        shares[i].append(share)
-        model += share - opened[j] <= 0, f"open_{i}_{j}"
-    outliers = []
-    for i, parts in shares.items():
-        if penalty is not None:
-            parts.append(model.add_variable(f"u_{i}", 0, 1))
-            charges.append(parts[-1] * (penalty * float(weights[i])))
-        if terms.outliers:
-            parts.append(model.add_variable(f"o_{i}", 0, 1, kind))
-            outliers.append(parts[-1])
-        model += pulp.lpSum(parts) == 1, f"serve_{i}"
-    for j, parts in enumerate(carried):
-        if loads and loads.has_capacities:
-            load = pulp.lpSum(share * demand for share, demand in parts)
-            model += load - opened[j] * float(loads.capacities[j]) <= 0, f"capacity_{j}"
-        if loads and loads.sizes:
-            size = pulp.lpSum(share for share, _ in parts)
-            model += size - opened[j] * loads.sizes.most <= 0, f"most_{j}"
-            model += size - opened[j] * loads.sizes.least >= 0, f"least_{j}"
-    model += pulp.lpSum(opened) == k if problem.opens_exactly_k else pulp.lpSum(opened) <= k, "centres"
-    if outliers:
-        model += pulp.lpSum(outliers) <= terms.outliers, "outliers"
-    model += pulp.lpSum(charges), "cost"
+def deferred_model(lp: Lp, names: Callable[[], Names], key: Any) -> Any:
+    """A `pulp.LpProblem` with a `key`. All else is made on first use, which many who export never come to."""
+    model = object.__new__(_Deferred)
+    _own(model).update(key=key, _build=lambda: _built(lp, *names()))
     return model
 
 
-def write_model(model: Any, path: Path) -> None:
-    """As .lp or .mps, by the suffix."""
-    try:
-        (model.writeLP if path.suffix.lower() == ".lp" else model.writeMPS)(str(path))
-    except pulp.PulpError as error:
-        if "(os error" in str(error):  # how PuLP 4 reports a full disk
-            raise OSError(str(error)) from None
-        raise
+class _Deferred(pulp.LpProblem):  # type: ignore[misc]
+    """Turns into a plain `pulp.LpProblem` as soon as anything but its key is read or set."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("key", "__class__"):
+            return object.__getattribute__(self, name)
+        return getattr(_completed(self), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(_completed(self), name, value)
+
+
+def _own(model: Any) -> Any:
+    return object.__getattribute__(model, "__dict__")
+
+
+def _completed(model: _Deferred) -> Any:
+    own = _own(model)
+    own.update(vars(own["_build"]()))  # apart from the model, which Ctrl-C then can't leave half made
+    object.__setattr__(model, "__class__", pulp.LpProblem)
+    del own["_build"]
+    return model
+
+
+def _built(lp: Lp, variable_names: list[str], row_names: list[str]) -> Any:
+    model = pulp.LpProblem("clustering", pulp.LpMinimize)
+    columns = zip(variable_names, lp.lowest.tolist(), lp.highest.tolist(), lp.is_whole.tolist(), strict=True)
+    variables = [
+        model.add_variable(
+            name, low, high if high < math.inf else None, pulp.LpInteger if is_whole else pulp.LpContinuous
+        )
+        for name, low, high, is_whole in columns
+    ]
+    matrix = lp.matrix.tocsr()
+    terms = zip(map(variables.__getitem__, matrix.indices.tolist()), matrix.data.tolist(), strict=True)
+    spans = itertools.pairwise(matrix.indptr.tolist())
+    for name, (head, tail), low, high in zip(
+        row_names, spans, lp.row_lowest.tolist(), lp.row_highest.tolist(), strict=True
+    ):
+        total = _expression(list(itertools.islice(terms, tail - head)))
+        model += total == high if low == high else total <= high, name
+    model += _expression(list(zip(variables, lp.costs.tolist(), strict=True))), "cost"
+    return model
