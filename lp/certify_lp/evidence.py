@@ -83,6 +83,15 @@ class NeighbourEvidence(SemidefiniteEvidence):
 
 
 @dataclass(frozen=True, eq=False)
+class SecantEvidence(SemidefiniteEvidence):
+    """For k-median: a semidefinite bound with `slopes` in place of the weights, and a toll for each group."""
+
+    kind: ClassVar[str] = "secants"
+    slopes: Floats
+    tolls: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class BoxEvidence(Evidence):
     """Multipliers, and a tree of boxes that bounds what a centre anywhere would save under them."""
 

@@ -13,6 +13,7 @@ from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.continuous.median_bounds import offer_among_points, offer_medians, offer_projection
 from certify.solver.continuous.principal_axes import shape_of
 from certify.solver.continuous.projections import project_and_cluster
+from certify.solver.continuous.secant_bound import SecantBound
 from certify_lp.bracket import Bracket, relative_gap
 from certify_lp.geometry.counts import NO_COUNTS
 from certify_lp.geometry.point_set import PointSet
@@ -38,6 +39,7 @@ class ContinuousParams(NamedTuple):
     trials_per_centre: int = 12  # but no longer than so few centres can use.
     semidefinite_gap: float = 0.01  # That bound rarely gets nearer, unless it sees all points at once.
     median_gap: float = 0.05  # The bounds for k-median in many dimensions rarely get nearer.
+    most_paired: int = 50_000  # With more points, a pass over all pairs takes longer than one of secants.
     underflow: float = 1e-280  # With costs or weights below this, the ascent's step sizes overflow.
 
 
@@ -162,7 +164,11 @@ class _Methods:
 
     def _median_bounds(self) -> None:
         offer_projection(self._search, self._shape.principal)
+        secants = SecantBound(self._search, self._executor)
+        if len(self._search.cloud.points) > PARAMS.most_paired:
+            secants.offer(1)
         offer_among_points(self._search)
+        secants.offer()
 
 
 def _search_deadline(search: IteratedSearch) -> Deadline:

@@ -22,6 +22,8 @@ class Dual(NamedTuple):
     multipliers: NDArray[Any]
     levels: Floats = np.empty(0)
     """Where there are outliers, the most that the bound loses if each point is one."""
+    doubt: float = 0.0
+    """What the bound allows for rounding."""
 
 
 def _pair_costs(points: Floats, offsets: Floats, length: float) -> Floats:
@@ -135,4 +137,5 @@ class Group:
             cuts.astype(np.int16),
             rounded,
             levels,
+            error * self.cost,
         )

@@ -25,9 +25,24 @@ from certify.proof.checker.problem import (
 LARGEST_GROUP = 4096
 
 
-def lower_bound(
-    problem: Problem,
+def lower_bound(problem: Problem, k: int, *arrays: NDArray[Any], **fields: NDArray[Any]) -> float:
+    outliers = problem.conditions.get("outliers", 0)
+    groups = group_bounds(euclidean_points(problem), problem.weights, k, bool(outliers), *arrays, **fields)
+    return sum_without_outliers([group[2:] for group in groups], outliers)
+
+
+def sum_without_outliers(found: list[tuple[float, Floats]], outliers: int) -> float:
+    """The groups' bounds, less the greatest of their points' levels."""
+    ranked = np.sort(np.concatenate([[], *(levels for bound, levels in found if bound > 0)]))[::-1]
+    spared = math.fsum(np.maximum(ranked[:outliers], 0).tolist()) * (1 + 16 * EPSILON) + 1e-300 * outliers
+    return math.fsum(bound * (1 - 2 * EPSILON) for bound, _ in found) - float(spared)
+
+
+def group_bounds(
+    points: Floats,
+    weights: Floats,
     k: int,
+    is_trimmed: bool,
     members: NDArray[Any],
     sizes: NDArray[Any],
     units: NDArray[Any],
@@ -35,8 +50,8 @@ def lower_bound(
     cut_counts: NDArray[Any],
     cuts: NDArray[Any],
     multipliers: NDArray[Any],
-) -> float:
-    points = euclidean_points(problem)
+) -> list[tuple[Ints, float, float, Floats]]:
+    """Each group's points, unit, bound and levels."""
     sizes = checked_indices(sizes, "sizes", LARGEST_GROUP + 1)
     require((sizes > k).all(), "a group has no more than k points")
     members = checked_indices(members, "members", len(points), int(sizes.sum()))
@@ -56,16 +71,11 @@ def lower_bound(
 
     parts = split(members, sizes), split(caps, pairs), split(cuts, cut_counts), split(multipliers, cut_counts)
 
-    outliers = problem.conditions.get("outliers", 0)
-
-    def group_bound(group: tuple[Any, ...]) -> tuple[float, Floats]:
+    def group_bound(group: tuple[Any, ...]) -> tuple[Ints, float, float, Floats]:
         unit, rows, *dual = group
-        return _group_bound(points[rows], problem.weights[rows], k, bool(outliers), float(unit), *dual)
+        return rows, unit, *_group_bound(points[rows], weights[rows], k, is_trimmed, unit, *dual)
 
-    found = in_parallel(group_bound, list(zip(units, *parts, strict=True)))
-    ranked = np.sort(np.concatenate([[], *(levels for bound, levels in found if bound > 0)]))[::-1]
-    spared = math.fsum(np.maximum(ranked[:outliers], 0).tolist()) * (1 + 16 * EPSILON) + 1e-300 * outliers
-    return math.fsum(bound * (1 - 2 * EPSILON) for bound, _ in found) - float(spared)
+    return in_parallel(group_bound, list(zip(units.tolist(), *parts, strict=True)))
 
 
 def _group_bound(
@@ -83,7 +93,7 @@ def _group_bound(
     require(weights.min() / total > 1e-100, "a group's weights are too unequal")
     u = np.sqrt(weights / total)
     outer = np.outer(u, u)
-    pair_costs = _half_squares(points, unit) * outer
+    pair_costs = half_squares(points, unit) * outer
     require(np.isfinite(pair_costs).all(), "a unit is too small")
     capped = np.zeros_like(pair_costs)
     capped[np.tri(len(u), k=-1, dtype=bool)] = caps
@@ -113,7 +123,7 @@ def _leaning(a: Floats, u: Floats, y: Floats) -> Floats:
     return np.asarray(a - (lean + lean.T))
 
 
-def _half_squares(points: Floats, unit: float) -> Floats:
+def half_squares(points: Floats, unit: float) -> Floats:
     """Half the squared distances below the diagonal, to a relative error of 2¹²·(d + 16)·EPSILON."""
     offsets = (points - points.mean(axis=0)) / unit
     halves = np.einsum("ij,ij->i", offsets, offsets) / 2

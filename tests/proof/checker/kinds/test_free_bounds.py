@@ -12,6 +12,7 @@ import certify
 from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.kinds import boxes, medians
 from certify.proof.checker.problem import Problem, Rejected
+from certify.solver.continuous import secant_bound
 
 
 def free_problem(points, weights, power):
@@ -129,8 +130,9 @@ def test_no_centres_or_labels_make_the_median_bound_pass_the_optimum(seed):
     assert found <= optimum
 
 
-def test_the_factor_for_centres_among_the_points_is_not_too_small():
+def test_the_factor_for_centres_among_the_points_is_not_too_small(monkeypatch):
     """The corners of a regular simplex come as close to the factor √2 as their number allows."""
+    monkeypatch.setattr(secant_bound, "_group_counts", lambda *_: [])
     found = certify.solve(np.eye(40), 2, centers="anywhere")
     optimum = min((size * (size - 1)) ** 0.5 + ((40 - size) * (39 - size)) ** 0.5 for size in range(1, 21))
     assert "among the points" in found.method
