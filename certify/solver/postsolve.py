@@ -74,9 +74,10 @@ def _without_empty_clusters(clustering: Clustering) -> Clustering:
     """Free centres that serve no one move to the points that lie farthest from theirs."""
     instance, weights = clustering.instance, clustering.instance.weights
     served = np.flatnonzero(weights > 0)
-    while (
-        len(empty := np.setdiff1d(np.arange(clustering.k), clustering.labels[served])) and clustering.cost > 0
-    ):
+    while clustering.cost > 0:
+        sizes = np.bincount(clustering.labels[served] + 1, minlength=clustering.k + 1)[1:]
+        if not len(empty := np.flatnonzero(sizes == 0)):
+            break
         assert instance.rows is not None
         centres = clustering.solution.astype(np.float64)
         rows = embedded(instance.rows[served].astype(np.float64), instance.metric)

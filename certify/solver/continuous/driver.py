@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from certify.solver.continuous import moves
+from certify.solver.continuous.balancing import offer_balanced
 from certify.solver.continuous.closed_forms import has_time_for_closed_forms, offer_closed_forms
 from certify.solver.continuous.column_generation import ColumnGeneration
 from certify.solver.continuous.iterated_search import IteratedSearch
@@ -90,6 +92,7 @@ class _Methods:
         has_small_clusters = search.k >= 10 and n <= min(5000, 30 * search.k)
 
         is_branchable = search.cloud.points.shape[1] <= PARAMS.easy_dimensions and n <= PARAMS.most_branched
+        is_balanceable = is_branchable and moves.is_tiny(search.cloud, search.k)
 
         def is_wider(gap: float) -> bool:
             return not is_low or relative_gap(self._bracket.lower, self._bracket.upper) > gap
@@ -101,6 +104,10 @@ class _Methods:
 
         other_bounds = self._semidefinite if is_squared else self._median_bounds
         return [
+            (
+                lambda: dimensions <= PARAMS.cheap_dimensions and is_balanceable,
+                lambda: offer_balanced(search),
+            ),
             (lambda: True, self._search_first),
             (lambda: is_low, self._generate_columns_first),
             (lambda: is_branchable, lambda: self._columns.branch(search.deadline)),

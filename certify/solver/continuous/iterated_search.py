@@ -70,7 +70,9 @@ class IteratedSearch:
             self.try_start(start)
         with suppress(OutOfTime):
             self._begin_on_coreset()
-        if not self._leaders:
+        if not self._leaders and self.has_choice and moves.is_tiny(self.cloud, self.k):
+            self.try_fit(moves.restarted(self.cloud, self.k, self.random))
+        elif not self._leaders:
             self.try_fit(moves.kmeans_plusplus(self.cloud, self.k, self.random, self.deadline))
 
     def try_start(self, centres: NDArray[Any]) -> bool:

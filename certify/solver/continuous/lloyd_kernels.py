@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from certify_lp.geometry.assignment_kernels import assign, squared_distance
+from certify_lp.geometry.assignment_kernels import assign, measure, squared_distance
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.compiled import kernel
 
 OVERSHOOT = 1.7
 """Any step below twice the plain one lowers the cost, and long steps cross flat stretches sooner."""
+_STEPS, _ROUGH = 100, 1e-7  # A restart's descent ends after so many steps, or at one that saves this share,
+_SAME = 1e-5  # so that two with costs this close have found the same clustering.
 
 
 @kernel
@@ -194,3 +196,69 @@ def iterate(
         if not saved > enough:
             return True
     return False
+
+
+@kernel
+def best_of_restarts(
+    points: Floats,
+    weights: Floats,
+    power: int,
+    low: Floats,
+    high: Floats,
+    run: int,
+    draws: Floats,
+    repeats: int,
+) -> Floats:
+    """Descend from k-means++ for each of `draws`, or until the best cost has come up `repeats` times."""
+    (n, dimensions), k = points.shape, draws.shape[1]
+    best, least, seen = np.empty((k, dimensions)), np.inf, 0
+    labels, upper, lower, drift = np.zeros(n, np.int64), np.empty(n), np.empty(n), np.zeros(k)
+    for attempt in range(len(draws)):
+        centres, first, cost = np.empty((k, dimensions)), int(draws[attempt, 0, 0] * n), 0.0
+        for i in range(n):
+            labels[i], upper[i] = 0, np.sqrt(squared_distance(points, i, points, first))
+        chosen = draw_far_points(points, weights, power, draws[attempt, 1:], labels, upper, 1)
+        for j in range(k):
+            for axis in range(dimensions):
+                centres[j, axis] = points[chosen[j - 1] if j else first, axis]
+        for i in range(n):
+            lower[i], cost = -1.0, cost + weights[i] * upper[i] ** power
+        counted, sums = np.full(n, -1), np.zeros((k, dimensions + 3))
+        iterate(
+            points,
+            weights,
+            power,
+            low,
+            high,
+            run,
+            _STEPS,
+            _ROUGH * cost,
+            centres,
+            drift,
+            labels,
+            upper,
+            lower,
+            counted,
+            sums,
+        )
+        for is_transferred in (False, True):
+            measure(points, centres, labels, upper)
+            lower[:] = -1.0
+            drift[:] = 0.0
+            assign(points, low, high, run, centres, drift, labels, upper, lower)
+            if is_transferred or power == 1:
+                break
+            mass = np.zeros(k)
+            for i in range(n):
+                mass[labels[i]] += weights[i]
+            if not transfer(points, weights, labels, upper, lower, centres, mass):
+                break
+        cost = 0.0
+        for i in range(n):
+            cost += weights[i] * upper[i] ** power
+        seen = 1 if cost < least * (1 - _SAME) else seen + (cost < least * (1 + _SAME))
+        if not attempt or cost < least:
+            best, least = centres, cost
+        if seen >= repeats:
+            break
+    return best

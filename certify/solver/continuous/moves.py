@@ -10,6 +10,21 @@ from certify_lp.runtime.deadline import Deadline
 
 _WORK_PER_CALL = 50_000_000  # About 0.1 s, so that deadlines and Ctrl-C are noticed.
 _BREATH_STEPS = 6  # Enough to show which centres are least missed.
+_TINY_WORK = 8000  # Below this, Python takes longer to start a descent than the descent does.
+_RESTARTS, _REPEATS = 60, 6  # A clustering that comes up so often is the best in 49 of 50 tiny problems.
+
+
+def is_tiny(cloud: PointSet, k: int) -> bool:
+    """Whether a compiled loop may do the work of Python's, which knows of side conditions and of the clock."""
+    return type(cloud) is PointSet and cloud.work(k) <= _TINY_WORK
+
+
+def restarted(cloud: PointSet, k: int, random: np.random.Generator) -> Fit:
+    """The best of many descents from k-means++, for a tiny problem."""
+    draws, boxes = random.random((_RESTARTS, k, 2)), (cloud.low, cloud.high, cloud.run)
+    return cloud.fit(
+        kernels.best_of_restarts(cloud.points, cloud.weights, cloud.power, *boxes, draws, _REPEATS)
+    )
 
 
 def kmeans_plusplus(cloud: PointSet, k: int, random: np.random.Generator, deadline: Deadline) -> Fit:

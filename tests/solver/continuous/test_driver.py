@@ -160,12 +160,13 @@ def test_a_plane_in_many_dimensions_is_solved_as_the_plane(objective, tmp_path):
     ("points", "method", "gap"),
     [
         (blobs(400, 40, 4, 10), "margins", 1e-6),
-        (blobs(200, 40, 4, 0.3), "among the points", 0.2),
+        (blobs(200, 40, 4, 0.3), "secants", 0.04),
+        (blobs(16, 40, 4, 0.3), "among the points", 0.2),
         (blobs(200, 40, 4, 1) * np.r_[np.ones(3), np.full(37, 0.12)], "principal axes", 0.2),
     ],
 )
 def test_kmedian_in_many_dimensions_gets_the_bound_that_suits_it(points, method, gap, tmp_path):
-    found = certify.solve(points, 4, centers="anywhere")
+    found = certify.solve(points, 4, gap, centers="anywhere")
     assert method in found.method
     assert found.gap <= gap
     assert found.status != "time_limit"
