@@ -30,7 +30,7 @@ PARAMS = BalancingParams()
 def offer_balanced(search: IteratedSearch) -> None:
     """Either reaches the gap, or gives up in less time than column generation needs."""
     cloud, k, bracket, best = search.cloud, search.k, search.bracket, search.best
-    labels, masses = best.labels, np.bincount(best.labels, cloud.weights, k)
+    labels, masses = best.labels, np.bincount(best.labels, cloud.weights, k).astype(np.float64)
     allowed = (best.cost - bracket.target) / k
     if not (allowed > 0 and masses.all()):
         return
