@@ -10,6 +10,7 @@ from certify_lp.runtime.compiled import inlined, kernel
 
 _NEAR = 6  # A client tries so many centres; a farther one hardly ever pays.
 _PASSES = 30  # At one toll; nearly all gains come in the first few.
+_PARTNERS = 128  # Of a cluster, for an exchange; to try all would take time that is square in its size.
 _RAISES = 60  # Of the toll, which doubles until all fits, and grows faster while that gains nothing.
 
 
@@ -76,6 +77,22 @@ def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
 
 
 @kernel
+def _loosest_first(costs: Floats, options: Ints, near: Ints, slot: int, members: Ints) -> None:
+    """Put first the members that lose least by moving."""
+    losses, size = np.empty(_PARTNERS + 1), 0
+    for at in range(len(members)):
+        i, loss, place = members[at], np.inf, size
+        for other in near[i]:
+            if other != slot and other < len(options) - 1:
+                loss = min(loss, costs[i, options[other]] - costs[i, options[slot]])
+        members[at] = members[size]
+        while place > 0 and losses[place - 1] > loss:
+            losses[place], members[place] = losses[place - 1], members[place - 1]
+            place -= 1
+        losses[place], members[place], size = loss, i, min(size + 1, _PARTNERS)
+
+
+@kernel
 def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
     """Shift and exchange clients while that helps, and return the excess that is left."""
     costs, demands, capacities, _, sizes, row, outliers, _, _ = setting
@@ -88,6 +105,8 @@ def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
             load, size = 0.0, starts[slot + 1] - starts[slot]
             for i in members[starts[slot] : starts[slot + 1]]:
                 load += demands[i]
+            if size > _PARTNERS:
+                _loosest_first(costs, options, near, slot, members[starts[slot] : starts[slot + 1]])
             rooms[slot, 0] = capacities[options[slot]] - load
             rooms[slot, 1] = (sizes.most - size) * row if slot < k else np.inf
             rooms[slot, 2] = (sizes.least - size) * row if slot < k else -np.inf
@@ -105,7 +124,8 @@ def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
                 )
                 if rise >= toll * before:
                     continue
-                for at in range(starts[slot] - (slot <= k or spared < outliers), starts[slot + 1]):
+                end = min(starts[slot + 1], starts[slot] + _PARTNERS)
+                for at in range(starts[slot] - (slot <= k or spared < outliers), end):
                     other, change, moved, rows = -1, rise, demands[i], row
                     if at >= starts[slot]:
                         other = members[at]
