@@ -89,7 +89,7 @@ def offer_semidefinite(
                     _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline, outliers > 0)
                     for i in members
                 ]
-                for position, dual in solved_groups(tasks, executor, deadline):
+                for position, dual in _results(tasks, executor, deadline):
                     cover.offer(position, groups, Part(members[position], dual), METHOD)
                     stage.work["groups solved"] += 1
                     if bracket.closed:
@@ -121,8 +121,7 @@ def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, bo
         yield count, True
 
 
-def solved_groups(tasks: list[Any], executor: Any, deadline: Deadline) -> Iterator[tuple[int, Any]]:
-    """Each task has a `deadline` and ever better `duals()`. Yields the best of each, with the task's position."""
+def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[tuple[int, Dual]]:
     if len(tasks) == 1:
         yield from ((0, dual) for dual in tasks[0].duals())
         return
