@@ -8,8 +8,10 @@ import numpy as np
 
 from certify.problem.conditions import has_loads, opening_costs, unit_penalty
 from certify.problem.instance import Instance, Objective
+from certify.problem.matrices import is_sparse
 from certify.proof.checker.conditions import are_whole, loads, size_limits
 from certify.proof.statement import checker_problem
+from certify.solver.equal_rows import first_equal_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.coverage import CoverageCosts
 from certify_lp.costs.priced import PricedCosts
@@ -49,7 +51,16 @@ def loads_of(instance: Instance, client_groups: Ints, candidates: Ints) -> Loads
         return None
     demands, capacities = loads(checker_problem(instance))
     rows = np.argsort(client_groups)[np.count_nonzero(client_groups < 0) :]
-    return Loads(demands[rows], capacities[candidates], sizes_of(instance, len(rows)))
+    twins = _twins(instance, capacities)[candidates]
+    return Loads(demands[rows], capacities[candidates], twins, sizes_of(instance, len(rows)))
+
+
+def _twins(instance: Instance, capacities: Floats) -> Ints:
+    if instance.network or is_sparse(instance.matrix):
+        return np.arange(instance.n_candidates)
+    places = first_equal_rows(instance.matrix.T if instance.sites is None else instance.sites)
+    opening = instance.conditions.get("opening_costs", 0.0)
+    return first_equal_rows(np.column_stack(np.broadcast_arrays(places, capacities, opening)))
 
 
 def sizes_of(instance: Instance, n_clients: int) -> Sizes | None:

@@ -10,13 +10,13 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from certify.problem.conditions import unit_penalty
 from certify.problem.instance import Centers, Instance
 from certify.problem.matrices import is_sparse
 from certify.problem.network import Network
 from certify.solver.conditions import limit_of, loads_of, priced_costs, terms_of
+from certify.solver.equal_rows import first_equal_rows
 from certify.solver.network import ordered_network, unit_network_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
@@ -204,7 +204,7 @@ def has_wide_rows(instance: Instance) -> bool:
 
 def _presolve_wide(instance: Instance, rows: Rows, served: Ints) -> Presolved:
     """Spatial order gains nothing here, so rows are copied only if some have to go."""
-    leader = _first_equal_rows(rows, instance.fixed)
+    leader = first_equal_rows(rows, instance.fixed)
     candidate_rows, candidate_groups = np.unique(leader, return_inverse=True)
     client_rows, groups = np.unique(leader[served], return_inverse=True)
     client_groups = np.full(len(rows), -1)
@@ -256,7 +256,7 @@ def _merged_weights(weights: Floats, groups: Ints) -> Floats:
 
 def _merged(rows: Any, apart: Ints, instance: Instance, step: Merging) -> tuple[Ints, Ints, Floats | None]:
     """The first row of each group of equal rows, each row's group, and the groups' points if any."""
-    leader = _first_equal_rows(rows, apart) if step.accepts(instance) else np.arange(rows.shape[0])
+    leader = first_equal_rows(rows, apart) if step.accepts(instance) else np.arange(rows.shape[0])
     firsts = np.flatnonzero(leader == np.arange(len(leader)))
     points = None
     if instance.points is not None:
@@ -266,34 +266,3 @@ def _merged(rows: Any, apart: Ints, instance: Instance, step: Merging) -> tuple[
     group_of_leader = np.empty(len(leader), np.int64)
     group_of_leader[firsts] = np.arange(len(firsts))
     return firsts, group_of_leader[leader], points
-
-
-def _first_equal_rows(rows: Any, apart: Ints) -> Ints:
-    """For each row an equal one, the first as a rule. Rows in `apart` stand for themselves."""
-    leader = np.arange(rows.shape[0])
-    # Rows are matched by a hash of some columns, then compared in full. A miss only leaves two unmerged.
-    suspects, columns = leader.copy(), rows.shape[1]
-    for stride in dict.fromkeys((1 + columns // 16, 1 + columns // 128, 1)):
-        hashes = _hashes(rows[:, ::stride] if len(suspects) == len(rows) else rows[suspects, ::stride])
-        if np.diff(np.sort(hashes)).all():
-            return leader
-        _, first, group, counts = np.unique(hashes, True, True, True)
-        is_shared = counts[group] > 1
-        match = leader.copy()
-        match[suspects] = suspects[first[group]]
-        suspects = suspects[is_shared]
-    twins = np.flatnonzero(match != leader)
-    twins = twins[(rows[twins] == rows[match[twins]]).all(axis=1)]
-    leader[twins] = match[twins]
-    leader[apart] = apart
-    return leader
-
-
-def _hashes(rows: Floats) -> NDArray[np.uint64]:
-    """Round numbers differ in a few high bits only, so these are mixed well before the columns are added."""
-    bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.uint64)  # adding 0 turns -0 into 0
-    bits += np.arange(1, bits.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> 31
-        bits *= np.uint64(multiplier)
-    return np.asarray((bits ^ bits >> 31).sum(axis=1))

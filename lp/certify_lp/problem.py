@@ -61,6 +61,8 @@ class Loads(NamedTuple):
     demands: Floats
     capacities: Floats
     """Without capacities, these are inf and each demand is 1."""
+    twins: Ints
+    """For each candidate a number, which it shares with those that differ from it in nothing."""
     sizes: Sizes | None = None
 
     @property

@@ -50,7 +50,7 @@ def serving_everyone(
 def check_room(presolved: Presolved, problem: LocationProblem) -> None:
     """Raises NoSolution for the causes that a count shows."""
     assert problem.loads is not None
-    (demands, capacities, sizes), k, outliers = problem.loads, problem.k, problem.terms.outliers
+    (demands, capacities, _, sizes), k, outliers = problem.loads, problem.k, problem.terms.outliers
     n_open = (
         k
         if problem.opens_exactly_k

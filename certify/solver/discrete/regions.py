@@ -10,7 +10,7 @@ from certify_lp.bracket import Bracket
 from certify_lp.branch_and_bound.relaxation import Relaxation
 from certify_lp.branch_and_bound.tree import Tree
 from certify_lp.costs.tables import DenseCosts
-from certify_lp.problem import LocationProblem, Solution, Terms
+from certify_lp.problem import Loads, LocationProblem, Solution, Terms
 from certify_lp.runtime.arrays import Floats, Ints, dearest
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
@@ -104,9 +104,8 @@ class Regions:
         if deadline.expired or whole.loads is None:
             return None
         table = self._table[np.append(candidates, -1)[:, None], clients]
-        loads = whole.loads._replace(
-            demands=whole.loads.demands[clients], capacities=whole.loads.capacities[candidates]
-        )
+        demands, capacities, twins, sizes = whole.loads
+        loads = Loads(demands[clients], capacities[candidates], twins[candidates], sizes)
         costs = DenseCosts(table[:-1], whole.costs.integral, whole.costs.relative_error)
         fixed, terms = np.flatnonzero(slots < whole.n_fixed), Terms(whole.terms.of(candidates).opening)
         problem = LocationProblem(costs, len(slots), fixed, whole.may_leave_out, terms, loads)

@@ -1,4 +1,7 @@
-"""Best-first search that branches on sites, and then on assignments (after Ceselli and Righini)."""
+"""Best-first search that branches on sites, and then on assignments (after Ceselli and Righini).
+
+Closing a site would only move its opening to a twin, so its twins close with it (Ostrowski's orbital branching).
+"""
 
 import heapq
 import math
@@ -67,6 +70,8 @@ class _Step:
     opened: Ints = field(default_factory=lambda: _NONE)
     branch: tuple[int, int] = (-1, -1)
     """A client and an option, or -1 and a site."""
+    twins: Ints = field(default_factory=lambda: _NONE)
+    """Of that site. The second child closes them too."""
     children: tuple["_Step", ...] = ()
 
 
@@ -198,8 +203,12 @@ class Tree:
         length = min(PARAMS.regrowth * volume.length, PARAMS.node_length)
         rest = _Node(states, node.splits, step.digits[0], bound, length)
         children: tuple[_Node, ...] = ()
-        if branch := self._branch_of(volume, states):
-            step.branch, children = branch, _halves(rest, *branch)
+        orbits = self._orbits(rest)
+        if branch := self._branch_of(volume, states, orbits):
+            if branch[0] < 0:
+                twins = np.flatnonzero(orbits == orbits[branch[1]])
+                step.twins = twins[twins != branch[1]]
+            step.branch, children = branch, _halves(rest, *branch, step.twins)
         elif len(step.closed) or len(step.opened):
             children = (rest,)
         else:  # One solution is left.
@@ -207,9 +216,19 @@ class Tree:
         step.children = tuple(_Step() for _ in children)
         return _Outcome(step, settled, lagrangian.value, children, found)
 
-    def _branch_of(self, volume: Volume, states: States) -> tuple[int, int] | None:
+    def _orbits(self, node: _Node) -> Ints:
+        """For each site a number, which it shares with the free twins that no split tells from it."""
+        loads, is_alike = self.relaxation.problem.loads, np.append(node.states == FREE, False)
+        assert loads is not None
+        is_alike[[split.option for split in node.splits]] = False
+        return np.where(is_alike[:-1], loads.twins + len(node.states), np.arange(len(node.states)))
+
+    def _branch_of(self, volume: Volume, states: States, orbits: Ints) -> tuple[int, int] | None:
         openings = volume.openings
-        doubt = np.where(states == FREE, np.minimum(openings, 1 - openings) + 1e-9, 0)
+        # Twins that share an opening are undecided, however thinly it is spread.
+        shared = np.minimum(np.bincount(orbits, openings), 0.5) * (np.bincount(orbits) > 1)
+        doubt = np.maximum(np.minimum(openings, 1 - openings), shared[orbits])
+        doubt = np.where(states == FREE, doubt + 1e-9, 0)
         has_sites = np.count_nonzero(states == OPEN) < volume.case.k and doubt.any()
         if has_sites and doubt.max() > PARAMS.undecided:
             return -1, int(doubt.argmax())
@@ -236,13 +255,13 @@ class Tree:
         self.bracket.offer_lower(min(bound, self.bracket.upper, self.ceiling), evidence, method)
 
 
-def _halves(node: _Node, client: int, option: int) -> tuple[_Node, ...]:
+def _halves(node: _Node, client: int, option: int, twins: Ints) -> tuple[_Node, ...]:
     if client >= 0:
         return tuple(
             node._replace(splits=(*node.splits, Split(client, option, uses))) for uses in (True, False)
         )
     opened, closed = node.states.copy(), node.states.copy()
-    opened[option], closed[option] = OPEN, CLOSED
+    opened[option], closed[option], closed[twins] = OPEN, CLOSED, CLOSED
     return node._replace(states=opened), node._replace(states=closed)
 
 
@@ -251,14 +270,19 @@ def _evidence(top: _Step, exponent: int, greatest: int, grid: float) -> Knapsack
     while stack:
         steps.append(stack.pop())
         stack.extend(reversed(steps[-1].children))
-    table = [
-        (step.digits is not None, len(step.closed), len(step.opened), *step.branch, len(step.children))
-        for step in steps
-    ]
+    table = np.array(
+        [
+            (step.digits is not None, len(step.closed), len(step.opened), *step.branch, len(step.children))
+            for step in steps
+        ],
+        np.int64,
+    )
+    table[:, 3] -= [len(step.twins) for step in steps]
+    lists = [part for step in steps for part in (step.closed, step.opened, step.twins)]
     return KnapsackEvidence(
-        np.array(table, np.int64),
+        table,
         np.concatenate([step.digits for step in steps if step.digits is not None]),
-        np.concatenate([part for step in steps for part in (step.closed, step.opened)]).astype(np.int32),
+        np.concatenate(lists).astype(np.int32),
         np.array([exponent, greatest]),
         np.array([grid]),
     )

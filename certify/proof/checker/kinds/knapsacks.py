@@ -46,7 +46,7 @@ def lower_bound(
     # Where exactly k centres open, a bonus for each of them and k taken off the total change no cost.
     bonus = 2 * n * greatest * conditions.opens_exactly_k(problem)
     bonuses = bonus - np.minimum(in_units(conditions.opening_costs(problem), exponent), greatest)
-    states = np.zeros(m, np.int8)
+    states, capacities = np.zeros(m, np.int8), conditions.loads(problem)[1]
     states[problem.fixed] = OPEN
     stack: list[tuple[Node, Splits]] = [(Node(states, (), 0.0), ())]
     least = math.inf
@@ -61,7 +61,8 @@ def lower_bound(
         if not has_row:
             least = min(least, node.bound)
             continue
-        closed, opened, sites = np.split(sites, [n_closed, n_closed + n_opened])
+        n_twins = max(-1 - client, 0) if n_children == 2 else 0
+        closed, opened, twins, sites = np.split(sites, np.cumsum([n_closed, n_opened, n_twins]))
         whole = np.clip(next(remaining, rows[0]).astype(np.int64), -greatest, greatest)
         allowed = _allowed(costs, splits)
         live = np.flatnonzero(node.states != CLOSED)
@@ -77,6 +78,14 @@ def lower_bound(
         step = Step(rows[:0], exponent, closed, opened, branch, 1 if is_split else n_children, 0)
         settled, children = conclude(step, node, constant, savings, k)
         least = min(least, settled)
+        if n_twins:
+            # A solution that opens a twin in the site's place costs as much as one of the first child.
+            states, traits = children[1].states, (allowed, bonuses, capacities)
+            are_alike = all((trait[twins] == trait[option]).all() for trait in traits)
+            require(
+                are_alike and (states[twins] == FREE).all(), "a twin differs from its site, or isn't free"
+            )
+            states[twins] = CLOSED
         if is_split:
             stack += [(children[0], (*splits, (client, option, uses))) for uses in (False, True)]
         else:
