@@ -4,8 +4,7 @@ A group's result replaces those of its parts as soon as it is better, so the bou
 """
 
 import math
-from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,15 +13,15 @@ import numpy as np
 from certify.solver.wide.neighbours import neighbour_dual
 from certify.solver.wide.search import WideSearch
 from certify_lp.runtime import threads
-from certify_lp.runtime.arrays import Floats, Ints, Rows
+from certify_lp.runtime.arrays import Ints
 from certify_lp.runtime.blas import single_threaded_blas
-from certify_lp.runtime.deadline import Deadline, OutOfTime
-from certify_lp.runtime.executors import TravellingDeadline, spread
-from certify_lp.semidefinite.admm import Effort, improving_duals
+from certify_lp.runtime.deadline import OutOfTime
+from certify_lp.semidefinite.admm import Effort
 from certify_lp.semidefinite.bound import LARGEST_GROUP, METHOD, MOST_PAIRS
 from certify_lp.semidefinite.cover import Cover, Part
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups
+from certify_lp.semidefinite.tasks import Task, solved
 from certify_lp.stages import logged
 
 NEIGHBOURS = "nearest neighbours"
@@ -52,28 +51,13 @@ class _Pass(NamedTuple):
     effort: Effort
 
 
-class _Task(NamedTuple):
-    points: Rows
-    rows: Ints | slice
-    """Of `points`, which are copied for the group only if they have to travel."""
-    weights: Floats
-    labels: Ints
-    k: int
-    effort: Effort
-    earlier: Dual | None
-    gap: float
-    share: float
-    """Of the time that is left when it starts."""
-    deadline: Deadline
-
-
 class WideBounds:
     def __init__(self, search: WideSearch, executor: Any) -> None:
         """Raises OutOfTime."""
         partition, bracket = search.best, search.bracket
         self._search, self._cloud, self._bracket = search, search.cloud, bracket
         self._n, self._k = len(partition.labels), search.k
-        self._executor = threads if executor is None and threads.thread_count() > 1 else executor
+        self._executor = executor
         self.is_semidefinite = self._k <= PARAMS.semidefinite_k
         per_centre = PARAMS.points_per_centre if self.is_semidefinite else PARAMS.least_per_centre
         most = LARGEST_GROUP // 2 if self.is_semidefinite else PARAMS.neighbour_group
@@ -138,7 +122,7 @@ class WideBounds:
     def _neighbours(self, groups: int, at_most: int | None = None) -> None:
         cloud, deadline, members = self._cloud, self._bracket.deadline, self._cover.members(groups)[:at_most]
 
-        def solved(rows: Ints) -> Part | None:
+        def bounded(rows: Ints) -> Part | None:
             rows = np.random.default_rng(0).permutation(rows)
             with suppress(OutOfTime):
                 deadline.check()
@@ -153,7 +137,7 @@ class WideBounds:
                 if self._bracket.done:
                     return
                 for position, part in enumerate(
-                    threads.parallel_map(solved, members[head : head + width]), head
+                    threads.parallel_map(bounded, members[head : head + width]), head
                 ):
                     if part:
                         self._potentials[part.rows] = part.dual.next_potentials
@@ -162,66 +146,29 @@ class WideBounds:
 
     def _solve(self, jobs: list[tuple[_Pass, int]], shares: list[float]) -> list[float]:
         """Returns each group's bound, or 0 if it got none."""
-        bracket, cloud, bounds = self._bracket, self._cloud, [0.0] * len(jobs)
-        members = {plan.groups: self._cover.members(plan.groups) for plan in {plan for plan, _ in jobs}}
-        deadline, gap = TravellingDeadline(parent=bracket.deadline), (1 - bracket.target / bracket.upper) / 4
-
-        def task(at: int) -> _Task:
-            plan, position = jobs[at]
-            rows, part = members[plan.groups][position], self._cover.part(position, plan.groups)
-            is_warm = (
-                part
-                and isinstance(part.dual, Dual)
-                and len(part.rows) == len(rows)
-                and not len(part.dual.cuts)
-            )
-            earlier = part.dual if part and is_warm else None
-            points: tuple[Rows, Ints | slice] = (
-                (cloud.points, rows)
-                if self._executor in (None, threads)
-                else (cloud.points[rows], slice(None))
-            )
-            return _Task(
-                *points,
-                cloud.weights[rows],
-                self._search.best.labels[rows],
-                self._k,
-                plan.effort,
-                earlier,
-                gap,
-                shares[at],
-                deadline,
-            )
-
-        with single_threaded_blas(), logged(METHOD, bracket) as stage:
-            try:
-                results = spread(_best_dual, [task(at) for at in range(len(jobs))], self._executor, deadline)
-                for at, (duals, was_cut) in enumerate(results):
-                    plan, position = jobs[at]
-                    if was_cut:
-                        deadline.note_cut()
-                    for dual in duals:
-                        bounds[at] = dual.bound
-                        self._cover.offer(
-                            position, plan.groups, Part(members[plan.groups][position], dual), METHOD
-                        )
-                        stage.work["groups solved"] += 1
-                    if bracket.closed:
-                        break
-            finally:
-                deadline.end()
+        bracket, bounds = self._bracket, [0.0] * len(jobs)
+        members = {groups: self._cover.members(groups) for groups in {plan.groups for plan, _ in jobs}}
+        tasks = [
+            self._task(plan, position, members[plan.groups][position], share)
+            for (plan, position), share in zip(jobs, shares, strict=True)
+        ]
+        with (
+            single_threaded_blas(),
+            logged(METHOD, bracket) as stage,
+            closing(solved(tasks, self._executor, bracket.deadline)) as results,
+        ):
+            for at, dual in results:
+                (plan, position), bounds[at] = jobs[at], dual.bound
+                self._cover.offer(position, plan.groups, Part(members[plan.groups][position], dual), METHOD)
+                stage.work["groups solved"] += 1
+                if bracket.closed:
+                    break
         return bounds
 
-
-def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
-    deadline, size = (
-        task.deadline.share(task.share, PARAMS.least_seconds * len(task.labels) ** 2),
-        len(task.labels),
-    )
-    if not deadline.allows(PARAMS.least_seconds * size**2 / 3):
-        return [], True
-    with single_threaded_blas():
-        group = Group(task.points[task.rows].astype(np.float64), task.weights, task.k, task.labels)
-        start = partial(Group.prices_of, dual=task.earlier) if task.earlier else task.effort.start
-        duals = improving_duals(group, task.effort._replace(start=start), task.gap, deadline)
-        return list(deque(duals, maxlen=1)), deadline.has_cut_work
+    def _task(self, plan: _Pass, position: int, rows: Ints, share: float) -> Task:
+        cloud, effort, part = self._cloud, plan.effort, self._cover.part(position, plan.groups)
+        if part and isinstance(part.dual, Dual) and len(part.rows) == len(rows) and not len(part.dual.cuts):
+            effort = effort._replace(start=partial(Group.prices_of, dual=part.dual))
+        labels, gap = self._search.best.labels, (1 - self._bracket.target / self._bracket.upper) / 4
+        least = PARAMS.least_seconds * len(rows) ** 2
+        return Task(cloud.points, cloud.weights, labels, rows, self._k, effort, gap, False, share, least)

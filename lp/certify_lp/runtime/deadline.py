@@ -20,8 +20,6 @@ class Deadline:
         self._is_shared_out: bool = parent._is_shared_out if parent else True
         self.has_cut_work = False
         """Whether the clock has ended or ruled out some work, here or in a share of this time."""
-        if parent:
-            self._end = min(self._end, parent._end)
 
     @property
     def elapsed(self) -> float:
@@ -29,7 +27,12 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if self.interrupted else max(0.0, self._end - time.perf_counter())
+        return 0.0 if self.interrupted else max(0.0, self._first_end - time.perf_counter())
+
+    @property
+    def _first_end(self) -> float:
+        """Looked up each time, as a parent may be ended early."""
+        return min(self._end, self._parent._first_end) if self._parent else self._end
 
     @property
     def expired(self) -> bool:

@@ -16,7 +16,7 @@ class TravellingDeadline(Deadline):
     """Arrives in another process as the time that was left when it set out."""
 
     def end(self) -> None:
-        """Stop the tasks in this process that hold it, but not the parent."""
+        """Stop the tasks in this process that hold it or a share of it, but not the parent."""
         self._end = self._start
 
     def __reduce__(self) -> tuple[type[Deadline], tuple[float]]:

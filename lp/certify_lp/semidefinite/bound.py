@@ -4,22 +4,19 @@ A large group is the union of smaller ones, and replaces them once it proves mor
 So the bound is valid, and covers all points, wherever the work stops.
 """
 
-from collections import deque
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 
 from certify_lp.bracket import Bracket
-from certify_lp.runtime import threads
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.blas import single_threaded_blas
-from certify_lp.runtime.deadline import Deadline
-from certify_lp.runtime.executors import TravellingDeadline, spread
-from certify_lp.semidefinite.admm import PLAIN, THOROUGH, improving_duals
+from certify_lp.semidefinite.admm import PLAIN, THOROUGH, Effort
 from certify_lp.semidefinite.cover import Cover, Part
-from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups, moments_of
+from certify_lp.semidefinite.tasks import Task, solved
 from certify_lp.semidefinite.trimmed import TrimmedCover
 from certify_lp.stages import logged
 
@@ -33,23 +30,6 @@ MOST_PAIRS = 2**25
 CHEAP_GROUP = 1024
 CHEAP_PAIRS = 2**22
 """Groups within both limits are solved even when the requested gap is out of reach."""
-
-
-class _Task(NamedTuple):
-    points: Floats
-    weights: Floats
-    labels: Ints
-    k: int
-    with_cuts: bool
-    gap: float
-    deadline: Deadline
-    is_trimmed: bool
-
-    def duals(self) -> Iterator[Dual]:
-        if self.deadline.expired:
-            return iter(())
-        group = Group(self.points, self.weights, self.k, self.labels, self.is_trimmed)
-        return improving_duals(group, THOROUGH if self.with_cuts else PLAIN, self.gap, self.deadline)
 
 
 def offer_semidefinite(
@@ -79,23 +59,17 @@ def offer_semidefinite(
             if outliers
             else Cover(leaves, bracket)
         )
-        deadline = TravellingDeadline(parent=bracket.deadline)
-        try:
-            for groups, with_cuts in _passes(len(served), depth, bracket):
-                # The groups' own costs add up to less than the whole's, so each has to get closer.
-                gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
-                members = cover.members(groups)
-                tasks = [
-                    _Task(points[i], weights[i], labels[i], k, with_cuts, gap, deadline, outliers > 0)
-                    for i in members
-                ]
-                for position, dual in _results(tasks, executor, deadline):
+        for groups, effort in _passes(len(served), depth, bracket):
+            # The groups' own costs add up to less than the whole's, so each has to get closer.
+            gap = (1 - bracket.target / bracket.upper) * (1 if groups == 1 else 0.25)
+            members = cover.members(groups)
+            tasks = [Task(points, weights, labels, rows, k, effort, gap, outliers > 0) for rows in members]
+            with closing(solved(tasks, executor, bracket.deadline)) as results:
+                for position, dual in results:
                     cover.offer(position, groups, Part(members[position], dual), METHOD)
                     stage.work["groups solved"] += 1
                     if bracket.closed:
                         return
-        finally:
-            deadline.end()
 
 
 def _first_depth(n: int, k: int) -> int:
@@ -105,10 +79,10 @@ def _first_depth(n: int, k: int) -> int:
     return max(1, n // smallest).bit_length() - 1
 
 
-def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, bool]]:
-    """The number of groups in each pass over the points, and whether it uses cuts."""
+def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, Effort]]:
+    """The number of groups in each pass over the points, and the effort for each."""
     if depth:
-        yield 2**depth, False
+        yield 2**depth, PLAIN
     counts = [2**level for level in range(max(depth - 1, 0), -1, -1)]
     counts = [count for count in counts if n <= count * LARGEST_GROUP and n * n / count <= 2 * MOST_PAIRS]
     for count in counts or [2**depth]:
@@ -118,21 +92,4 @@ def _passes(n: int, depth: int, bracket: Bracket[Any]) -> Iterator[tuple[int, bo
         is_cheap = n <= count * CHEAP_GROUP and n * n / count <= 2 * CHEAP_PAIRS
         if bracket.done or not (is_first or is_in_reach or is_cheap):
             return
-        yield count, True
-
-
-def _results(tasks: list[_Task], executor: Any, deadline: Deadline) -> Iterator[tuple[int, Dual]]:
-    if len(tasks) == 1:
-        yield from ((0, dual) for dual in tasks[0].duals())
-        return
-    if executor is None and threads.thread_count() > 1:
-        executor = threads  # its `submit` is all that an executor needs
-    for position, (duals, was_cut) in enumerate(spread(_best_dual, tasks, executor, deadline)):
-        if was_cut:  # in another process, perhaps
-            deadline.note_cut()
-        yield from ((position, dual) for dual in duals)
-
-
-def _best_dual(task: _Task) -> tuple[list[Dual], bool]:
-    with single_threaded_blas():
-        return list(deque(task.duals(), maxlen=1)), task.deadline.has_cut_work
+        yield count, THOROUGH

@@ -50,3 +50,11 @@ def test_a_deadline_travels_as_the_time_that_is_left():
     deadline.end()
     assert deadline.expired
     assert not parent.expired
+
+
+def test_ending_a_deadline_ends_its_shares_but_not_its_parent():
+    parent = Deadline(100)
+    shared = TravellingDeadline(parent=parent)
+    share = shared.share(0.5)
+    shared.end()
+    assert (share.expired, parent.expired) == (True, False)
