@@ -7,6 +7,7 @@ weights, and the semidefinite bound's levels show the reaches, so the two are fi
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from certify_lp.evidence import SecantEvidence
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.blas import single_threaded_blas
 from certify_lp.runtime.deadline import Deadline
-from certify_lp.runtime.executors import TravellingDeadline
 from certify_lp.semidefinite.admm import PLAIN, improving_duals
 from certify_lp.semidefinite.bound import (
     CHEAP_GROUP,
@@ -27,11 +27,11 @@ from certify_lp.semidefinite.bound import (
     LARGEST_GROUP,
     MOST_PAIRS,
     SMALLEST_GROUP,
-    solved_groups,
 )
 from certify_lp.semidefinite.cover import Cover, Part, evidence_of
 from certify_lp.semidefinite.group import Dual, Group
 from certify_lp.semidefinite.halving import matched_groups, moments_of
+from certify_lp.semidefinite.tasks import solved
 from certify_lp.stages import logged
 
 METHOD = "semidefinite relaxation of the distances' secants"
@@ -79,10 +79,12 @@ class _Task(NamedTuple):
     reach: Floats
     cut_rounds: list[int]
     """For each fit."""
-    deadline: Deadline
 
-    def duals(self) -> Iterator[_Proof]:
-        if self.deadline.expired:
+    def with_own_rows(self) -> "_Task":
+        return self
+
+    def duals(self, deadline: Deadline) -> Iterator[_Proof]:
+        if deadline.expired:
             return
         weights, reach, typical = self.weights, self.reach, float(self.reach.mean())
         radii, toll, best = secants.clearances(self.points, typical, PARAMS.caution), np.inf, 0.0
@@ -91,9 +93,7 @@ class _Task(NamedTuple):
             # No secant may start higher than the toll.
             slopes = np.maximum(weights / (radii + reach), (weights - toll / reach) / reach)
             group = Group(self.points, slopes, self.k, self.labels, True)
-            if not (
-                last := deque(improving_duals(group, PLAIN._replace(cut_rounds=rounds), 0, self.deadline), 1)
-            ):
+            if not (last := deque(improving_duals(group, PLAIN._replace(cut_rounds=rounds), 0, deadline), 1)):
                 return
             # No lower than the checker's levels, which then give at least this bound.
             dual, levels = last[0], np.maximum(last[0].levels, 0) + PARAMS.caution * last[0].doubt * group.u
@@ -107,7 +107,7 @@ class _Task(NamedTuple):
             if bound > best:
                 best = bound
                 yield _Proof(bound * (1 - _MARGIN), losses * (1 + _MARGIN), dual, slopes, toll, reach)
-            if self.deadline.expired:
+            if deadline.expired:
                 return
 
 
@@ -158,31 +158,22 @@ class SecantBound:
             return
         fits = 1 + is_last if self._cover else PARAMS.first_fits  # Later passes inherit the reaches.
         cut_rounds = [0] * (fits - 1) + [PARAMS.cut_rounds * is_last]
-        deadline = TravellingDeadline(parent=bracket.deadline)
         with single_threaded_blas(), logged(METHOD, bracket) as stage:
             cover = self._cover = self._cover or _SecantCover(self._leaves(count), search)
             members = cover.members(count)
             tasks = [
                 _Task(
-                    cloud.points[i],
-                    cloud.weights[i],
-                    self._labels[i],
-                    search.k,
-                    self._reach[i],
-                    cut_rounds,
-                    deadline,
+                    cloud.points[i], cloud.weights[i], self._labels[i], search.k, self._reach[i], cut_rounds
                 )
                 for i in members
             ]
-            try:
-                for position, proof in solved_groups(tasks, self._executor, deadline):
+            with closing(solved(tasks, self._executor, bracket.deadline)) as results:
+                for position, proof in results:
                     cover.offer(position, count, Part(members[position], proof), METHOD)
                     self._reach[members[position]] = proof.reach
                     stage.work["groups solved"] += 1
                     if bracket.closed:
                         return
-            finally:
-                deadline.end()
 
     def _leaves(self, count: int) -> list[Ints]:
         """A median is the mean under weights that fall with the distance, so the groups balance those."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from certify_lp.semidefinite.admm import Effort, improving_duals
 from certify_lp.semidefinite.group import Dual, Group
 
 _LEAST_PART = 1 / 3  # Of a task's least time; with less left, it would prove nothing.
+Proof = TypeVar("Proof", covariant=True)
+
+
+class Solvable(Protocol[Proof]):
+    def with_own_rows(self) -> "Solvable[Proof]": ...
+
+    def duals(self, deadline: Deadline) -> Iterator[Proof]: ...
 
 
 class Task(NamedTuple):
@@ -44,8 +51,8 @@ class Task(NamedTuple):
 
 
 def solved(
-    tasks: Sequence[Task], executor: Any, deadline: Deadline
-) -> Generator[tuple[int, Dual], None, None]:
+    tasks: Sequence[Solvable[Proof]], executor: Any, deadline: Deadline
+) -> Generator[tuple[int, Proof], None, None]:
     """The position and the best dual of each task that gets one. A single task gives each better dual at once.
 
     Closing the generator stops the tasks that run in this process.
@@ -68,7 +75,7 @@ def solved(
         shared.end()
 
 
-def _best_dual(job: tuple[Task, Deadline]) -> tuple[list[Dual], bool]:
+def _best_dual(job: tuple[Solvable[Proof], Deadline]) -> tuple[list[Proof], bool]:
     task, deadline = job
     with single_threaded_blas():
         return list(deque(task.duals(deadline), maxlen=1)), deadline.has_cut_work
