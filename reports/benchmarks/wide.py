@@ -4,6 +4,7 @@
 """
 
 import itertools
+import json
 import subprocess
 import sys
 import tempfile
@@ -58,15 +59,24 @@ def peer(points: np.ndarray, k: int, objective: str, centers: str) -> tuple[floa
     return timed(lambda: KMeans(k, n_init=10, random_state=0).fit(points).inertia_)
 
 
-def measure_solve(n: int, d: int, k: int, objective: str, centers: str) -> tuple[object, ...]:
-    keywords, points = {"objective": objective, "centers": centers}, mixture(n, d)
+def measure_solves(
+    sizes: tuple[int, ...], d: int, k: int, objective: str, centers: str
+) -> list[tuple[object, ...]]:
+    """The sizes rise and the peers come last, so that each peak is that of its own solve."""
+    keywords, solved, rows = {"objective": objective, "centers": centers}, [], []
     certify.solve(mixture(400, d), 9, time_limit=0.5, **keywords)
-    result, seconds = timed(certify.solve, points, k, **OPTIONS, **keywords)
-    row = objective, centers, d, k, n, result.status, f"{result.gap:.2%}", seconds, peak_megabytes()
-    if not (theirs := peer(points, k, objective, centers)):
-        return *row, "", "", ""
-    matched = [past.seconds for past in result.history if past.upper_bound <= theirs[0] * (1 + 1e-4)]
-    return *row, theirs[1], matched[0] if matched else "never", f"{result.upper_bound / theirs[0]:.4f}"
+    certify.solve(mixture(sizes[0], d), k, **BRIEF, **keywords)  # Tiny inputs have kernels of their own.
+    for n in sizes:
+        solved.append((n, *timed(certify.solve, mixture(n, d), k, **OPTIONS, **keywords), peak_megabytes()))
+    for n, result, seconds, megabytes in solved:
+        against: tuple[object, ...] = ("", "", "")
+        if theirs := peer(mixture(n, d), k, objective, centers):
+            matched = [past.seconds for past in result.history if past.upper_bound <= theirs[0] * (1 + 1e-4)]
+            against = theirs[1], matched[0] if matched else "never", f"{result.upper_bound / theirs[0]:.4f}"
+        rows.append(
+            (objective, centers, d, k, n, result.status, f"{result.gap:.2%}", seconds, megabytes, *against)
+        )
+    return rows
 
 
 def calls(n: int, folder: Path, objective: str) -> Calls:
@@ -201,7 +211,7 @@ def variant_calls(n: int, folder: Path, interface: str) -> Calls:
             found[name] = partial(certify.solve, data, K, **keywords)
         elif interface == "the command":
             found[name] = command(
-                "solve", as_file(data, folder / f"{at}.npy"), "-k", K, *as_options(keywords, folder)
+                "solve", as_file(data, folder / f"{at}.npy"), "-k", K, "--json", *as_options(keywords, folder)
             )
         elif isinstance(data, np.ndarray):
             found[name] = partial(fitted, data, **keywords)
@@ -222,13 +232,23 @@ def as_options(keywords: dict[str, object], folder: Path) -> list[str]:
     ]
 
 
-class Megabytes(int):
-    """The peak of another process."""
+class Ended(NamedTuple):
+    """What a command printed."""
+
+    megabytes: int
+    status: str | None
+    gap: float | None
 
 
-def command(*arguments: object) -> Callable[[], Megabytes]:
-    line = [sys.executable, "-c", COMMAND, *map(str, arguments)]
-    return lambda: Megabytes(subprocess.check_output(line).splitlines()[-1])
+def command(*arguments: object) -> Callable[[], Ended]:
+    def run() -> Ended:
+        *lines, peak = subprocess.check_output(
+            [sys.executable, "-c", COMMAND, *map(str, arguments)]
+        ).splitlines()
+        found = json.loads(b"".join(lines)) if "--json" in arguments else {}
+        return Ended(int(peak), found.get("status"), found.get("gap"))
+
+    return run
 
 
 def commands(n: int, folder: Path) -> Calls:
@@ -291,7 +311,7 @@ def measure(title: str, n: int, words: Sequence[str] = ()) -> dict[str, str]:
             Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
             result, seconds = timed(call)
             figures[name] = (
-                f"{seconds:.2g} s, {result if isinstance(result, Megabytes) else peak_megabytes()} MB"
+                f"{seconds:.2g} s, {result.megabytes if isinstance(result, Ended) else peak_megabytes()} MB"
             )
             if getattr(result, "status", None) in ("time_limit", "stalled") and hasattr(result, "gap"):
                 figures[name] += f", gap {result.gap:.1%}"
@@ -315,10 +335,11 @@ def run(quick: bool) -> list[Table]:
     solves.summary = (
         "The peers prove nothing: FasterPAM with its matrix, up to 10,000 points, and `KMeans(n_init=10)`."
     )
-    for objective, centers, d, k, n in itertools.product(
-        ("kmedian", "kmeans"), ("data", "anywhere"), (2, 32), (5, 50), sizes
+    for objective, centers, d, k in itertools.product(
+        ("kmedian", "kmeans"), ("data", "anywhere"), (2, 32), (5, 50)
     ):
-        solves.add(*in_new_process(measure_solve, n, d, k, objective, centers))
+        for row in in_new_process(measure_solves, sizes, d, k, objective, centers):
+            solves.add(*row)
     return [
         solves,
         *(by_size(title, sizes, [in_new_process(measure, title, n) for n in sizes]) for title in TABLES),

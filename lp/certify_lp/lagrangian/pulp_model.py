@@ -1,5 +1,6 @@
 """A programme as a PuLP model."""
 
+import gc
 import itertools
 import math
 from collections.abc import Callable
@@ -38,8 +39,13 @@ def _own(model: Any) -> Any:
 
 
 def _completed(model: _Deferred) -> Any:
-    own = _own(model)
-    own.update(vars(own["_build"]()))  # apart from the model, which Ctrl-C then can't leave half made
+    own, collects = _own(model), gc.isenabled()
+    gc.disable()  # It would spend nearly half of the time on objects of which none is garbage.
+    try:
+        own.update(vars(own["_build"]()))  # apart from the model, which Ctrl-C then can't leave half made
+    finally:
+        if collects:
+            gc.enable()
     object.__setattr__(model, "__class__", pulp.LpProblem)
     del own["_build"]
     return model
