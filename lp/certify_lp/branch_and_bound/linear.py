@@ -9,7 +9,7 @@ from certify_lp.branch_and_bound.relaxation import option_costs
 from certify_lp.lagrangian.formulation import limits_of, location_lp
 from certify_lp.lagrangian.highs import solved
 from certify_lp.lagrangian.row_kernels import Rows
-from certify_lp.problem import LOAD_TOLERANCE, OPEN, Loads, LocationProblem
+from certify_lp.problem import LOAD_TOLERANCE, OPEN, LocationProblem
 from certify_lp.runtime.arrays import EPSILON, Floats, sum_without_greatest
 from certify_lp.runtime.deadline import Deadline
 
@@ -30,7 +30,9 @@ def solve_linear(problem: LocationProblem, cost: float) -> LinearSolution:
     rows = Rows(start, sites.astype(np.uint32), table[sites, clients], table[-1])
     if loads.has_capacities:  # HiGHS's tolerances are absolute.
         scale, enough = loads.demands.max() or 1.0, 2 * loads.demands.sum()
-        loads = Loads(loads.demands / scale, np.minimum(loads.capacities, enough) / scale, loads.sizes)
+        loads = loads._replace(
+            demands=loads.demands / scale, capacities=np.minimum(loads.capacities, enough) / scale
+        )
     lp = location_lp(
         rows,
         problem.root_states(),
