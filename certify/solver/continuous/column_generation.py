@@ -41,6 +41,9 @@ class ColumnGenerationParams(NamedTuple):
     few_points: int = 64  # with no more points than this.
     draws: int = 2  # Roundings of the master's solution at a time,
     last_draws: int = 8  # and before giving up on the points themselves.
+    haste: int = (
+        2  # Divides the draws and the lingering turns; with fewer turns, the tree starts too far off.
+    )
     node_trials: int = 4  # Of the iterated search at each branch, as the tree may use up the time.
 
 
@@ -58,8 +61,14 @@ class Stop(StrEnum):
 class ColumnGeneration:
     """Improves both bounds of the search's bracket. A run that ran out of time can be resumed."""
 
-    def __init__(self, search: IteratedSearch, view: View, dimensions: int | None) -> None:
-        """`dimensions` counts the principal axes that matter. With None, the LP only guides the search."""
+    def __init__(
+        self, search: IteratedSearch, view: View, dimensions: int | None, is_hasty: bool = False
+    ) -> None:
+        """`dimensions` counts the principal axes that matter. With None, the LP only guides the search.
+
+        It `is_hasty` where the clustering is likely the best and the LP to leave a gap, so that branching should start.
+        """
+        self._haste = PARAMS.haste if is_hasty else 1
         self._search, self._bracket, self._whole = search, search.bracket, Level(search, view)
         self._is_gradual = dimensions is None or dimensions > PARAMS.few_dimensions
         self._pricing = None if dimensions is None else ExactPricing(self._whole, self._is_gradual)
@@ -155,7 +164,7 @@ class ColumnGeneration:
         aim, turn = self._aim, len(history) - 2
         if reached >= aim.target or self._bracket.closed:
             return Stop.CLOSED
-        if turn < PARAMS.lingering_turns and len(self._master.duals) <= PARAMS.few_points:
+        if turn < PARAMS.lingering_turns // self._haste and len(self._master.duals) <= PARAMS.few_points:
             return None
         may_stall = turn > PARAMS.patient_turns and not (self._pricing and self._pricing.is_held_back)
         if may_stall and aim.cost - history[-1] >= PARAMS.stalled * (aim.cost - history[2 * turn // 3 - 10]):
@@ -180,7 +189,7 @@ class ColumnGeneration:
 
     def _round(self, is_last: bool) -> bool:
         draws = PARAMS.last_draws if is_last and self._level is self._whole else PARAMS.draws
-        if has_gained := follow(self._level.search, self._master, draws):
+        if has_gained := follow(self._level.search, self._master, draws // self._haste):
             self._level.pass_on_best()
         return has_gained
 

@@ -81,6 +81,10 @@ class _Methods:
     def __init__(self, search: IteratedSearch, executor: Executor | None) -> None:
         self._search, self._bracket, self._executor = search, search.bracket, executor
         self._shape = shape_of(search.cloud, search.best)
+        n, coordinates = search.cloud.points.shape
+        self._is_branchable = coordinates <= PARAMS.easy_dimensions and n <= PARAMS.most_branched
+        is_cheap = self._is_branchable and self._shape.dimensions <= PARAMS.cheap_dimensions
+        self._is_tiny = is_cheap and moves.is_tiny(search.cloud, search.k)
 
     def in_order(
         self, without_sizes: Callable[[IteratedSearch], None] | None
@@ -90,9 +94,6 @@ class _Methods:
         is_unsplit = n <= LARGEST_UNSPLIT and dimensions > PARAMS.cheap_dimensions
         # Small clusters have many local optima, among which the LP is a better guide than chance.
         has_small_clusters = search.k >= 10 and n <= min(5000, 30 * search.k)
-
-        is_branchable = search.cloud.points.shape[1] <= PARAMS.easy_dimensions and n <= PARAMS.most_branched
-        is_balanceable = is_branchable and moves.is_tiny(search.cloud, search.k)
 
         def is_wider(gap: float) -> bool:
             return not is_low or relative_gap(self._bracket.lower, self._bracket.upper) > gap
@@ -104,13 +105,10 @@ class _Methods:
 
         other_bounds = self._semidefinite if is_squared else self._median_bounds
         return [
-            (
-                lambda: dimensions <= PARAMS.cheap_dimensions and is_balanceable,
-                lambda: offer_balanced(search),
-            ),
+            (lambda: self._is_tiny, lambda: offer_balanced(search)),
             (lambda: True, self._search_first),
             (lambda: is_low, self._generate_columns_first),
-            (lambda: is_branchable, lambda: self._columns.branch(search.deadline)),
+            (lambda: self._is_branchable, lambda: self._columns.branch(search.deadline)),
             (lambda: dimensions > PARAMS.easy_dimensions and has_small_clusters, self._follow_the_lp),
             (needs_other_bounds, partial(without_sizes, search) if without_sizes else other_bounds),
             (
@@ -122,7 +120,7 @@ class _Methods:
 
     @cached_property
     def _columns(self) -> ColumnGeneration:
-        return ColumnGeneration(self._search, self._shape.view, self._shape.dimensions)
+        return ColumnGeneration(self._search, self._shape.view, self._shape.dimensions, self._is_tiny)
 
     def _search_first(self) -> None:
         """The better a bound can guide the search, the less thorough that has to be by itself."""

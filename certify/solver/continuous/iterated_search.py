@@ -71,7 +71,7 @@ class IteratedSearch:
         with suppress(OutOfTime):
             self._begin_on_coreset()
         if not self._leaders and self.has_choice and moves.is_tiny(self.cloud, self.k):
-            self.try_fit(moves.restarted(self.cloud, self.k, self.random))
+            self._keep(polish(self.cloud, moves.restarted(self.cloud, self.k, self.random), self.deadline))
         elif not self._leaders:
             self.try_fit(moves.kmeans_plusplus(self.cloud, self.k, self.random, self.deadline))
 
