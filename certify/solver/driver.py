@@ -113,4 +113,4 @@ def _among_candidates(
     bracket.offer_upper(best.cost, best)
     if not bracket.done:
         snap_continuous_centres(problem, bracket, seed, executor)
-    bound_discrete(stored, bracket, rng)
+    bound_discrete(stored, bracket, rng, in_parts=True)

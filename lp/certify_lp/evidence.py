@@ -36,6 +36,23 @@ class TreeEvidence(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
+class PartsEvidence(TreeEvidence):
+    """Parts of the candidates, and claims on each. `order` and the inherited fields hold all claims' in turn."""
+
+    kind: ClassVar[str] = "parts"
+
+    order: NDArray[np.int32]
+    root: NDArray[np.float32]
+    exponent: Ints
+    labels: NDArray[np.int32]
+    caps: Floats
+    n_clients: Ints
+    clients: NDArray[np.int32]
+    claims: Ints
+    prices: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class KnapsackEvidence(Evidence):
     """Multipliers at the nodes of a tree of cases, under capacities or sizes."""
 

@@ -19,6 +19,8 @@ class Stage:
     work: Counter[str] = field(default_factory=Counter)
     reason: str = "it had finished"
     """Why it stopped, if neither the gap nor the clock did that."""
+    n_bytes: int = 0
+    """What its trees hold."""
 
 
 @contextmanager

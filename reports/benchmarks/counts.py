@@ -83,4 +83,5 @@ def run(quick: bool) -> list[Table]:
     warm_up = np.random.default_rng(0).random((8000, 2))
     for stated in ({"outliers": 9}, {"size_min": 1900}):
         certify.solve(warm_up, 4, 0.01, objective="kmeans", **stated)
+    certify.solve(warm_up[:400].reshape(-1, 4), 4, 1e-3, 5, objective="kmeans", size_min=50)
     return [by_themselves(quick), against_peer(1000 if quick else 20_000)]

@@ -11,6 +11,7 @@ from sklearn.datasets import load_wine
 import certify
 from certify.readers import read_instance
 from certify.solver import snapping
+from certify.solver.discrete import driver as discrete
 from certify.solver.discrete.local_search import feasible_start
 from certify.solver.presolve import presolve
 from certify_lp.branch_and_cut import node as nodes
@@ -49,6 +50,14 @@ def tree():
     assert len(result.grounds.evidence.steps) <= 130
 
 
+def separate_parts():
+    grid = np.indices((9, 9)).reshape(2, -1).T * 10
+    points = np.vstack([grid, grid + 1000, grid + 2000])
+    result = certify.solve(points, 33, gap=0, metric="euclidean-floor")
+    assert result.lower_bound == result.upper_bound == 2428
+    assert len(result.grounds.evidence.steps) <= 70
+
+
 def column_generation():
     for objective, optimum, most_boxes in (("kmeans", 11.764938, 6000), ("kmedian", 77.58575, 11000)):
         result = certify.solve(UNIFORM[:600], 8, objective=objective, centers="anywhere", time_limit=None)
@@ -82,6 +91,7 @@ SWITCHES = {
     lagrangian_bound: (Pdhg, "restart", idle_restart),
     cuts: (cutting, "violated_cuts", lambda *_: []),
     tree: (nodes, "branching_sets", least_open_candidate),
+    separate_parts: (discrete, "solve_parts", lambda *_: None),
     column_generation: (RestrictedMaster, "add_columns", lambda *_: None),
     semidefinite_bound: (admm.Admm, "_renew_cuts", lambda *_: None),
     snapped_search: (snapping, "PARAMS", snapping.PARAMS._replace(search_pairs=np.inf)),

@@ -12,6 +12,7 @@ from certify_lp.branch_and_cut.tree import branch_and_cut
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.problem import CLOSED, Solution, solution_at
 from certify_lp.runtime.deadline import Deadline, OutOfTime
+from certify_lp.stages import logged
 
 _MOST_STEPS = 3000  # An LP that hasn't settled by then is left to the tree.
 
@@ -44,5 +45,9 @@ def stays_unique(rivals: Rivals, alpha: float, effort: int, deadline: Deadline) 
                 return True
             search.follow(ascent, rng)
         if not bracket.done:
-            branch_and_cut(ascent, bracket, search, effort, needs=(others,))
+            with logged("branch and cut", bracket) as stage:
+                for _ in branch_and_cut(
+                    ascent, bracket, search, np.random.default_rng(effort), stage, (others,)
+                ):
+                    pass
     return bracket.closed

@@ -33,9 +33,9 @@ class Step:
         self.branch, self.children = worked.branch, tuple(Step() for _ in range(n_children))
 
 
-def tree_evidence(root: Step, lp: CutLp | None = None, candidates: Ints = _NONE) -> TreeEvidence:
+def tree_evidence(root: Step | None, lp: CutLp | None = None, candidates: Ints = _NONE) -> TreeEvidence:
     """`lp` holds the cuts of the steps below the root, and `candidates` names its sites."""
-    steps, stack = [], [root]
+    steps, stack = [], [root] if root else []
     while stack:
         steps.append(stack.pop())
         stack.extend(reversed(steps[-1].children))
@@ -46,7 +46,9 @@ def tree_evidence(root: Step, lp: CutLp | None = None, candidates: Ints = _NONE)
         if step.multipliers:
             row[:2] = len(step.multipliers.digits), step.multipliers.exponent
             digits.append(step.multipliers.digits.ravel())
-    sites = np.concatenate([part for step in steps for part in (step.closed, step.opened, step.branch)])
+    sites = np.concatenate(
+        [_NONE, *(part for step in steps for part in (step.closed, step.opened, step.branch))]
+    )
     return TreeEvidence(table, np.concatenate(digits), sites.astype(np.int32), *_cut_arrays(lp, candidates))
 
 

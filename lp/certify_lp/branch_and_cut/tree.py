@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections import deque
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from itertools import count
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import CLOSED, FREE
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import submit
-from certify_lp.stages import Stage, logged
+from certify_lp.stages import Stage
 
 
 class TreeParams(NamedTuple):
@@ -43,29 +44,40 @@ class TreeParams(NamedTuple):
 
 
 PARAMS = TreeParams()
+TOO_MANY_PAIRS = "too many pairs survive the root's bound"
+
+
+class Top(NamedTuple):
+    """The top of a tree, after its cuts."""
+
+    solver: NodeSolver
+    node: Node
 
 
 def branch_and_cut(
-    ascent: Ascent, bracket: Bracket[Any], search: Search, seed: int = 0, needs: tuple[Ints, ...] = ()
-) -> bool:
-    """Raise the bracket's lower bound until it is done, or the tree outgrows its memory.
+    ascent: Ascent,
+    bracket: Bracket[Any],
+    search: Search,
+    rng: np.random.Generator,
+    stage: Stage,
+    needs: tuple[Ints, ...] = (),
+) -> Iterator[Top]:
+    """Raise the bracket's lower bound, and yield after each node, until it is done or the memory is spent.
 
-    Returns False if the ascent's bound leaves too many pairs to begin. With `needs`, the bound is for the
-    solutions that have a centre in each of these sets, and its evidence is not a proof.
+    Trees that share a stage share the memory. With `needs`, the bound is for the solutions that have a centre
+    in each of these sets, and its evidence is not a proof.
     """
     # Short rows are faster and nearly always enough. The bound is valid with any.
     options = [*((reach, PARAMS.easy_pairs) for reach in PARAMS.long_reaches), (1, MOST_PAIRS)]
-    with logged("branch and cut", bracket) as stage:
-        while not bracket.done:
-            tree = _Tree(ascent, bracket, search, np.random.default_rng(seed), stage)
-            reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), None)
-            if reach is None:
-                stage.reason = "too many pairs survive the root's bound"
-                return False
-            if not tree.grow(reach, needs):
-                break
-            options = [(PARAMS.regrowth * reach, MOST_PAIRS)]
-    return True
+    while not bracket.done:
+        tree = _Tree(ascent, bracket, search, rng, stage)
+        reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), None)
+        if reach is None:
+            stage.reason = TOO_MANY_PAIRS
+            return
+        if not (yield from tree.grow(reach, needs)):
+            return
+        options = [(PARAMS.regrowth * reach, MOST_PAIRS)]
 
 
 class _Tree:
@@ -85,7 +97,7 @@ class _Tree:
     def n_pairs(self, reach: float) -> int:
         return self.ascent.costs.count(self._radii(reach), self.survivors, self.bracket.deadline)
 
-    def grow(self, reach: float, needs: tuple[Ints, ...]) -> bool:
+    def grow(self, reach: float, needs: tuple[Ints, ...]) -> Generator[Top, None, bool]:
         """Returns whether it stopped because the rows were too short."""
         costs, radii = self.ascent.costs, self._radii(reach)
         stored = Stored(self.survivors, costs.gather(radii, self.survivors, self.bracket.deadline), radii)
@@ -95,7 +107,9 @@ class _Tree:
         solver, node = self._cut(lp, stored)
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
         is_short = bool((reach * self.ascent.room < self._full_rise).any())
-        return not self.bracket.done and self._branch(solver, node._replace(needs=needs), is_short)
+        return not self.bracket.done and (
+            yield from self._branch(solver, node._replace(needs=needs), is_short)
+        )
 
     def _radii(self, reach: float) -> Floats:
         rise = np.minimum(self._full_rise, reach * self.ascent.room)
@@ -148,23 +162,24 @@ class _Tree:
         bound = min(bound, self.settled, self.bracket.upper)
         self.bracket.offer_lower(bound, lambda: tree_evidence(root, lp, names), "branch and cut on the LP")
 
-    def _branch(self, solver: NodeSolver, first: Node, is_short: bool) -> bool:
+    def _branch(self, solver: NodeSolver, first: Node, is_short: bool) -> Generator[Top, None, bool]:
         bracket, top, numbers = self.bracket, Step(), count()
         waiting = [(first.bound, 0.0, next(numbers), top, first)]
         running: deque[tuple[Step, float, Future[NodeResult]]] = deque()
-        settled, proof_bytes, pseudocosts = math.inf, 0, Pseudocosts()
+        settled, proof_bytes, held, pseudocosts = math.inf, 0, 0, Pseudocosts()
         node_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
         while True:
             is_stuck = is_short and settled < bracket.target
-            goes_on = (
-                not (is_stuck or bracket.done) and proof_bytes + node_bytes * len(waiting) < PARAMS.most_bytes
-            )
+            self.stage.n_bytes += proof_bytes + node_bytes * len(waiting) - held
+            held = proof_bytes + node_bytes * len(waiting)
+            goes_on = not (is_stuck or bracket.done) and self.stage.n_bytes < PARAMS.most_bytes
             while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < PARAMS.in_flight:
                 bound, _, number, step, node = heapq.heappop(waiting)
                 snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
                 running.append((step, bound, submit(solver.solve, node, snapshot)))
             if not running:
                 self.stage.reason = "the tree outgrew its memory" if waiting else "no node was left"
+                self.stage.n_bytes -= held - proof_bytes * (not is_stuck)
                 return is_stuck
             step, _, future = running.popleft()
             outcome = future.result()
@@ -178,3 +193,4 @@ class _Tree:
                 pseudocosts.learn(update)
             unsettled = [bound for _, bound, _ in running] + [entry[0] for entry in waiting[:1]]
             self._offer(min([settled, *unsettled]), top, solver.lp)
+            yield Top(solver, first)

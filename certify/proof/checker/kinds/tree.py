@@ -59,8 +59,31 @@ class Terms(NamedTuple):
         return int((np.sort(of_clients)[: -self.outliers] if self.outliers else of_clients).sum())
 
 
-def lower_bound(
-    problem: Problem,
+def terms_of(problem: Problem) -> Terms:
+    prices = conditions.prices(problem, -1) if conditions.unit_price(problem.conditions) < math.inf else None
+    return Terms(prices, problem.conditions.get("outliers", 0), conditions.opening_costs(problem))
+
+
+def lower_bound(problem: Problem, k: int, **fields: NDArray[Any]) -> float:
+    distances = Distances(problem)
+    least = least_of_tree(Pairs(distances), terms_of(problem), k, **fields)
+    return float(math.ceil(least)) if distances.has_whole_totals and least < math.inf else least
+
+
+def conclude_root(pairs: Pairs, terms: Terms, k: int, root: Step) -> tuple[float, list[Node]]:
+    fixed, whole = pairs.problem.fixed, root.multipliers()
+    _require_small(float(whole.sum(dtype=np.float64)))
+    states = np.zeros(pairs.problem.n_candidates, np.int8)
+    states[fixed] = OPEN
+    kept = np.setdiff1d(np.flatnonzero(states == FREE), root.closed)
+    groups = [(fixed, k), (kept, k + 1), (root.closed, k + 1 if len(kept) <= k else 2)]
+    savings = root_savings(pairs, whole, root.exponent, groups, in_units(terms.opening, root.exponent))
+    return conclude(root, Node(states, (), 0.0), terms.paid(whole, root.exponent), savings, k)
+
+
+def least_of_tree(
+    pairs: Pairs,
+    terms: Terms,
     k: int,
     steps: NDArray[Any],
     digits: NDArray[Any],
@@ -70,35 +93,20 @@ def lower_bound(
     member_sites: NDArray[Any],
     complemented: NDArray[Any],
 ) -> float:
-    distances = Distances(problem)
-    pairs, cuts = Pairs(distances), Cuts(distances, moduli, members, member_sites, complemented)
-    root, *below = _parsed(
-        steps, digits, checked_indices(sites, "sites", problem.n_candidates), pairs.n, cuts.count
-    )
-    states = np.zeros(problem.n_candidates, np.int8)
-    states[problem.fixed] = OPEN
-
-    prices = conditions.prices(problem, -1) if conditions.unit_price(problem.conditions) < math.inf else None
-    terms = Terms(prices, problem.conditions.get("outliers", 0), conditions.opening_costs(problem))
-
-    whole = root.multipliers()
-    _require_small(float(whole.sum(dtype=np.float64)))
-    kept = np.setdiff1d(np.flatnonzero(states == FREE), root.closed)
-    groups = [(problem.fixed, k), (kept, k + 1), (root.closed, k + 1 if len(kept) <= k else 2)]
-    savings = root_savings(pairs, whole, root.exponent, groups, in_units(terms.opening, root.exponent))
-    least, children = conclude(root, Node(states, (), 0.0), terms.paid(whole, root.exponent), savings, k)
-
+    m, cuts = pairs.problem.n_candidates, Cuts(pairs.distances, moduli, members, member_sites, complemented)
+    root, *below = _parsed(steps, digits, checked_indices(sites, "sites", m), pairs.n, cuts.count)
+    least, children = conclude_root(pairs, terms, k, root)
+    if not below:
+        return least
     radii = np.zeros(pairs.n)
     for step in below:
         if len(step.digits):
             np.maximum(radii, radii_of(step.multipliers()[: pairs.n], step.exponent), out=radii)
-    table = cuts.untouched(
-        stored_pairs(pairs, radii, np.union1d(kept, problem.fixed)[: None if below else 0])
-    )
+    table = cuts.untouched(stored_pairs(pairs, radii, np.setdiff1d(np.arange(m), root.closed)))
     stack = [(node, table) for node in reversed(children)]
     for step in below:
         node, table = stack.pop()
-        constant, savings = 0, np.zeros(len(states), np.int64)
+        constant, savings = 0, np.zeros(m, np.int64)
         if len(step.digits):
             if step.n_children and table.sizes @ (node.states[table.sites] != CLOSED) < 0.7 * len(table.site):
                 table = table.only(node.states[table.site] != CLOSED)
@@ -106,7 +114,7 @@ def lower_bound(
         settled, children = conclude(step, node, constant, savings, k)
         least = min(least, settled)
         stack.extend((node, table) for node in reversed(children))
-    return float(math.ceil(least)) if distances.has_whole_totals and least < math.inf else least
+    return least
 
 
 def _parsed(steps: NDArray[Any], digits: NDArray[Any], sites: Ints, n: int, n_cuts: int) -> Iterator[Step]:
