@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, dearest
 
 
 def drawn(odds: Floats, count: int, rng: np.random.Generator, taken: Ints | None = None) -> Ints:
-    """Distinct positions that aren't taken, each in proportion to its odds."""
+    """Distinct positions that aren't taken, each in proportion to its odds, which are finite."""
     keys = odds / (odds.max() or 1.0) / rng.exponential(size=len(odds))
     keys[[] if taken is None else taken] = -1
-    return np.argsort(-keys)[:count]
+    chosen = dearest(keys, count)
+    return chosen[np.argsort(-keys[chosen])]

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from certify.solver.draws import drawn
 from certify_lp.problem import LocationProblem, Solution
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Ints
 
 _FEW_CANDIDATES = 100  # Among so few, swaps mend any start in less time than a good one takes.
+_UNSERVED = 1e280  # The odds of a client without a centre, which are above those of any other.
 
 
 def seed_solution(problem: LocationProblem, rng: np.random.Generator, start: Ints | None = None) -> Solution:
@@ -29,7 +31,8 @@ def seed_solution(problem: LocationProblem, rng: np.random.Generator, start: Int
             least = cost
         odds = np.minimum(paid, terms.threshold(paid)) if terms.outliers else paid
         wanted = min(k - len(centres), max(1, len(centres)))
-        added = np.setdiff1d(costs.closest_candidates(_drawn(odds, wanted, rng)), centres)
+        clients = np.sort(drawn(np.minimum(odds, _UNSERVED), wanted, rng))
+        added = np.setdiff1d(costs.closest_candidates(clients), centres)
         grown = np.append(centres, added)
         if 2 * len(added) < wanted:
             grown = _filled(grown, wanted - len(added), costs.n_candidates, rng)
@@ -42,9 +45,3 @@ def _filled(centres: Ints, count: int, n_candidates: int, rng: np.random.Generat
     keys = rng.random(n_candidates)
     keys[centres] = 1
     return np.concatenate([centres, keys.argsort()[:count]])
-
-
-def _drawn(odds: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Up to `count` different clients, ascending."""
-    keys = np.minimum(odds, 1e280) / (rng.exponential(size=len(odds)) + 1e-20)
-    return np.sort(np.argpartition(-keys, min(count, len(odds)) - 1)[:count])
