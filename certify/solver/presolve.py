@@ -5,7 +5,6 @@ Clients of weight 0 are dropped, equal rows are merged, and points are put in sp
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from certify.solver.network import ordered_network, unit_network_costs
 from certify.solver.unit_rows import unit_rows
 from certify_lp.costs.base import Costs
 from certify_lp.costs.points import PointCosts, coordinates_of, embed
+from certify_lp.costs.subset import SomeCandidates
 from certify_lp.costs.tables import table_costs
 from certify_lp.geometry.metrics import Metric
 from certify_lp.geometry.point_set import PointSet
@@ -47,26 +47,53 @@ MERGE_CLIENTS = Merging(("max_distance", "penalty", "opening_costs"))
 MERGE_CANDIDATES = Merging(("max_distance", "penalty", "outliers"))
 
 
-@dataclass(frozen=True, eq=False)
-class Presolved:
-    instance: Instance
+class Reduction(NamedTuple):
     make_costs: Callable[[], Costs]
     weights: Floats
-    """Of the merged clients."""
     client_groups: Ints
-    """For each of the user's clients, its merged client; -1 for weight 0."""
     candidate_groups: Ints
-    """For each of the user's candidates, its merged candidate."""
     candidate_rows: Ints
-    """For each merged candidate, the first of the user's that it stands for."""
     wide_rows: Rows | None = None
-    """The merged points in the user's order and precision, if matrix products are to cluster them."""
-    suits_grid = False
-    """Whether to try a grid on the instance first. It is no field, so a copy with other candidates loses it."""
+
+
+class Presolved:
+    """Without a `reduction`, a grid is tried first, and the rows are reduced only if they are asked for."""
+
+    def __init__(self, instance: Instance, reduction: Reduction | None) -> None:
+        self.instance, self._ready, self.suits_grid = instance, reduction, reduction is None
+
+    @cached_property
+    def _reduction(self) -> Reduction:
+        return self._ready or _reduced(self.instance)
 
     @cached_property
     def costs(self) -> Costs:
-        return self.make_costs()
+        return self._reduction.make_costs()
+
+    @property
+    def weights(self) -> Floats:
+        """Of the merged clients."""
+        return self._reduction.weights
+
+    @property
+    def client_groups(self) -> Ints:
+        """For each of the user's clients, its merged client; -1 for weight 0."""
+        return self._reduction.client_groups
+
+    @property
+    def candidate_groups(self) -> Ints:
+        """For each of the user's candidates, its merged candidate."""
+        return self._reduction.candidate_groups
+
+    @property
+    def candidate_rows(self) -> Ints:
+        """For each merged candidate, the first of the user's that it stands for."""
+        return self._reduction.candidate_rows
+
+    @property
+    def wide_rows(self) -> Rows | None:
+        """The merged points in the user's order and precision, if matrix products are to cluster them."""
+        return self._reduction.wide_rows
 
     @property
     def fixed(self) -> Ints:
@@ -108,15 +135,15 @@ class Presolved:
             rows = np.concatenate([rows, unused[: k - len(rows)]])
         return np.sort(rows)
 
-
-class _Deferred(Presolved):
-    """Does the work when a field is first read, which is never if a grid settles the problem."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "instance" or name not in Presolved.__annotations__:
-            raise AttributeError(name)
-        vars(self).update(vars(_presolved(self.instance)))
-        return vars(self)[name]
+    def without(self, candidate: int) -> "Presolved":
+        """With this merged candidate forbidden."""
+        kept, groups = np.delete(np.arange(self.costs.n_candidates), candidate), self.candidate_groups
+        fewer = self._reduction._replace(
+            make_costs=partial(SomeCandidates, self.costs, kept),
+            candidate_groups=np.minimum(groups - (groups > candidate), len(kept) - 1),
+            candidate_rows=self.candidate_rows[kept],
+        )
+        return Presolved(self.instance, fewer)
 
 
 def _suits_grid(instance: Instance) -> bool:
@@ -126,11 +153,7 @@ def _suits_grid(instance: Instance) -> bool:
 
 
 def presolve(instance: Instance) -> Presolved:
-    if not _suits_grid(instance):
-        return _presolved(instance)
-    deferred = object.__new__(_Deferred)
-    vars(deferred).update(instance=instance, suits_grid=True)
-    return deferred
+    return Presolved(instance, None if _suits_grid(instance) else _reduced(instance))
 
 
 def unmerged(instance: Instance) -> Presolved:
@@ -147,16 +170,16 @@ def unmerged(instance: Instance) -> Presolved:
             clients, points, weights, instance.metric, instance.power, has_whole_weights(instance)
         )
 
-    return Presolved(instance, costs, weights, groups, rows, rows)
+    return Presolved(instance, Reduction(costs, weights, groups, rows, rows))
 
 
-def _presolved(instance: Instance) -> Presolved:
+def _reduced(instance: Instance) -> Reduction:
     if instance.network:
-        return _presolve_network(instance, instance.network)
+        return _reduced_network(instance, instance.network)
     served = np.flatnonzero(instance.weights > 0)
     everyone = len(served) == instance.n_clients
     if instance.rows is not None and has_wide_rows(instance):
-        return _presolve_wide(instance, instance.rows, served)
+        return _reduced_wide(instance, instance.rows, served)
     if instance.points is None:
         rows, columns = instance.matrix if everyone else instance.matrix[served], instance.matrix.T
     else:
@@ -187,13 +210,13 @@ def _presolved(instance: Instance) -> Presolved:
     candidate_rows = np.where(
         np.isin(candidate_rows, instance.dropped_candidates), instance.first_kept, candidate_rows
     )
-    return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows)
+    return Reduction(costs, weights, client_groups, candidate_groups, candidate_rows)
 
 
-def _presolve_network(instance: Instance, network: Network) -> Presolved:
+def _reduced_network(instance: Instance, network: Network) -> Reduction:
     costs, client_groups, rows = ordered_network(instance, network, whole := has_whole_weights(instance))
     priced = partial(priced_costs, instance, partial(copy, costs), costs.weights, whole)
-    return Presolved(instance, priced, costs.weights, client_groups, np.argsort(rows), rows)
+    return Reduction(priced, costs.weights, client_groups, np.argsort(rows), rows)
 
 
 def has_wide_rows(instance: Instance) -> bool:
@@ -202,7 +225,7 @@ def has_wide_rows(instance: Instance) -> bool:
     return is_free_kmeans and instance.rows is not None and is_wide(instance.rows)
 
 
-def _presolve_wide(instance: Instance, rows: Rows, served: Ints) -> Presolved:
+def _reduced_wide(instance: Instance, rows: Rows, served: Ints) -> Reduction:
     """Spatial order gains nothing here, so rows are copied only if some have to go."""
     leader = first_equal_rows(rows, instance.fixed)
     candidate_rows, candidate_groups = np.unique(leader, return_inverse=True)
@@ -212,7 +235,7 @@ def _presolve_wide(instance: Instance, rows: Rows, served: Ints) -> Presolved:
     weights = _merged_weights(instance.weights[served], groups)
     kept = rows if len(client_rows) == len(rows) else rows[client_rows]
     costs = partial(_wide_costs, instance, kept, candidate_rows, weights)
-    return Presolved(instance, costs, weights, client_groups, candidate_groups, candidate_rows, kept)
+    return Reduction(costs, weights, client_groups, candidate_groups, candidate_rows, kept)
 
 
 def _wide_costs(instance: Instance, rows: Rows, candidate_rows: Ints, weights: Floats) -> Costs:

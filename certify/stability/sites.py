@@ -1,8 +1,6 @@
 """Which sites every good plan needs, and which have a near-equal replacement."""
 
 import math
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +17,6 @@ from certify.results.comparison import Interval, difference
 from certify.solver.driver import solve_presolved
 from certify.solver.postsolve import clustering_at
 from certify.solver.presolve import Presolved, presolve
-from certify_lp.costs.subset import SomeCandidates
 from certify_lp.runtime.deadline import Deadline
 
 _PRECISION = 1e-3  # Of a site's loss; no decision turns on more digits.
@@ -83,14 +80,8 @@ class _Sites:
             return self._without_any(site)
         if deadline.expired:
             return Alternative(site, 0.0, math.inf, None)
-        kept = np.delete(np.arange(presolved.costs.n_candidates), groups[site])
-        fewer = replace(
-            presolved,
-            make_costs=partial(SomeCandidates, presolved.costs, kept),
-            candidate_groups=np.minimum(groups - (groups > groups[site]), len(kept) - 1),
-            candidate_rows=presolved.candidate_rows[kept],
-        )
-        k, start = min(self._k, len(kept)), self._open[self._open != site]
+        fewer, start = presolved.without(groups[site]), self._open[self._open != site]
+        k = min(self._k, len(fewer.candidate_rows))
         try:
             first = solve_presolved(fewer, k, 1, deadline, start=start)
             gap = _PRECISION * max(1 - self._optimum.high / first.upper_bound, 0) if first.upper_bound else 0

@@ -1,7 +1,6 @@
 """The grid bound on data in memory. The rows from which it is used are lowered, to keep this quick."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,7 +29,7 @@ def few_rows_count_as_many(monkeypatch):
     ("objective", "centers"), [("kmeans", "anywhere"), ("kmedian", "anywhere"), ("kmedian", "data")]
 )
 def test_a_grid_settles_the_problem_without_presolve(objective, centers, tmp_path, monkeypatch):
-    monkeypatch.setattr(presolve, "_presolved", None)
+    monkeypatch.setattr(presolve, "_reduced", None)
     points, weights = POINTS + 1e9, np.random.default_rng(0).integers(3, size=len(POINTS)) / 3
     points[5], points[9], weights[5] = 1e14, np.nan, 1
     found = certify.solve(
@@ -64,9 +63,9 @@ def test_the_points_themselves_take_over_where_a_grid_is_too_coarse(monkeypatch)
     assert 0 < next(filter(None, (each.lower_bound for each in found.history))) < found.lower_bound
 
 
-def test_a_changed_copy_of_the_presolved_problem_gets_no_grid():
+def test_a_problem_with_a_forbidden_candidate_gets_no_grid():
     presolved = presolve.presolve(read_instance(POINTS))
-    copy = replace(presolved, weights=2 * presolved.weights)
+    copy = presolved.without(0)
     assert (presolved.suits_grid, copy.suits_grid) == (True, False)
     assert np.array_equal(pickle.loads(pickle.dumps(presolved)).client_groups, copy.client_groups)
 

@@ -13,14 +13,12 @@ from certify.proof.archive import Arrays, narrowed
 from certify.readers.partitioned.dataset import Dataset
 from certify.readers.partitioned.shards import on_shards, waves
 from certify.results.partitioned import SummedEvidence
-from certify.solver.continuous.driver import solve_continuous
+from certify.solver.euclidean import solve_free
 from certify.solver.presolve import presolve
 from certify.solver.streamed.costing import costing_of
 from certify.solver.streamed.state import Streamed
-from certify.solver.wide.driver import solve_wide
 from certify_lp.bracket import Bracket, Snapshot, target_for
 from certify_lp.geometry.metrics import Metric
-from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.executors import TravellingDeadline
@@ -138,10 +136,7 @@ def _solved(task: _Task, points: Floats, weights: Floats) -> _Shard:
         return 0.0 if is_full else min(task.aim * cost, target_for(upper, (1 - task.aim) / 2, False))
 
     bracket: Bracket[Any] = Bracket(1 - task.aim, deadline, weigh, target=target)
-    if presolved.wide_rows is not None:
-        solve_wide(WideSet(presolved.wide_rows, presolved.weights), k, bracket, task.seed, task.centres, None)
-    else:
-        solve_continuous(presolved.point_set(), k, bracket, task.seed, task.centres)
+    solve_free(presolved.point_set(), k, bracket, task.seed, task.centres, None)
     evidence = bracket.evidence()
     fields = {f"{evidence.kind}/{name}": np.asarray(array) for name, array in vars(evidence).items()}
     fields = fields and fields | {"groups": narrowed(presolved.client_groups)}
