@@ -10,6 +10,7 @@ from certify.errors import InputError, shown
 from certify.files import FilePath, writing
 from certify.problem.instance import Instance
 from certify.proof.archive import Arrays, narrowed, write_archive
+from certify.proof.claims import claims_of
 from certify.proof.partitioned.saving import save_partitioned
 from certify.proof.stability import stability_header
 from certify.results.approximation import ApproximationStability
@@ -47,37 +48,24 @@ def save(certificate: Any, path: FilePath) -> None:
     arrays["groups/candidates"] = narrowed(grounds.candidate_groups)
     for field in fields(grounds.evidence):
         arrays[f"evidence/{field.name}"] = np.asarray(getattr(grounds.evidence, field.name))
-    costs = {}
     for name, clustering in (("clustering", certificate.clustering), ("better", certificate.better)):
         if clustering:
             arrays[f"{name}/labels"] = narrowed(clustering.labels)
-            arrays[f"{name}/centres"] = clustering.solution
-            costs[name] = float(clustering.cost)
-    header: dict[str, Any] = {
+    header, claimed = claims_of(certificate)
+    header |= {
         "keywords": keywords,
-        "k": int(certificate.k),
         "shape": list(shape_of(instance)),
         "fingerprint": fingerprint(instance),
-        "lower_bound": float(certificate.lower_bound),
-        "costs": costs,
-        "status": str(certificate.status),
         "evidence": grounds.evidence.kind,
-        "audited": bool(certificate.audited),
-        "method": certificate.method,
-        "seconds": float(certificate.seconds),
     }
     if instance.squares_cosines:
         header["squares_cosines"] = True
-    if certificate.within is not None:
-        header["within"] = certificate.within
     if instance.source.transform is not None:
         header["transform"] = instance.source.transform.as_record()
     if verdicts:
         header["stability"] = stability_header(verdicts, arrays)
-    history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]
-    arrays["history"] = np.array(history, np.float64).reshape(-1, 3)
     with writing(path, *instance.source.files) as scratch:
-        write_archive(scratch, header, arrays)
+        write_archive(scratch, header, arrays | claimed)
 
 
 def shape_of(instance: Instance) -> tuple[int, int]:

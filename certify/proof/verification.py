@@ -18,6 +18,7 @@ from certify.proof.checker import derived_lower_bound
 from certify.proof.checker.clustering import least_cost, upper_bound
 from certify.proof.checker.distances import Distances
 from certify.proof.checker.problem import Problem, Rejected, merged, require
+from certify.proof.claims import CONFIRMED, false_claim, stated_history, stated_method
 from certify.proof.saving import OF_ARCS, fingerprint, shape_of
 from certify.proof.stability import FOLDERS, checked_verdicts
 from certify.proof.statement import checker_problem, saved_clustering
@@ -27,7 +28,7 @@ from certify.readers.names import ColumnName, Positions
 from certify.readers.partitioned import is_partitioned
 from certify.readers.reading import FIRST_EDITION
 from certify.results.certificate import Certificate, Grounds, Status
-from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
+from certify_lp.bracket import ROUNDING_ALLOWANCE, relative_gap
 from certify_lp.evidence import Evidence
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.blas import single_threaded_blas
@@ -190,22 +191,11 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
     require(lower <= best and lower < math.inf, "the evidence contradicts the clustering")
     # Sines and norms differ between machines in their last digits.
     slack = ROUNDING_ALLOWANCE if instance.metric in (Metric.COSINE, Metric.HAVERSINE) else 0.0
-    fault = None
-    if header["lower_bound"] > lower:
-        fault = f"it claims the lower bound {header['lower_bound']!r}, but its evidence gives {lower!r}"
-    elif wrong := [name for name in claims if claims[name] < costs[name] * (1 - slack)]:
-        fault = f"it claims the cost {claims[wrong[0]]!r}, but the clustering costs {costs[wrong[0]]!r}"
-    elif "better" in costs and costs["better"] >= least_cost(problem, k, *_solution(arrays, "clustering")):
-        fault = "the clustering that it calls better is not cheaper"
-    elif header["status"] == Status.BEATEN and "better" not in costs:
-        fault = "it claims that the clustering is beaten, but has no better one"
-    elif header["status"] == Status.OPTIMAL and not _is_optimal(problem, groups, lower, upper):
-        fault = f"it claims optimality, but the bounds {lower!r} and {upper!r} differ"
-    elif header["status"] == Status.WITHIN_GAP and not costs:
-        fault = "it claims a gap, but has no clustering"
-    if fault:
+    least = least_cost(problem, k, *_solution(arrays, "clustering")) if "better" in costs else 0.0
+    is_optimal = partial(_is_optimal, problem, groups, lower, upper)
+    if fault := false_claim(header, lower, costs, least, is_optimal, slack):
         return Verification(False, fault, lower, upper)
-    certificate = _certificate(instance, k, header, arrays, costs)
+    certificate = _certificate(instance, k, header, arrays, costs, least)
     try:
         with single_threaded_blas():
             verdicts = (
@@ -213,9 +203,7 @@ def _judged(instance: Instance, k: int, header: dict[str, Any], arrays: Arrays) 
             )
     except Rejected as refusal:
         return Verification(False, str(refusal), lower, upper)
-    reason = "both bounds follow from the data and the evidence" + ", and so does the stability" * bool(
-        verdicts
-    )
+    reason = CONFIRMED + ", and so does the stability" * bool(verdicts)
     return Verification(True, reason, lower, upper, certificate, verdicts)
 
 
@@ -227,14 +215,12 @@ def _is_optimal(problem: Problem, groups: tuple[Any, Any], lower: float, upper: 
 
 
 def _certificate(
-    instance: Instance, k: int, header: dict[str, Any], arrays: Arrays, costs: dict[str, float]
+    instance: Instance, k: int, header: dict[str, Any], arrays: Arrays, costs: dict[str, float], least: float
 ) -> Certificate:
     found = {name: saved_clustering(instance, cost, *_solution(arrays, name)) for name, cost in costs.items()}
     lower, best = float(header["lower_bound"]), min(costs.values(), default=math.inf)
-    # Nothing proves the history, so it is kept from claiming more than the final bounds.
     past = arrays["history"]
     require(past.ndim == 2 and past.shape[1] == 3 and (past >= 0).all(), "the history is malformed")
-    history = tuple(Snapshot(at, min(low, lower), max(high, best)) for at, low, high in past[-9999:].tolist())
     groups = (arrays[name].astype(np.int64) for name in ("groups/clients", "groups/candidates"))
     return Certificate(
         instance,
@@ -242,15 +228,13 @@ def _certificate(
         found.get("clustering"),
         lower,
         Status(header["status"]),
-        "".join(filter(str.isprintable, header["method"][:200])),
+        stated_method(header),
         Grounds(_evidence(header["evidence"], in_folder(arrays, "evidence")), *groups),
-        history,
+        stated_history(past, lower, best),
         float(header["seconds"]),
         header["audited"],
         found.get("better"),
-        least_cost(checker_problem(instance), k, *_solution(arrays, "clustering"))
-        if "better" in found
-        else 0.0,
+        least,
         within=header.get("within"),
     )
 

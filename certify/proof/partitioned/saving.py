@@ -6,7 +6,8 @@ import numpy as np
 
 from certify.errors import InputError
 from certify.files import FilePath, writing
-from certify.proof.archive import Arrays, write_archive
+from certify.proof.archive import write_archive
+from certify.proof.claims import claims_of
 from certify.results.partitioned import PartitionedCertificate, SummedEvidence
 
 MOST_BYTES = 2**30
@@ -18,11 +19,8 @@ def save_partitioned(certificate: PartitionedCertificate, path: FilePath) -> Non
     dataset, evidence, clustering = instance.dataset, certificate.grounds.evidence, certificate.clustering
     assert isinstance(evidence, SummedEvidence)
     assert clustering is not None
-    arrays: Arrays = {f"evidence/{name}": np.asarray(array) for name, array in evidence.fields.items()}
-    found = {name: each for name in ("clustering", "better") if (each := getattr(certificate, name))}
-    arrays |= {f"{name}/centres": each.solution for name, each in found.items()}
-    history = [(past.seconds, past.lower_bound, past.upper_bound) for past in certificate.history]
-    arrays["history"] = np.array(history, np.float64).reshape(-1, 3)
+    header, arrays = claims_of(certificate)
+    arrays |= {f"evidence/{name}": np.asarray(array) for name, array in evidence.fields.items()}
     marks = [(digest.rows, digest.points.value, digest.weights.value) for digest in dataset.digests]
     arrays["partitions/digests"] = np.array(marks, np.uint64)
     arrays["partitions/names"] = np.frombuffer("\0".join(dataset.names).encode(errors="replace"), np.uint8)
@@ -35,23 +33,14 @@ def save_partitioned(certificate: PartitionedCertificate, path: FilePath) -> Non
         )
     if "labels" in dataset.beside:
         arrays["clustering/labels"] = _gathered("labels", clustering.labels.astype(np.int16), dataset)
-    header = {
+    header |= {
         "partitioned": True,
         "keywords": keywords,
         "labels": labels if clustering.group_names else None,
-        "k": int(certificate.k),
         "shape": [instance.n_clients, instance.dimensions],
         "fingerprint": dataset.digest.fingerprint,
-        "lower_bound": float(certificate.lower_bound),
-        "costs": {name: float(each.cost) for name, each in found.items()},
-        "status": str(certificate.status),
         "evidence": evidence.name,
-        "audited": certificate.audited,
-        "method": certificate.method,
-        "seconds": float(certificate.seconds),
     }
-    if certificate.within is not None:
-        header["within"] = certificate.within
     with writing(path, *instance.source.files) as scratch:
         write_archive(scratch, header, arrays)
 

@@ -13,6 +13,7 @@ from certify.problem.partitioned import Block, PartitionedInstance
 from certify.proof.archive import Arrays, in_folder
 from certify.proof.checker.problem import Floats, Rejected, checked_array, require
 from certify.proof.checker.streamed.nearest import Cost, cost_of, merged_costs, nearest
+from certify.proof.claims import CONFIRMED, false_claim, stated_history, stated_method
 from certify.proof.partitioned.bounds import sums_for
 from certify.proof.verdict import Verification
 from certify.readers.partitioned.labels import Groups, block_labels, kept_rows, lazy_clustering
@@ -26,7 +27,7 @@ from certify.results.partitioned import (
 )
 from certify.text.numbers import down, up
 from certify.text.sections import Section
-from certify_lp.bracket import ROUNDING_ALLOWANCE, Snapshot, relative_gap
+from certify_lp.bracket import ROUNDING_ALLOWANCE, relative_gap
 from certify_lp.runtime.blas import single_threaded_blas
 
 _MALFORMED = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
@@ -90,16 +91,16 @@ def verify_partitioned(header: dict[str, Any], arrays: Arrays, data: Any, execut
     upper, best = costs["clustering"], min(costs.values())
     least = totals[list(claimed).index("clustering")].rounded(instance.dimensions, -1)
     require(0 <= lower <= best < math.inf, "the evidence contradicts the clustering")
-    if fault := _fault(header, lower, costs, least):
+    if fault := false_claim(
+        header, lower, costs, least, lambda: relative_gap(lower, upper) <= ROUNDING_ALLOWANCE
+    ):
         return Verification(False, fault, lower, upper)
     found = {
         name: lazy_clustering(instance, each.centres, costs[name], total.sizes, each.groups, nearest)
         for (name, each), total in zip(claimed.items(), totals, strict=True)
     }
-    stated, method = float(header["lower_bound"]), "".join(filter(str.isprintable, header["method"][:200]))
-    history = tuple(
-        Snapshot(at, min(low, stated), max(high, best)) for at, low, high in past[-9999:].tolist()
-    )
+    stated, method = float(header["lower_bound"]), stated_method(header)
+    history = stated_history(past, stated, best)
     evidence, status = SummedEvidence(header["evidence"], fields), Status(header["status"])
     certificate = PartitionedCertificate.of(
         found["clustering"], k, stated, status, method, evidence, history, float(header["seconds"])
@@ -111,24 +112,7 @@ def verify_partitioned(header: dict[str, Any], arrays: Arrays, data: Any, execut
         least_cost=least,
         within=header.get("within"),
     )
-    return PartitionedVerification(
-        True, "both bounds follow from the data and the evidence", lower, upper, certificate
-    )
-
-
-def _fault(header: dict[str, Any], lower: float, costs: dict[str, float], least: float) -> str | None:
-    claims, upper = header["costs"], costs["clustering"]
-    if header["lower_bound"] > lower:
-        return f"it claims the lower bound {header['lower_bound']!r}, but its evidence gives {lower!r}"
-    if wrong := [name for name in claims if claims[name] < costs[name]]:
-        return f"it claims the cost {claims[wrong[0]]!r}, but the clustering costs {costs[wrong[0]]!r}"
-    if "better" in costs and costs["better"] >= least:
-        return "the clustering that it calls better is not cheaper"
-    if header["status"] == Status.BEATEN and "better" not in costs:
-        return "it claims that the clustering is beaten, but has no better one"
-    if header["status"] == Status.OPTIMAL and relative_gap(lower, upper) > ROUNDING_ALLOWANCE:
-        return f"it claims optimality, but the bounds {lower!r} and {upper!r} differ"
-    return None
+    return PartitionedVerification(True, CONFIRMED, lower, upper, certificate)
 
 
 def _restated(
