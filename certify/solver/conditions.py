@@ -51,13 +51,13 @@ def loads_of(instance: Instance, client_groups: Ints, candidates: Ints) -> Loads
         return None
     demands, capacities = loads(checker_problem(instance))
     rows = np.argsort(client_groups)[np.count_nonzero(client_groups < 0) :]
-    twins = _twins(instance, capacities)[candidates]
-    return Loads(demands[rows], capacities[candidates], twins, sizes_of(instance, len(rows)))
+    loads_by_row = Loads(demands, capacities, sizes_of(instance, len(rows)), _twins(instance, capacities))
+    return loads_by_row.of(rows, candidates)
 
 
-def _twins(instance: Instance, capacities: Floats) -> Ints:
+def _twins(instance: Instance, capacities: Floats) -> Ints | None:
     if instance.network or is_sparse(instance.matrix):
-        return np.arange(instance.n_candidates)
+        return None
     places = first_equal_rows(instance.matrix.T if instance.sites is None else instance.sites)
     opening = instance.conditions.get("opening_costs", 0.0)
     return first_equal_rows(np.column_stack(np.broadcast_arrays(places, capacities, opening)))

@@ -61,9 +61,13 @@ class Loads(NamedTuple):
     demands: Floats
     capacities: Floats
     """Without capacities, these are inf and each demand is 1."""
-    twins: Ints
-    """For each candidate a number, which it shares with those that differ from it in nothing."""
     sizes: Sizes | None = None
+    twins: Ints | None = None
+    """For each candidate a number from 0, which it shares with those that differ from it in nothing."""
+
+    def of(self, clients: Ints, candidates: Ints) -> "Loads":
+        twins = None if self.twins is None else self.twins[candidates]
+        return Loads(self.demands[clients], self.capacities[candidates], self.sizes, twins)
 
     @property
     def has_capacities(self) -> bool:

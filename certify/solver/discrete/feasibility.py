@@ -50,7 +50,7 @@ def serving_everyone(
 def check_room(presolved: Presolved, problem: LocationProblem) -> None:
     """Raises NoSolution for the causes that a count shows."""
     assert problem.loads is not None
-    (demands, capacities, _, sizes), k, outliers = problem.loads, problem.k, problem.terms.outliers
+    (demands, capacities, sizes, _), k, outliers = problem.loads, problem.k, problem.terms.outliers
     n_open = (
         k
         if problem.opens_exactly_k
@@ -125,6 +125,4 @@ def _within(presolved: Presolved) -> str:
 
 def _named(presolved: Presolved, clients: Ints) -> str:
     rows = np.flatnonzero(np.isin(presolved.client_groups, clients))
-    names = presolved.instance.source.client_names
-    listed = ", ".join(f"row {row}" if names is None else repr(str(names[row])) for row in rows[:10].tolist())
-    return listed + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
+    return presolved.instance.source.rows_in_words(rows.tolist())

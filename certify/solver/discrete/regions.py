@@ -10,8 +10,8 @@ from certify_lp.bracket import Bracket
 from certify_lp.branch_and_bound.relaxation import Relaxation
 from certify_lp.branch_and_bound.tree import Tree
 from certify_lp.costs.tables import DenseCosts
-from certify_lp.problem import Loads, LocationProblem, Solution, Terms
-from certify_lp.runtime.arrays import Floats, Ints, dearest
+from certify_lp.problem import LocationProblem, Solution, Terms
+from certify_lp.runtime.arrays import Floats, Ints, dearest, first_occurrences
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.runtime.threads import parallel_map
 from certify_lp.stages import Stage
@@ -64,7 +64,7 @@ class Regions:
         is_left, is_unused = np.ones(len(centres), bool), np.ones(len(self._table) - 1, bool)
         is_unused[centres], regions = False, []
         served = rng.permutation(np.flatnonzero(position >= 0))
-        for client in served[np.sort(np.unique(position[served], return_index=True)[1])]:
+        for client in served[first_occurrences(position[served])]:
             if not is_left[position[client]]:
                 continue
             left = np.flatnonzero(is_left)
@@ -104,8 +104,7 @@ class Regions:
         if deadline.expired or whole.loads is None:
             return None
         table = self._table[np.append(candidates, -1)[:, None], clients]
-        demands, capacities, twins, sizes = whole.loads
-        loads = Loads(demands[clients], capacities[candidates], twins[candidates], sizes)
+        loads = whole.loads.of(clients, candidates)
         costs = DenseCosts(table[:-1], whole.costs.integral, whole.costs.relative_error)
         fixed, terms = np.flatnonzero(slots < whole.n_fixed), Terms(whole.terms.of(candidates).opening)
         problem = LocationProblem(costs, len(slots), fixed, whole.may_leave_out, terms, loads)

@@ -219,7 +219,8 @@ class Tree:
     def _orbits(self, node: _Node) -> Ints:
         """For each site a number, which it shares with the free twins that no split tells from it."""
         loads, is_alike = self.relaxation.problem.loads, np.append(node.states == FREE, False)
-        assert loads is not None
+        if loads is None or loads.twins is None:
+            return np.arange(len(node.states))
         is_alike[[split.option for split in node.splits]] = False
         return np.where(is_alike[:-1], loads.twins + len(node.states), np.arange(len(node.states)))
 

@@ -25,6 +25,11 @@ def dearest(values: NDArray[Any], count: int) -> Ints:
     return np.argpartition(-values, count - 1)[:count]
 
 
+def first_occurrences(values: Ints) -> Ints:
+    """The position at which each value first stands, ascending."""
+    return np.sort(np.unique(values, return_index=True)[1])
+
+
 def sum_without_greatest(values: Floats, count: int) -> float:
     """Up to `count` values are left out, as far as that lowers the sum."""
     if not count:
