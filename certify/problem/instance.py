@@ -1,6 +1,6 @@
 """The problem as the user stated it, after validation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -8,9 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from certify.errors import shown
 from certify.problem.network import Network
+from certify.text.numbers import listed
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints, Rows
+
+_MOST_NAMED = 10
 
 
 class Objective(StrEnum):
@@ -60,8 +64,23 @@ class Source:
     is_network: bool = False
     """Whether the rows are nodes, of which only those with a weight are clients."""
 
+    @property
+    def client_keys(self) -> Any:
+        """What other tables know the clients by, if anything."""
+        return self.client_names if self.client_ids is None else self.client_ids
+
+    def in_user_units(self, places: Any) -> Any:
+        """Undoes the standardizing."""
+        return places * self.scaling[1] + self.scaling[0] if self.scaling else places
+
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
+
+    def rows_in_words(self, rows: Sequence[int]) -> str:
+        """The first few of these clients, for an error message."""
+        names = self.client_names
+        words = [f"row {row}" if names is None else shown(names[row]) for row in rows[:_MOST_NAMED]]
+        return listed([*words, *rows[_MOST_NAMED:]], _MOST_NAMED)
 
     def place(self, row: int, column: int | None = None) -> str:
         """A row or cell, in the words of an error message."""
@@ -109,6 +128,11 @@ class Instance:
     def is_spherical(self) -> bool:
         """Whether the centres are directions."""
         return self.metric is Metric.COSINE and self.centers is Centers.ANYWHERE
+
+    @property
+    def has_unequal_weights(self) -> bool:
+        """Whether a share of the weight is something else than a share of the clients."""
+        return not np.isin(self.weights, (0, 1)).all()
 
     @property
     def first_kept(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from certify.errors import InputError, shown
+from certify.errors import InputError
 from certify.problem.arrays import LARGEST_VALUE, check_range, first_place
 from certify.problem.instance import Instance, Source
 from certify.problem.network import Network
@@ -96,11 +96,8 @@ def check_reachable(matrix: Any, weights: Floats, source: Source, outliers: int 
         alone = np.diff(matrix.indptr) == 0 if is_sparse(matrix) else matrix.min(axis=1) == np.inf
     rows = np.flatnonzero(alone & (weights > 0)).tolist()
     if len(rows) > outliers:
-        names = source.client_names
-        listed = ", ".join(f"row {row}" if names is None else shown(names[row]) for row in rows[:10])
-        more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
         raise InputError(
-            f"{source.name or 'data'}: no candidate can serve {listed}{more}; "
+            f"{source.name or 'data'}: no candidate can serve {source.rows_in_words(rows)}; "
             "add a candidate within reach, or give such clients the weight 0"
         )
 

@@ -64,8 +64,8 @@ def by_name(what: str, wanted: Any, namings: list[Any], source: Source, keywords
 def _lists_places(
     what: str, path: Any, namings: list[Any], source: Source, keywords: ProblemKeywords
 ) -> bool:
-    """Columns titled as coordinates always count. Other numbers do unless a column names the candidates."""
-    from certify.readers.tables.columns import geographic_columns
+    """Columns titled as coordinates always count. Other numbers do unless the file seems to list names."""
+    from certify.readers.tables.columns import geographic_columns, has_coordinates
 
     if stated_metric(keywords) is Metric.PRECOMPUTED:
         return False
@@ -86,6 +86,10 @@ def _lists_places(
     words = [
         set(map(normalized, table.text(at))) for at in columns if table.header and not table.is_numeric(at)
     ]
+    # Columns such as staff and year mustn't become places because a name is misspelt.
+    is_titled = source.table is not None and source.table.header
+    if words and namings and is_titled and not has_coordinates(table, list(columns)):
+        return False
     return not any(cells <= set(map(normalized, names)) for cells in words for names in namings)
 
 

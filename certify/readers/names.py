@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -67,12 +67,17 @@ def column_of(data: Any, value: Any) -> Any:
 
 def in_client_order(what: str, values: Mapping[Any, Any], clients: Iterable[Any]) -> list[Any]:
     """Each client's value, from a mapping by name."""
-    wanted, entries = list(clients), list(values.values())
-    spelled = set(map(normalized, values))
+    entries = list(values.values())
+    return [entries[at] for at in entries_for(what, clients, values)]
+
+
+def entries_for(what: str, rows: Iterable[Any], keys: Collection[Any]) -> list[int]:
+    """Where each row's name stands among the keys of a table or mapping, which may lack none."""
+    wanted, spelled = list(rows), set(map(normalized, keys))
     for name in wanted:
-        if name not in values and normalized(name) not in spelled:
+        if normalized(name) not in spelled and not (isinstance(keys, Mapping) and name in keys):
             raise InputError(f"{what} has no entry for {shown(name)}")
-    return [entries[at] for at in positions(what, wanted, values)]
+    return positions(what, wanted, keys)
 
 
 def candidate_indices(what: str, values: Any, instance: Instance) -> Ints:

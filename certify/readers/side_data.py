@@ -18,6 +18,7 @@ from certify.readers.chosen_sites import at_places, by_name
 from certify.readers.names import (
     ColumnName,
     Positions,
+    entries_for,
     is_frame,
     is_path,
     normalized,
@@ -143,7 +144,7 @@ def _weights(
 ) -> tuple[Any, list[str]]:
     """In the order of the clients, and notes on the rows that aren't theirs."""
     what, notes = "weights", []
-    names = source.client_names if source.client_ids is None else source.client_ids
+    names = source.client_keys
     if isinstance(weights, str | os.PathLike):
         if isinstance(weights, ColumnName):
             raise InputError(f"weights: the data has no column {shown(weights)}")
@@ -196,7 +197,7 @@ def _by_row(what: str, value: Any, rows: Source, keywords: ProblemKeywords) -> A
     """A number as it is, and else one for each of these rows, from their own table, a file or a mapping."""
     if is_number(value):
         return value
-    names = rows.client_names if rows.client_ids is None else rows.client_ids
+    names = rows.client_keys
     if isinstance(value, str) and rows.table is not None and (at := rows.table.find(value)) is not None:
         return rows.table.numbers([at])
     if isinstance(value, str | os.PathLike):
@@ -210,12 +211,7 @@ def _by_row(what: str, value: Any, rows: Source, keywords: ProblemKeywords) -> A
         names = range(len(keys)) if names is None else names
     else:
         return value
-    if keys is None or keys == list(names):
-        return values
-    spelled = set(map(normalized, keys))
-    if lacking := [name for name in names if normalized(name) not in spelled]:
-        raise InputError(f"{what} has no entry for {shown(lacking[0])}")
-    return values[positions(what, list(names), keys)]
+    return values if keys is None or keys == list(names) else values[entries_for(what, names, keys)]
 
 
 def _is_keyed(weights: Any, source: Source) -> bool:
@@ -223,7 +219,7 @@ def _is_keyed(weights: Any, source: Source) -> bool:
     if not hasattr(weights, "reindex") or weights.ndim != 1 or not weights.index.is_unique:
         return False
     keys, table = list(weights.index), source.table
-    names = source.client_names if source.client_ids is None else source.client_ids
+    names = source.client_keys
     if table is None and names is None:
         return False
     if keys == list(range(len(keys))) and (table is None or table.index is None) and names is not None:

@@ -102,7 +102,7 @@ def _size_columns(clustering: Clustering, shown: Ints) -> Columns:
     instance, found = clustering.instance, portraits(clustering)
     noun = "client" if is_plan(instance) else client_noun(instance)
     columns = [(f"{noun}s", [f"{size:,}" for size in found.sizes[shown]])]
-    if not np.isin(instance.weights, (0, 1)).all():
+    if instance.has_unequal_weights:
         title = instance.source.recipe.get("weights")
         weights = [about(weight) for weight in found.weights[shown]]
         columns.append((title if isinstance(title, str) else "weight", weights))

@@ -14,11 +14,10 @@ from certify.proof.statement import checker_problem
 from certify.results.clustering import Clustering
 from certify.solver.presolve import unit_costs
 from certify_lp.geometry.metrics import Metric
-from certify_lp.runtime.arrays import Floats, Ints, Rows
+from certify_lp.runtime.arrays import WIDE, Floats, Ints, Rows
 
 Result = TypeVar("Result")
 
-_WIDE = 32  # From so many columns on, matrix products find the nearest centres sooner than differences do.
 _VALUES_AT_ONCE, _CACHED_VALUES = 2**18, 2**15
 _PERCENTILE = 0.9
 
@@ -112,7 +111,7 @@ def _distances_to(clustering: Clustering, positions: Ints) -> Floats:
 
 
 def _is_wide(instance: Instance) -> bool:
-    return (instance.dimensions or 0) >= _WIDE and instance.metric in (Metric.EUCLIDEAN, Metric.COSINE)
+    return (instance.dimensions or 0) >= WIDE and instance.metric in (Metric.EUCLIDEAN, Metric.COSINE)
 
 
 def _wide_distances(clustering: Clustering, positions: Ints) -> Floats:

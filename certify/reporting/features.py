@@ -29,11 +29,6 @@ class Category(NamedTuple):
     """Each row's position among the levels."""
 
 
-def in_user_units(instance: Instance, places: Rows) -> Rows:
-    scaling = instance.source.scaling
-    return places * scaling[1] + scaling[0] if scaling else places
-
-
 def measures(instance: Instance) -> Measures:
     table, transform = instance.source.table, instance.source.transform
     if transform is not None and table is not None:
@@ -42,7 +37,7 @@ def measures(instance: Instance) -> Measures:
         return Measures([table.titles[at] for at in columns], np.reshape(values, (-1, table.height)).T)
     if instance.rows is None:
         return Measures([], np.empty((instance.n_clients, 0)))
-    return Measures(column_titles(instance), in_user_units(instance, instance.rows))
+    return Measures(column_titles(instance), instance.source.in_user_units(instance.rows))
 
 
 def categories(instance: Instance) -> Iterator[Category]:

@@ -7,7 +7,6 @@ import numpy as np
 from certify.errors import InputError
 from certify.problem.instance import Instance
 from certify.readers.tables.columns import geographic_columns
-from certify.reporting.features import in_user_units
 from certify.results.clustering import Clustering
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats, Ints
@@ -37,9 +36,7 @@ def places_of(clustering: Clustering) -> Places:
         assert source.layout is not None
         return Places(source.layout[:, :2], source.layout[centre_rows(clustering), :2], source.is_geographic)
     axes, is_geographic = _axes(instance)
-    clients, centres = (
-        in_user_units(instance, each)[:, axes] for each in (instance.points, clustering.centers)
-    )
+    clients, centres = (source.in_user_units(each)[:, axes] for each in (instance.points, clustering.centers))
     return Places(clients.astype(np.float64), centres.astype(np.float64), is_geographic)
 
 

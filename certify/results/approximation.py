@@ -114,7 +114,7 @@ class ApproximationStability(Readable):
     @property
     def _whole(self) -> str:
         instance = self.certificate.instance
-        return f"the {client_noun(instance)}s" if np.isin(instance.weights, (0, 1)).all() else "the weight"
+        return "the weight" if instance.has_unequal_weights else f"the {client_noun(instance)}s"
 
     @property
     def _proved(self) -> str:

@@ -14,11 +14,10 @@ from certify.results.problem_text import (
     client_noun,
     column_words,
     is_plan,
-    listed,
     problem_section,
     short_list,
 )
-from certify.text.numbers import about, counted, percent, up
+from certify.text.numbers import about, counted, listed, percent, up
 from certify.text.sections import Readable, Section
 from certify_lp.runtime.arrays import Floats, Ints
 
@@ -89,9 +88,7 @@ def centre_name(clustering: Clustering, position: int) -> str:
         index = int(clustering.center_indices[position])
         return candidate_name(instance, index) + (" (fixed)" if index in instance.fixed else "")
     assert clustering.centers is not None
-    place = clustering.centers[position]
-    if instance.source.scaling:
-        place = place * instance.source.scaling[1] + instance.source.scaling[0]
+    place = instance.source.in_user_units(clustering.centers[position])
     titles = [f"{column_words(title)} " for title in instance.source.columns] or [""] * len(place)
     parts = [title + about(value, 6) for title, value in zip(titles[:4], place[:4], strict=True)]
     return "(" + "; ".join(parts) + ("; …)" if len(place) > 4 else ")")

@@ -13,8 +13,7 @@ from certify.problem.partitioned import NEEDS_MEMORY
 from certify.results.certificate import Certificate, Grounds, Status, bounds_section, verdict_section
 from certify.results.clustering import Clustering, centre_name, cluster_name
 from certify.results.comparison import Interval
-from certify.results.problem_text import listed
-from certify.text.numbers import counted, up
+from certify.text.numbers import counted, listed, up
 from certify.text.sections import Section
 from certify_lp.bracket import Snapshot
 from certify_lp.evidence import Evidence

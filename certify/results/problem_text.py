@@ -9,7 +9,7 @@ import numpy as np
 
 from certify.problem.conditions import OF_SITES
 from certify.problem.instance import Centers, Instance, Objective
-from certify.text.numbers import about, counted
+from certify.text.numbers import about, counted, listed
 from certify.text.sections import Section
 from certify_lp.geometry.metrics import ROUNDINGS, Metric
 
@@ -32,11 +32,6 @@ _EXTRAS = {
     "opening_costs": "plus opening costs",
     "outliers": "without the outliers",
 }
-
-
-def listed(items: Sequence[Any], most: int = 12) -> str:
-    first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
-    return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def clipped(name: str, longest: int) -> str:

@@ -10,8 +10,8 @@ from certify.problem.conditions import cost_never_rises
 from certify.results.approximation import ApproximationStability
 from certify.results.certificate import Certificate
 from certify.results.comparison import quotient
-from certify.results.problem_text import listed, problem_section
-from certify.text.numbers import down, percent, percent_down, percent_up, span, up
+from certify.results.problem_text import problem_section
+from certify.text.numbers import down, listed, percent, percent_down, percent_up, span, up
 from certify.text.sections import Readable, Section
 
 

@@ -9,7 +9,8 @@ from certify.problem.conditions import refuse_conditions
 from certify.problem.instance import Instance
 from certify.problem.options import number_between
 from certify.results.certificate import Certificate, is_proved_optimal
-from certify.results.problem_text import candidate_name, listed
+from certify.results.problem_text import candidate_name
+from certify.text.numbers import listed
 from certify.text.sections import printable
 
 NO_CLUSTERING = "no clustering was found"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from certify.errors import InputError
+from certify.errors import NoSolution
 from certify.problem.instance import Centers
 from certify.results.certificate import Certificate
 from certify.results.sweep import orss_interval
@@ -40,7 +40,7 @@ def measure_cost_separation(
     gap = max(_GAPS[instance.centers], (1 - certificate.lower_bound / best.cost) / 2 if best.cost else 0)
     try:
         fewer = solve_presolved(presolved, k - 1, gap, deadline, seed, start=best.solution[:-1])
-    except InputError:
+    except NoSolution:
         return _blank("does not apply: one centre fewer can't serve everyone")
     if fewer.upper_bound == 0:
         return _blank("does not apply: the cost is 0 with one centre fewer too")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from certify.errors import InputError
+from certify.errors import InputError, NoSolution
 from certify.problem.conditions import cost_never_rises
 from certify.problem.instance import Centers
 from certify.proof.checker.clustering import least_cost
@@ -86,7 +86,7 @@ class _Sites:
             first = solve_presolved(fewer, k, 1, deadline, start=start)
             gap = _PRECISION * max(1 - self._optimum.high / first.upper_bound, 0) if first.upper_bound else 0
             found = solve_presolved(fewer, k, gap, deadline, start=first.center_indices)
-        except InputError:  # It is proved that the other candidates can't serve everyone.
+        except NoSolution:
             return Alternative(site, math.inf, math.inf, None)
         return self._row(site, found.optimum, found.clustering)
 

@@ -1,7 +1,9 @@
 """Numbers as people read them. A bound is rounded the way that keeps it true."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
 
 
 def down(value: float, digits: int = 7) -> str:
@@ -45,6 +47,11 @@ def span(low: float, high: float, digits: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(items: Sequence[Any], most: int = 12) -> str:
+    first = ", ".join(str(items[at]) for at in range(min(most, len(items))))
+    return first + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def _percent(share: float, digits: int, rounding: str) -> str:

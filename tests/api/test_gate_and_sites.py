@@ -79,6 +79,12 @@ def test_a_file_of_names_may_have_spaces_and_other_numbers(text, tmp_path):
     assert audit.center_indices.tolist() == [1, 2]
 
 
+def test_a_misspelt_name_does_not_turn_other_numbers_into_places(tmp_path):
+    (tmp_path / "s.csv").write_text("town,staff,bays\nt1,12,4\ntt5,30,6\n")
+    with pytest.raises(InputError, match="'tt5' is unknown"):
+        certify.audit(TOWNS, sites=tmp_path / "s.csv")
+
+
 def test_labels_say_that_their_sites_were_moved():
     labels = np.array(["t0", "t1"])[cdist(POINTS, POINTS[:2]).argmin(axis=1)]
     by_labels, by_sites = certify.audit(TOWNS, labels), certify.audit(TOWNS, sites="t0,t1")

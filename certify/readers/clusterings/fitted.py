@@ -118,7 +118,7 @@ def _own(result: Certificate | Clustering) -> Fitted:
     if instance.source.scaling:
         defaults["standardize"] = True
         if centres is not None:
-            centres = centres * instance.source.scaling[1] + instance.source.scaling[0]
+            centres = instance.source.in_user_units(centres)
     has_rows = result.center_indices is not None and (centres is None or instance.source.scaling)
     if instance.conditions:  # Equal points may differ in what they cost or hold.
         labels = result.labels if has_loads(instance) else None

@@ -107,8 +107,8 @@ def _from_model(data: Any, model: Fitted, keywords: ProblemKeywords) -> Given:
         centres = np.asarray(model.centres)
         if (order := _column_order(model.columns, instance)) is not None:
             centres = centres[:, order]
-        if (scaling := instance.source.scaling) and _fit_as_they_are(centres, model.labels, instance):
-            centres = centres * scaling[1] + scaling[0]
+        if _fit_as_they_are(centres, model.labels, instance):
+            centres = instance.source.in_user_units(centres)
         given = _at_coordinates(instance, centres, model.defaults | stated)
     elif model.indices is not None:
         given = _at_indices(instance, model.indices, stated)
@@ -151,8 +151,7 @@ def _predicted(model: Fitted, instance: Instance) -> Any:
 
     if instance.points is None:
         raise InputError("the model labels points, but the data has no coordinates")
-    points, scaling = instance.points, instance.source.scaling
-    points = points * scaling[1] + scaling[0] if scaling else points
+    points = instance.source.in_user_units(instance.points)
     if (order := _column_order(model.columns, instance)) is not None:
         points = points[:, np.argsort(order)]
     try:

@@ -58,7 +58,7 @@ def _is_missing(label: Any) -> bool:
 
 def _aligned(labels: Any, instance: Instance) -> Any:
     source = instance.source
-    names = source.client_names if source.client_ids is None else source.client_ids
+    names = source.client_keys
     wanted = range(instance.n_clients) if names is None else names
     if isinstance(labels, Mapping):
         return in_client_order("labels", labels, wanted)

@@ -7,7 +7,7 @@ import numpy as np
 from certify.errors import InputError
 from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
-from certify.readers.formats.uflp import numbers_in
+from certify.readers.formats.plain_numbers import plain_numbers
 from certify.readers.reading import Reading
 
 _HEADER = re.compile(r"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]*[\r\n]")
@@ -29,7 +29,7 @@ def read_cpmp(text: str, name: str, keywords: ProblemKeywords) -> Reading:
         raise InputError(
             f"{name}, line 1: a capacitated p-median file begins with its number of points and k"
         )
-    (n, k), numbers = map(int, header.groups()), numbers_in(text[header.end() :], name)
+    (n, k), numbers = map(int, header.groups()), plain_numbers(text[header.end() :], name, header[0])
     if len(numbers) != _COLUMNS * n or not n:
         raise InputError(
             f"{name} announces {n:,} points, each with x, y, a capacity and a demand, "

@@ -9,6 +9,7 @@ from certify.problem.arrays import LARGEST_VALUE, check_range, first_place
 from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
 from certify.readers.formats.network import network_reading
+from certify.readers.formats.plain_numbers import plain_numbers
 from certify.readers.reading import Reading
 
 _HEADER = re.compile(r"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]+(\d{1,9})[ \t]*[\r\n]")
@@ -34,10 +35,7 @@ def read_orlib(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     if not header:
         raise InputError(f"{name}, line 1: an OR-Library file begins with its numbers of nodes, edges and k")
     n, m, k = map(int, header.groups())
-    try:
-        numbers = np.fromstring(text[header.end() :], sep=" ")
-    except ValueError:
-        raise _bad_line(text, name) from None
+    numbers = plain_numbers(text[header.end() :], name, header[0])
     if len(numbers) != 3 * m:
         raise InputError(
             f"{name} begins like an OR-Library file of {m} edges, but {len(numbers) // 3} follow; "
@@ -55,12 +53,3 @@ def read_orlib(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     kept = low[last], high[last], edges[last, 2]
     source = Source(name, k=k, notes=("Read as an OR-Library graph; distances are shortest paths.",))
     return network_reading(range(1, n + 1), kept, False, source, keywords)
-
-
-def _bad_line(text: str, name: str) -> InputError:
-    for number, line in enumerate(text.splitlines(), 1):
-        try:
-            np.array(line.split(), float)
-        except ValueError:
-            return InputError(f"{name}, line {number}: expected two nodes and a length")
-    return InputError(f"{name} holds something other than numbers")

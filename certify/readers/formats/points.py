@@ -15,7 +15,13 @@ from certify.problem.options import choice
 from certify.problem.validation import check_weights, checked_points, stated_metric
 from certify.readers.names import folded, names_a_column
 from certify.readers.reading import Reading, is_first_edition
-from certify.readers.tables.columns import geographic_columns, label_reason, measured_columns, row_names
+from certify.readers.tables.columns import (
+    geographic_columns,
+    label_reason,
+    left_out_notes,
+    measured_columns,
+    row_names,
+)
 from certify.readers.tables.table import Table
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats
@@ -60,7 +66,7 @@ def read_rows(table: Table, keywords: ProblemKeywords, verbatim: bool = False) -
         )
     unused = [at for at in among if at not in chosen]
     names_the_rows = metric is Metric.PRECOMPUTED and unused == [0] and keywords.get("columns") is None
-    notes = [*table.notes, *_left_out(table, [] if names_the_rows else unused, reasons)]
+    notes = [*table.notes, *left_out_notes(table, [] if names_the_rows else unused, reasons)]
     names, identifiers = row_naming(table, naming, [] if verbatim else unused)
     if names is None and names_the_rows:
         names = table.identifiers(0)
@@ -193,15 +199,3 @@ def _looks_like_distances(values: Floats) -> bool:
     n, m = values.shape
     is_hollow = n == m > 3 and not (np.abs(values.diagonal()) > ROUNDING_ERROR).any()
     return bool(is_hollow and np.count_nonzero((values > 0) | (values.T > 0)) > n * (n - 1) * 0.8)
-
-
-def _left_out(table: Table, unused: list[int], reasons: dict[int, str]) -> list[str]:
-    unused = [at for at in unused if reasons.get(at) != "empty" or (table.header and table.header[at])]
-    words = [
-        ("column " if table.titles[at].isdigit() else "")
-        + table.titles[at]
-        + (f" ({reasons[at]})" if at in reasons else "")
-        for at in unused[:20]
-    ]
-    more = f" and {len(unused) - 20} more" if len(unused) > 20 else ""
-    return [f"Not clustered: {', '.join(words)}{more}."] if words else []

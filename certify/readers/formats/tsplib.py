@@ -10,6 +10,7 @@ from certify.problem.instance import Centers, Objective, Source
 from certify.problem.keywords import ProblemKeywords
 from certify.problem.options import choice
 from certify.problem.validation import checked_points, stated_metric
+from certify.readers.formats.plain_numbers import plain_numbers
 from certify.readers.reading import Reading, distances_only
 from certify_lp.geometry.metrics import Metric
 from certify_lp.runtime.arrays import Floats
@@ -47,7 +48,7 @@ def read_tsplib(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     def numbers(section: str, *counts: int) -> Floats:
         if section not in sections:
             raise InputError(f"{name} has no {section}")
-        values = _numbers(sections[section], name, text[: text.index(section)].count("\n") + 1)
+        values = plain_numbers(sections[section], name, text[: text.index(section)])
         if len(values) not in counts:
             raise InputError(f"{name}: {section} has {len(values)} numbers; {n} nodes need {counts[0]}")
         return values
@@ -102,17 +103,6 @@ def _default_metric(kind: str, name: str, keywords: ProblemKeywords) -> Metric:
     if kind not in _METRICS:
         raise InputError(f"{name}: the EDGE_WEIGHT_TYPE {shown(kind)} isn't supported; pass a metric")
     return _METRICS[kind]
-
-
-def _numbers(section: str, name: str, first_line: int) -> Floats:
-    try:
-        return np.fromstring(section, sep=" ") if section.strip() else np.empty(0)
-    except ValueError:
-        for number, line in enumerate(section.split("\n"), first_line):
-            for word in line.split():
-                if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word, re.ASCII):
-                    raise InputError(f"{name}, line {number}: {shown(word)} is not a number") from None
-        raise InputError(f"{name} separates its numbers with something other than spaces") from None
 
 
 def _count(layout: str, n: int, name: str) -> int:

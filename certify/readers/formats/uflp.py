@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
-
 from certify.errors import InputError
 from certify.problem.instance import Source
 from certify.problem.keywords import ProblemKeywords
+from certify.readers.formats.plain_numbers import plain_numbers
 from certify.readers.reading import Reading, distances_only
-from certify_lp.runtime.arrays import Floats
 
 _SIMPLE = re.compile(r"\s*FILE:[^\r\n]*\s+(\d{1,9})[ \t]+(\d{1,9})[ \t]+(\d{1,9})[ \t]*[\r\n]")
 _ORLIB = re.compile(r"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]*[\r\n]")
@@ -36,7 +34,7 @@ def read_uflp(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     if not header:
         raise InputError(f"{name}: a facility location file begins with its numbers of sites and clients")
     m, n, is_simple = int(header[1]), int(header[2]), header.re is _SIMPLE
-    numbers = numbers_in(text[header.end() :].replace("capacity", "0"), name)
+    numbers = plain_numbers(text[header.end() :].replace("capacity", "0"), name, header[0])
     expected = m * (n + 2) if is_simple else 2 * m + n * (m + 1)
     if len(numbers) != expected or not m * n:
         raise InputError(
@@ -60,12 +58,3 @@ def read_uflp(text: str, name: str, keywords: ProblemKeywords) -> Reading:
     if keywords.get("symmetric") is None:
         settled["symmetric"] = False
     return Reading(costs, Source(name, k=k, notes=(f"{note}.",)), settled)
-
-
-def numbers_in(text: str, name: str) -> Floats:
-    try:
-        return np.array(text.split(), np.float64)
-    except ValueError as error:
-        raise InputError(
-            f"{name} holds something other than numbers: {str(error).split(': ')[-1][:40]}"
-        ) from None

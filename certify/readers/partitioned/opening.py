@@ -16,7 +16,7 @@ from certify.problem.validation import stated_metric
 from certify.readers.partitioned import is_dask
 from certify.readers.partitioned.blocks import Layout
 from certify.readers.partitioned.folder import SUFFIXES, RowGroups, files_in, row_groups
-from certify.readers.tables.columns import geographic_columns, measured_columns
+from certify.readers.tables.columns import geographic_columns, left_out_notes, measured_columns
 from certify.readers.tables.frames import table_from
 from certify.text.numbers import counted
 from certify_lp.geometry.metrics import Metric
@@ -163,10 +163,9 @@ def _layout(head: Any, source: Source, keywords: Any, in_columns: dict[str, Any]
         )
     saved = titles if is_array else table.titles
     recipe = {"columns": [saved[at] for at in chosen]} | {role: saved[at] for role, at in extras.items()}
-    left_out = ", ".join(f"{table.titles[at]} ({reason})" for at, reason in reasons.items())
     source = replace(
         source, columns=() if is_array else tuple(table.titles[at] for at in chosen), recipe=recipe
     )
     named = {role: titles[at] for role, at in extras.items()}
     layout = Layout(tuple(titles[at] for at in chosen), named.get("weights"), named.get("labels"))
-    return layout, source.noting(f"Left out: {left_out}.") if left_out else source
+    return layout, source.noting(*left_out_notes(table, list(reasons), reasons))

@@ -19,8 +19,8 @@ from certify.readers.pipelines.tracing import Untraceable, traced
 from certify.readers.reading import Reading, refuse_unused
 from certify.readers.tables.frames import table_from
 from certify.readers.tables.table import Table
-from certify.results.problem_text import column_words, listed
-from certify.text.numbers import counted
+from certify.results.problem_text import column_words
+from certify.text.numbers import counted, listed
 from certify_lp.runtime.arrays import Floats
 
 _AGREEMENT = {4: 1e-4, 8: 1e-8}  # By the bytes of the pipeline's numbers, as a part of each column's size.

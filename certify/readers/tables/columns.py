@@ -10,7 +10,10 @@ import polars as pl
 from certify.errors import InputError, shown
 from certify.readers.names import folded
 from certify.readers.tables.table import SAMPLE, Table
+from certify.results.problem_text import column_words
+from certify.text.numbers import listed
 
+_MOST_LISTED = 20
 _ROW_NUMBERS, _IDENTIFIERS = "row numbers", "identifiers"
 _INDEX = re.compile(r"|unnamed: \d+|__index_level_\d+__|level_\d+|\.\.\.1")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|code|zip|zipcode|postcode|fips)|id[\W_].*)|.*[a-z]I[Dd]")
@@ -53,6 +56,16 @@ def measured_columns(table: Table, among: list[int]) -> tuple[list[int], dict[in
             "the rows or be a coordinate; choose with columns (--columns)"
         )
     return chosen, reasons
+
+
+def left_out_notes(table: Table, unused: list[int], reasons: dict[int, str]) -> list[str]:
+    """For the summary, which columns aren't clustered and why."""
+    words = [
+        column_words(table.titles[at]) + (f" ({reasons[at]})" if at in reasons else "")
+        for at in unused
+        if reasons.get(at) != "empty" or (table.header and table.header[at])
+    ]
+    return [f"Not clustered: {listed(words, _MOST_LISTED)}."] if words else []
 
 
 def label_reason(table: Table, at: int) -> str | None:

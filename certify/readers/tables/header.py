@@ -61,7 +61,7 @@ def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
     )
     layout = Layout(filled[0], width, numeric)
     if not numeric:
-        return _titled(layout, rows, filled[0], hints) if hints.header else layout
+        return _titled(layout, rows, filled[0]) if hints.header else layout
     if hints.header is None and (counted := _counted(layout, rows, n_filled, hints)):
         return counted
     begun = [at for at in filled if _numbers_in(rows[at], layout) and not _is_remark(rows[at], layout)]
@@ -70,7 +70,7 @@ def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
     if hints.header is not False:
         heading = _heading(layout, rows, first if whole is None else whole, hints)
         if heading is not None:
-            return _titled(layout, rows, heading, hints)
+            return _titled(layout, rows, heading)
     # A row of the right width with only missing values is data too, and so an error later.
     first = next(at for at in filled if at == first or _is_gap(rows[at], layout, hints))
     rest = [row for row in rows[first + 1 :] if len(row) == width and any(row)]
@@ -84,7 +84,7 @@ def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
                 "pass header=True (--header) or header=False (--no-header)"
             )
     if is_titled:
-        return _titled(layout, rows, first, hints)
+        return _titled(layout, rows, first)
     _refuse_short_header(layout, rows, first, hints)
     return replace(layout, start=first)
 
@@ -160,7 +160,7 @@ def _heading(layout: Layout, rows: Sequence[Row], end: int, hints: Hints) -> int
     return found
 
 
-def _titled(layout: Layout, rows: Sequence[Row], at: int, hints: Hints) -> Layout:
+def _titled(layout: Layout, rows: Sequence[Row], at: int) -> Layout:
     titles = _as_titles(rows[at], layout, rows)
     width = max(layout.width, 1 + max(column for column, title in enumerate(titles) if title))
     header = (*titles, *[""] * width)[:width]

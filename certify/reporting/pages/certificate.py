@@ -101,7 +101,7 @@ def _cluster_figure(certificate: Certificate, yours: Clustering) -> list[Block]:
 def _maps(yours: Clustering, better: Clustering | None, room: float) -> list[Block]:
     """The first takes the rest of the first page. If names don't fit there, a map on a page of its own has them."""
     view, best = view_of(yours), better or yours
-    is_weighted = not np.isin(yours.instance.weights, (0, 1)).all()
+    is_weighted = yours.instance.has_unequal_weights
     caption = (
         "A line joins each client to its site. " * view.is_map
         + "Heavier clients are larger. " * is_weighted

@@ -9,7 +9,6 @@ from certify.reporting.plots.clusters import plot_clusters
 from certify.reporting.plots.sweep import plot_orss, plot_reach, plot_sweep
 from certify.reporting.plots.view import view_of
 from certify.reporting.text import sweep_reach_sections
-from certify.results.problem_text import listed
 from certify.results.sweep import (
     Sweep,
     elbow,
@@ -19,7 +18,7 @@ from certify.results.sweep import (
     sweep_table,
     sweep_verdict,
 )
-from certify.text.numbers import percent_up
+from certify.text.numbers import listed, percent_up
 
 
 def sweep_report(sweep: Sweep) -> list[Block]:

@@ -62,7 +62,7 @@ def _of_points(instance: Instance, points: Floats, centres: Floats) -> View:
         column_words(title) + " (transformed)" * bool(source.transform) for title in column_titles(instance)
     ]
     if source.scaling and d <= 2:
-        groups = [group * source.scaling[1] + source.scaling[0] for group in groups]
+        groups = [source.in_user_units(group) for group in groups]
     looks: dict[str, Any] = {"labels": tuple(names[:2])}
     if instance.metric is Metric.HAVERSINE:
         return _on_a_globe([group[:, ::-1] for group in groups])

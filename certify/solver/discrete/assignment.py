@@ -8,7 +8,7 @@ from certify.solver.discrete.assignment_kernels import Plan, Setting, settle
 from certify_lp.branch_and_bound.relaxation import Volume
 from certify_lp.costs.base import Nearest
 from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution
-from certify_lp.runtime.arrays import Floats, Ints, dearest
+from certify_lp.runtime.arrays import Floats, Ints, dearest, first_occurrences
 
 _TOLLS = (0.2, 5)  # The first toll, in typical costs for each unit of demand, is drawn between these.
 
@@ -69,7 +69,7 @@ class Assigner:
             chosen, shares = dearest(volume.openings, len(chosen)), volume.shares
         wanted = np.concatenate([problem.fixed, chosen, np.argsort(-volume.openings)])
         size = max(len(chosen), problem.n_fixed) if problem.terms.has_opening else problem.k
-        centres = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:size]]
+        centres = wanted[first_occurrences(wanted)[:size]]
         return self.at_centres(centres, rng, shares(centres), volume.is_solved)
 
     def _toll(self, rng: np.random.Generator) -> float:

@@ -21,7 +21,7 @@ from certify_lp.lagrangian.bound import LagrangianBound
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import FREE, LocationProblem, Solution, solution_at
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, first_occurrences
 from certify_lp.runtime.deadline import Deadline, OutOfTime
 from certify_lp.runtime.threads import submit
 
@@ -75,7 +75,7 @@ def _by_single_swaps(
     enough = np.flatnonzero(changes < _target(start, least_gain) - start.nearest.first.sum())
     enough = enough[np.argsort(changes[enough], kind="stable")]
     best = start
-    for candidate in enough[np.sort(np.unique(outs[enough], return_index=True)[1])]:
+    for candidate in enough[first_occurrences(outs[enough])]:
         deadline.check()
         centres = best.centres.copy()
         centres[outs[candidate]] = candidate

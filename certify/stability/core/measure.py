@@ -135,7 +135,7 @@ def _worded(core: Core) -> Core:
     mask[core.certificate.moved] = False  # With weights, an audit may match its clusters in another way.
     fraction, moving = (float(weights[each].sum() / weights.sum()) for each in (mask, core.moved))
     near = f"every solution within {percent(core.eps, 6)} of the best cost found, with each point at its nearest centre"
-    whole = "the points" if np.isin(weights, (0, 1)).all() else "the weight"
+    whole = "the weight" if core.certificate.instance.has_unequal_weights else "the points"
     text = f"No point is proved to keep its cluster in {near}."
     if fraction > 0:
         share = "All" if mask[weights > 0].all() else f"At least {percent_down(fraction)}"

@@ -16,7 +16,7 @@ from certify_lp.lagrangian.bound import LagrangianBound
 from certify_lp.lagrangian.pdhg import Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.problem import CLOSED, FREE, OPEN, Solution, solution_at
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, first_occurrences
 from certify_lp.runtime.deadline import Deadline
 
 _MOST_STEPS = 600  # For a node; beyond them, branching gains more.
@@ -97,7 +97,7 @@ class Prober:
         """A likely answer: the best-ranked candidate of each group, with those asked for first."""
         ranking = self._ranking[node.states[self._ranking] != CLOSED]
         wishes = np.concatenate([self._required(node, ranking), ranking])
-        leaders = np.sort(np.unique(self.groups[wishes], return_index=True)[1])
+        leaders = first_occurrences(self.groups[wishes])
         return np.append(wishes[leaders], ranking)
 
     def _required(self, node: Node, ranking: Ints) -> Ints:
@@ -115,7 +115,7 @@ class Prober:
         order = order[node.states[order] != CLOSED]
         required = self._required(node, order)
         wishes = np.append(required, wishes[node.states[wishes] != CLOSED])[: 3 * self.k]
-        start = wishes[np.sort(np.unique(wishes, return_index=True)[1])[: self.k]]
+        start = wishes[first_occurrences(wishes)[: self.k]]
         if len(required) > self.k or not len(start):
             return None
         centres, cost = descend(self._columns, self._radii, start, len(required), order[: 3 * self.k + 10])

@@ -75,6 +75,20 @@ def test_or_library_supplies_k_and_the_last_of_repeated_edges_counts(saved):
     assert (instance.source.k, instance.matrix[0].tolist()) == (2, [0, 7, 307])
 
 
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("orlib", "3 2 1\n1 2 5\n2 3 1,5\n"),
+        ("cpmp", "2 1\n0 0 9 1\n1 1 9 1,5\n"),
+        ("uflp", "1 1\n9 4\n1 1,5\n"),
+        ("tsplib", "DIMENSION: 1\nNODE_COORD_SECTION\n1 0 1,5\n"),
+    ],
+)
+def test_a_word_that_is_no_number_is_named_with_its_line(saved, form, text):
+    with pytest.raises(certify.InputError, match="line 3: '1,5' is not a number"):
+        read_instance(saved(text), format=form)
+
+
 def test_a_cut_or_library_file_does_not_pass_for_points(saved):
     with pytest.raises(certify.InputError, match="40 edges, but 12 follow"):
         read_instance(saved("20 40 2\n" + "1 2 5\n" * 12))
