@@ -16,7 +16,7 @@ _STATUS_OF_GATE = {True: 0, None: 3, False: 4}
 @click.option("-k", "--k", type=int, help="The number of centres allowed, if more than yours uses.")
 @click.option("--noise", metavar="RULE", help="For rows labelled -1: ignore, nearest or cluster.")
 @problem_options
-@search_options
+@search_options()
 @output_options
 def command(
     labels: str | None,

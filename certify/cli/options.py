@@ -51,27 +51,32 @@ def _log_stages(context: click.Context, _: object, is_verbose: bool) -> None:
 
 problem_options = _together(click.argument("file"), *starmap(_keyword_option, KEYWORDS.items()))
 
-search_options = _together(
-    option("--gap", default=1e-4, show_default=True, help="Stop at this relative gap; 0 proves optimality."),
-    option(
-        "--time-limit",
-        type=_seconds,
-        default="60",
-        show_default=True,
-        metavar="SECONDS",
-        help="Stop after this long; none waits.",
-    ),
-    option("--seed", default=0, show_default=True, help="The same seed gives the same clustering."),
-    option("--scheduler", metavar="ADDRESS", help="A Dask scheduler for the work that splits."),
-    option(
-        "--verbose",
-        "-v",
-        is_flag=True,
-        expose_value=False,
-        callback=_log_stages,
-        help="Show each stage's time, its work and why it stopped.",
-    ),
-)
+
+def search_options(gap: float = 1e-4) -> Callable[[Command], Command]:
+    return _together(
+        option(
+            "--gap", default=gap, show_default=True, help="Stop at this relative gap; 0 proves optimality."
+        ),
+        option(
+            "--time-limit",
+            type=_seconds,
+            default="60",
+            show_default=True,
+            metavar="SECONDS",
+            help="Stop after this long; none waits.",
+        ),
+        option("--seed", default=0, show_default=True, help="The same seed gives the same clustering."),
+        option("--scheduler", metavar="ADDRESS", help="A Dask scheduler for the work that splits."),
+        option(
+            "--verbose",
+            "-v",
+            is_flag=True,
+            expose_value=False,
+            callback=_log_stages,
+            help="Show each stage's time, its work and why it stopped.",
+        ),
+    )
+
 
 output_options = _together(
     option(

@@ -11,7 +11,7 @@ from certify.cli.options import json_option, k_option, problem_options, search_o
 @k_option
 @click.option("--method", default="auto", metavar="NAME", help="auto, or full to hand HiGHS the whole LP.")
 @problem_options
-@search_options
+@search_options(gap=0.0)  # The integrality gap is often smaller than the usual one.
 @click.option("--output", "-o", metavar="FILE", help="Write the fractional solution and the duals by name.")
 @json_option
 def command(k: int | None, method: str, **options: Any) -> None:
@@ -24,8 +24,6 @@ def command(k: int | None, method: str, **options: Any) -> None:
     from certify.cli.job import Job
     from certify.errors import InputError
 
-    if click.get_current_context().get_parameter_source("gap") is click.core.ParameterSource.DEFAULT:
-        options["gap"] = 0.0  # The integrality gap is often smaller than the usual one.
     job = Job.from_options(options | {"save": None, "report": None})
     if job.draws_a_map:
         raise InputError(f"{job.output}: a relaxation is written as a table, not as GeoJSON")

@@ -14,7 +14,7 @@ from certify.cli.options import k_option, output_options, problem_options, searc
     "--lp", metavar="SOLVER", help="highs: HiGHS solves the paper's LP, and its duals are the proof."
 )
 @problem_options
-@search_options
+@search_options()
 @output_options
 def command(k: int | None, start: str | None, lp: str | None, **options: Any) -> None:
     """Find a clustering, and bound the best possible cost."""

@@ -15,7 +15,7 @@ from certify.cli.options import k_option, output_options, problem_options, searc
 @click.option("--max-moved", default=0.1, show_default=True, help="The share that they may regroup.")
 @click.option("--delta", default=0.0, help="The share of the points that β may ignore.")
 @problem_options
-@search_options
+@search_options()
 @output_options
 def command(
     k: int | None,

@@ -27,7 +27,7 @@ def _spans_of_k(text: str) -> list[range]:
 )
 @click.option("--stability", is_flag=True, help="Give each k a verdict on stability, and shortlist the best.")
 @problem_options
-@search_options
+@search_options()
 @output_options
 def command(spans: list[range], stability: bool, **options: Any) -> None:
     """Solve for several numbers of centres, and compare them.
