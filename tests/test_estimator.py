@@ -54,3 +54,12 @@ def test_a_pipeline_passes_weights_and_names():
     assert certificate.center_names == [str(index) for index in certificate.center_indices]
     assert pipeline.score(frame, sample_weight=weights) == pytest.approx(-certificate.upper_bound)
     assert pipeline.transform(frame).shape == (150, 3)
+
+
+def test_standardizing_holds_for_new_rows_too():
+    model, scaled = (
+        CertifiedClustering(3, gap=0.5, standardize=True).fit(IRIS),
+        StandardScaler().fit_transform(IRIS),
+    )
+    assert np.allclose(model.transform(IRIS[::7]), cdist(scaled[::7], model.cluster_centers_))
+    assert np.array_equal(model.predict(IRIS[::7]), model.labels_[::7])
