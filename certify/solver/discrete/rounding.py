@@ -9,7 +9,7 @@ from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.heuristic import Stored
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.problem import LocationProblem, Solution
-from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.arrays import Floats, Ints, first_occurrences
 
 _SURE = 0.6  # Openings above this are taken, as no two neighbours can both have one.
 
@@ -71,5 +71,4 @@ class GuidedSearch:
         wishes = np.concatenate(
             [fixed, order[openings[order] >= _SURE], drawn[np.argsort(-openings[drawn])], order]
         )
-        firsts = np.sort(np.unique(wishes, return_index=True)[1])
-        return wishes[firsts[:k]], order
+        return wishes[first_occurrences(wishes)[:k]], order

@@ -3,16 +3,14 @@
 Closing a site would only move its opening to a twin, so its twins close with it (Ostrowski's orbital branching).
 """
 
-import heapq
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from certify_lp.best_first import MOST_BYTES, BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket, Goal
 from certify_lp.branch_and_bound.diving import dive
 from certify_lp.branch_and_bound.relaxation import OVERSHOOT, Relaxation, Split, Volume
@@ -20,7 +18,6 @@ from certify_lp.evidence import KnapsackEvidence
 from certify_lp.problem import CLOSED, FREE, OPEN, Solution, States
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import Deadline
-from certify_lp.runtime.threads import parallel_map
 from certify_lp.stages import Stage
 
 
@@ -48,8 +45,6 @@ class TreeParams(NamedTuple):
         160  # Nodes that take about as long as a search; later searches come ever more rarely.
     )
     coarse: float = 1e-2  # With a solution at this share of the cost that set the unit, a finer unit pays.
-    batch: int = 8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
-    most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
 
 
 PARAMS = TreeParams()
@@ -61,18 +56,16 @@ class Repair(Protocol):
         """A solution near the relaxation's, if one is found. It is called from several threads at once."""
 
 
-@dataclass(eq=False, slots=True)
-class _Step:
+class _Step(NamedTuple):
     """A node as it will stand in the proof. Without multipliers it has its parent's bound."""
 
     digits: Any = None
-    closed: Ints = field(default_factory=lambda: _NONE)
-    opened: Ints = field(default_factory=lambda: _NONE)
+    closed: Ints = _NONE
+    opened: Ints = _NONE
     branch: tuple[int, int] = (-1, -1)
     """A client and an option, or -1 and a site."""
-    twins: Ints = field(default_factory=lambda: _NONE)
+    twins: Ints = _NONE
     """Of that site. The second child closes them too."""
-    children: tuple["_Step", ...] = ()
 
 
 class _Node(NamedTuple):
@@ -82,14 +75,6 @@ class _Node(NamedTuple):
     bound: float
     length: float
     """Of its first steps."""
-
-
-class _Outcome(NamedTuple):
-    step: _Step
-    settled: float
-    value: float = 0.0
-    children: tuple[_Node, ...] = ()
-    found: Solution | None = None
 
 
 class Tree:
@@ -128,7 +113,7 @@ class Tree:
             stage.work["steps"] += PARAMS.root_steps
             self._consider(self.repair(volume, number))
             lagrangian = volume.lagrangian()
-            self._offer(lagrangian.bound, _Step(lagrangian.multipliers.digits))
+            self._offer(lagrangian.bound, Vertex(_Step(lagrangian.multipliers.digits)))
             if self.done or volume.is_solved or volume.length < PARAMS.last_length:
                 break
             if volume.value - before < PARAMS.weak_gain * (aim - before):
@@ -149,39 +134,32 @@ class Tree:
         self, root: Volume, stage: Stage, most_nodes: float = math.inf, search: Callable[[], object] = bool
     ) -> None:
         """`search` is called now and then, to look for better solutions in other ways."""
-        next_search = PARAMS.first_search
-        top, numbers = _Step(), count()
         first = _Node(root.case.states, (), root.walk.duals.astype(np.float32), 0.0, PARAMS.node_length)
-        waiting = [(0.0, 0.0, next(numbers), top, first)]
-        settled, node_bytes = math.inf, 1000 + first.duals.nbytes + first.states.nbytes
-        stage.reason = "no node was left"
-        while not self.done and waiting and waiting[0][0] < (goal := self.goal).target:
-            if stage.work["nodes"] >= most_nodes:
-                stage.reason = "it had its share of nodes"
-                break
-            if node_bytes * (stage.work["nodes"] + len(waiting)) > PARAMS.most_bytes:
-                stage.reason = "the tree outgrew its memory"
-                break
-            if stage.work["nodes"] >= next_search:
+        tree: BestFirst[_Node, _Step] = BestFirst(first)
+        next_search, node_bytes = PARAMS.first_search, 1000 + first.duals.nbytes + first.states.nbytes
+
+        def wants(bound: float) -> bool:
+            has_room = tree.n_started < min(most_nodes, MOST_BYTES // node_bytes - len(tree.waiting))
+            return has_room and bound < self.goal.target and not self.done
+
+        for outcome in tree.outcomes(
+            lambda node, number: partial(self._solve, node, number, self.goal), wants
+        ):
+            stage.work["nodes"] += 1
+            self._consider(outcome.news)
+            if tree.top.record:
+                self._offer(tree.bound, tree.top)
+            if stage.work["nodes"] >= next_search and not self.done:
                 next_search += max(PARAMS.first_search, next_search // 4)
                 search()
-                continue
-            batch: list[tuple[float, float, int, _Step, _Node]] = []
-            while waiting and waiting[0][0] < goal.target and len(batch) < PARAMS.batch:
-                batch.append(heapq.heappop(waiting))
-            for outcome in parallel_map(lambda entry: self._solve(*entry[2:], goal), batch):
-                for step, node in zip(outcome.step.children, outcome.children, strict=True):
-                    heapq.heappush(waiting, (node.bound, outcome.value, next(numbers), step, node))
-                settled = min(settled, outcome.settled)
-                self._consider(outcome.found)
-            stage.work["nodes"] += len(batch)
-            if top.digits is not None:
-                self._offer(min([settled, *(entry[0] for entry in waiting[:1])]), top)
+        stage.reason = (
+            "the tree outgrew its share of nodes or of memory" if tree.waiting else "no node was left"
+        )
 
-    def _solve(self, number: int, step: _Step, node: _Node, goal: Goal) -> _Outcome:
-        """Bound, search, fix by reduced costs, and branch. It fills in `step`, and touches nothing else shared."""
+    def _solve(self, node: _Node, number: int, goal: Goal) -> Outcome[_Node, _Step, Solution | None]:
+        """Bound, search, fix by reduced costs, and branch. It touches nothing shared."""
         if goal.deadline.expired:
-            return _Outcome(step, node.bound)
+            return Outcome(None, node.bound, None)
         case = self.relaxation.case(node.states, node.splits)
         volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, node.length)
         aim, before = goal.target * (1 + OVERSHOOT), -math.inf
@@ -196,25 +174,25 @@ class Tree:
         is_promising = volume.value < goal.cutoff and (volume.is_solved or number % PARAMS.searches == 0)
         found = self.repair(volume, number) if is_promising else None
         lagrangian = volume.lagrangian()
-        step.digits, bound = lagrangian.multipliers.digits, max(lagrangian.bound, node.bound)
+        digits, bound = lagrangian.multipliers.digits, max(lagrangian.bound, node.bound)
         if bound >= goal.target or goal.deadline.expired:
-            return _Outcome(step, bound, found=found)
-        step.closed, step.opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
+            return Outcome(_Step(digits), bound, found)
+        closed, opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
+        step = _Step(digits, closed, opened)
         length = min(PARAMS.regrowth * volume.length, PARAMS.node_length)
-        rest = _Node(states, node.splits, step.digits[0], bound, length)
+        rest = _Node(states, node.splits, digits[0], bound, length)
         children: tuple[_Node, ...] = ()
         orbits = self._orbits(rest)
         if branch := self._branch_of(volume, states, orbits):
             if branch[0] < 0:
                 twins = np.flatnonzero(orbits == orbits[branch[1]])
-                step.twins = twins[twins != branch[1]]
-            step.branch, children = branch, _halves(rest, *branch, step.twins)
+                step = step._replace(twins=twins[twins != branch[1]])
+            step, children = step._replace(branch=branch), _halves(rest, *branch, step.twins)
         elif len(step.closed) or len(step.opened):
             children = (rest,)
         else:  # One solution is left.
             settled, found = bound, found or self.repair(volume, number)
-        step.children = tuple(_Step() for _ in children)
-        return _Outcome(step, settled, lagrangian.value, children, found)
+        return Outcome(step, settled, found, children, lagrangian.value)
 
     def _orbits(self, node: _Node) -> Ints:
         """For each site a number, which it shares with the free twins that no split tells from it."""
@@ -248,7 +226,7 @@ class Tree:
         if found:
             self.bracket.offer_upper(found.cost, found)
 
-    def _offer(self, bound: float, top: _Step) -> None:
+    def _offer(self, bound: float, top: Vertex[_Step]) -> None:
         evidence = partial(
             _evidence, top, self.relaxation.exponent, self.relaxation.greatest, self.relaxation.grid
         )
@@ -266,18 +244,12 @@ def _halves(node: _Node, client: int, option: int, twins: Ints) -> tuple[_Node, 
     return node._replace(states=opened), node._replace(states=closed)
 
 
-def _evidence(top: _Step, exponent: int, greatest: int, grid: float) -> KnapsackEvidence:
-    steps, stack = [], [top]
-    while stack:
-        steps.append(stack.pop())
-        stack.extend(reversed(steps[-1].children))
+def _evidence(top: Vertex[_Step], exponent: int, greatest: int, grid: float) -> KnapsackEvidence:
+    steps = [vertex.record or _Step() for vertex in top.preorder()]
     table = np.array(
-        [
-            (step.digits is not None, len(step.closed), len(step.opened), *step.branch, len(step.children))
-            for step in steps
-        ],
-        np.int64,
+        [(step.digits is not None, len(step.closed), len(step.opened), *step.branch, 0) for step in steps]
     )
+    table[:, 5] = [len(vertex.children) for vertex in top.preorder()]
     table[:, 3] -= [len(step.twins) for step in steps]
     lists = [part for step in steps for part in (step.closed, step.opened, step.twins)]
     return KnapsackEvidence(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from certify_lp.best_first import Outcome
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_cut.branching import branching_sets
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
@@ -77,16 +78,10 @@ class TreeSnapshot(NamedTuple):
     number: int
 
 
-class NodeResult(NamedTuple):
-    step: Step
-    settled: float
-    """A bound on the part of the node that needs no more work."""
-    children: tuple[Node, ...] = ()
+class News(NamedTuple):
+    updates: tuple[PseudocostUpdate, ...] = ()
     centres: Ints | None = None
     cost: float = math.inf
-    value: float = 0.0
-    """The node's bound before any rounding up, which orders its children among others of equal bound."""
-    updates: tuple[PseudocostUpdate, ...] = ()
 
 
 def node_lp(lp: CutLp, node: Node) -> Pdhg:
@@ -102,30 +97,30 @@ class NodeSolver:
     stored: Stored
     search: Search
 
-    def solve(self, node: Node, snapshot: TreeSnapshot) -> NodeResult:
+    def solve(self, node: Node, snapshot: TreeSnapshot) -> Outcome[Node, Step, News]:
         """Bound, search, fix by reduced costs, and branch."""
         names, goal = self.stored.candidates, snapshot.goal
         if goal.deadline.expired:
-            return NodeResult(Step(), node.bound)
+            return Outcome(None, node.bound, News())
         pdhg = node_lp(self.lp, node)
         pdhg.solve(goal, PARAMS.precision, PARAMS.least_steps, PARAMS.most_steps)
         updates = [PseudocostUpdate(*node.origin[:2], pdhg.best - node.origin[2], 1.0)] if node.origin else []
         lagrangian = self.lagrangian(pdhg, node, goal)
         bound = max(lagrangian.bound, node.bound)
         if bound >= goal.target or goal.deadline.expired:
-            return NodeResult(Step(lagrangian.multipliers), bound, updates=tuple(updates))
+            return Outcome(Step(lagrangian.multipliers), bound, News(tuple(updates)))
         centres, cost = self._searched(pdhg, snapshot)
         closed, opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
         step = Step(lagrangian.multipliers, names[closed], names[opened])
         rest = Node(states, pdhg.iterate, pdhg.price, bound, node.needs)
         if rest.can_branch(self.lp.k):
             sites, children = self._branch(rest, pdhg.best, snapshot, updates)
-            step.branch = names[sites]
+            step = step._replace(branch=names[sites])
         elif len(closed) or len(opened):
             children = (rest,)
         else:  # One solution is left: a better one, or one that the stored radii flatter.
             children, settled = (), bound
-        return NodeResult(step, settled, children, centres, cost, lagrangian.value, tuple(updates))
+        return Outcome(step, settled, News(tuple(updates), centres, cost), children, lagrangian.value)
 
     def rounded(self, pdhg: Pdhg, seed: int) -> tuple[Ints, float]:
         m = self.lp.n_sites

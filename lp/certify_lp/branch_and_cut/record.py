@@ -1,9 +1,10 @@
 """The tree as it will stand in the proof."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from certify_lp.best_first import Vertex
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
 from certify_lp.evidence import TreeEvidence
 from certify_lp.lagrangian.bound import FixedPoint
@@ -12,37 +13,31 @@ from certify_lp.runtime.arrays import Ints
 _NONE = np.empty(0, np.int64)
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(NamedTuple):
     """One node. Without multipliers it has its parent's bound. Candidates have their own numbers here."""
 
     multipliers: FixedPoint | None = None
-    closed: Ints = field(default_factory=lambda: _NONE)
-    opened: Ints = field(default_factory=lambda: _NONE)
-    branch: Ints = field(default_factory=lambda: _NONE)
-    children: tuple["Step", ...] = ()
-    """None, or one that carries on, or two: `branch` holds a centre in the first and is closed in the second."""
+    closed: Ints = _NONE
+    opened: Ints = _NONE
+    branch: Ints = _NONE
+    """With two children, it holds a centre in the first and is closed in the second."""
 
     @property
     def size(self) -> int:
         """Roughly, in bytes."""
         return 1000 + self.closed.nbytes + (self.multipliers.digits.nbytes if self.multipliers else 0)
 
-    def take_over(self, worked: "Step", n_children: int) -> None:
-        self.multipliers, self.closed, self.opened = worked.multipliers, worked.closed, worked.opened
-        self.branch, self.children = worked.branch, tuple(Step() for _ in range(n_children))
 
-
-def tree_evidence(root: Step | None, lp: CutLp | None = None, candidates: Ints = _NONE) -> TreeEvidence:
-    """`lp` holds the cuts of the steps below the root, and `candidates` names its sites."""
-    steps, stack = [], [root] if root else []
-    while stack:
-        steps.append(stack.pop())
-        stack.extend(reversed(steps[-1].children))
+def tree_evidence(
+    root: Step | None, top: Vertex[Step] | None = None, lp: CutLp | None = None, candidates: Ints = _NONE
+) -> TreeEvidence:
+    """`top` is the root's child. `lp` holds the cuts from there on, and `candidates` names its sites."""
+    vertices = list(Vertex(root, (top,) if top else ()).preorder()) if root else []
+    steps = [vertex.record or Step() for vertex in vertices]
     table = np.zeros((len(steps), 6), np.int64)
     digits = [np.empty(0, np.float32)]
-    for row, step in zip(table, steps, strict=True):
-        row[2:] = len(step.closed), len(step.opened), len(step.branch), len(step.children)
+    for row, step, vertex in zip(table, steps, vertices, strict=True):
+        row[2:] = len(step.closed), len(step.opened), len(step.branch), len(vertex.children)
         if step.multipliers:
             row[:2] = len(step.multipliers.digits), step.multipliers.exponent
             digits.append(step.multipliers.digits.ravel())

@@ -1,21 +1,19 @@
 """Branch and cut from the root's multipliers, best bound first, on all cores."""
 
-import heapq
 import math
-from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import Future
-from itertools import count
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from certify_lp.best_first import MOST_BYTES, BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
 from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.rounds import CutRounds
 from certify_lp.branch_and_cut.heuristic import Search, Stored
-from certify_lp.branch_and_cut.node import Node, NodeResult, NodeSolver, TreeSnapshot
+from certify_lp.branch_and_cut.node import News, Node, NodeSolver, TreeSnapshot
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.lagrangian.ascent import Ascent
@@ -24,15 +22,10 @@ from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import CLOSED, FREE
 from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.runtime.threads import submit
 from certify_lp.stages import Stage
 
 
 class TreeParams(NamedTuple):
-    in_flight: int = (
-        8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
-    )
-    most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
     easy_pairs: int = 3_000_000  # So many keep a node quick, and twice as many a round of cuts.
     long_reaches: tuple[float, ...] = (
         6,
@@ -129,7 +122,7 @@ class _Tree:
                 Node(states, pdhg.iterate, pdhg.price, self.root.bound),
             )
             lagrangian = solver.lagrangian(pdhg, top, bracket)
-            self._offer(lagrangian.bound, Step(lagrangian.multipliers), rounds.lp)
+            self._offer(lagrangian.bound, Vertex(Step(lagrangian.multipliers)), rounds.lp)
             if not bracket.done:
                 self._search(solver, pdhg, may_dive=not pays or number % PARAMS.dive_period == 0)
             # The first rounds cut the LP's own solution, which spreads over all its ties and so shows them all.
@@ -157,40 +150,37 @@ class _Tree:
         if centres is not None and least_cost < self.bracket.upper:
             self.search.offer(centres)
 
-    def _offer(self, bound: float, top: Step, lp: CutLp) -> None:
-        root, names = Step(self.root.multipliers, self.closed, self.opened, children=(top,)), self.survivors
-        bound = min(bound, self.settled, self.bracket.upper)
-        self.bracket.offer_lower(bound, lambda: tree_evidence(root, lp, names), "branch and cut on the LP")
+    def _offer(self, bound: float, top: Vertex[Step], lp: CutLp) -> None:
+        root = Step(self.root.multipliers, self.closed, self.opened)
+        evidence = partial(tree_evidence, root, top, lp, self.survivors)
+        self.bracket.offer_lower(
+            min(bound, self.settled, self.bracket.upper), evidence, "branch and cut on the LP"
+        )
 
     def _branch(self, solver: NodeSolver, first: Node, is_short: bool) -> Generator[Top, None, bool]:
-        bracket, top, numbers = self.bracket, Step(), count()
-        waiting = [(first.bound, 0.0, next(numbers), top, first)]
-        running: deque[tuple[Step, float, Future[NodeResult]]] = deque()
-        settled, proof_bytes, held, pseudocosts = math.inf, 0, 0, Pseudocosts()
+        bracket, stage, pseudocosts, held = self.bracket, self.stage, Pseudocosts(), 0
+        tree: BestFirst[Node, Step] = BestFirst(first)
         node_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
-        while True:
-            is_stuck = is_short and settled < bracket.target
-            self.stage.n_bytes += proof_bytes + node_bytes * len(waiting) - held
-            held = proof_bytes + node_bytes * len(waiting)
-            goes_on = not (is_stuck or bracket.done) and self.stage.n_bytes < PARAMS.most_bytes
-            while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < PARAMS.in_flight:
-                bound, _, number, step, node = heapq.heappop(waiting)
-                snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
-                running.append((step, bound, submit(solver.solve, node, snapshot)))
-            if not running:
-                self.stage.reason = "the tree outgrew its memory" if waiting else "no node was left"
-                self.stage.n_bytes -= held - proof_bytes * (not is_stuck)
-                return is_stuck
-            step, _, future = running.popleft()
-            outcome = future.result()
-            self.stage.work["nodes"] += 1
-            step.take_over(outcome.step, len(outcome.children))
-            for child, node in zip(step.children, outcome.children, strict=True):
-                heapq.heappush(waiting, (node.bound, outcome.value, next(numbers), child, node))
-            settled, proof_bytes = min(settled, outcome.settled), proof_bytes + step.size
-            self._consider(outcome.centres, outcome.cost)
-            for update in outcome.updates:
+
+        def is_stuck() -> bool:
+            return is_short and tree.settled < bracket.target
+
+        def wants(bound: float) -> bool:
+            return bound < bracket.target and stage.n_bytes < MOST_BYTES and not (is_stuck() or bracket.done)
+
+        def task(node: Node, number: int) -> Callable[[], Outcome[Node, Step, News]]:
+            snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
+            return partial(solver.solve, node, snapshot)
+
+        for outcome in tree.outcomes(task, wants):
+            added = (outcome.record or Step()).size + node_bytes * (len(outcome.children) - 1)
+            stage.work["nodes"] += 1
+            stage.n_bytes, held = stage.n_bytes + added, held + added
+            self._consider(outcome.news.centres, outcome.news.cost)
+            for update in outcome.news.updates:
                 pseudocosts.learn(update)
-            unsettled = [bound for _, bound, _ in running] + [entry[0] for entry in waiting[:1]]
-            self._offer(min([settled, *unsettled]), top, solver.lp)
+            self._offer(tree.bound, tree.top, solver.lp)
             yield Top(solver, first)
+        stage.reason = "the tree outgrew its memory" if tree.waiting else "no node was left"
+        stage.n_bytes -= held if is_stuck() else node_bytes * len(tree.waiting)
+        return is_stuck()

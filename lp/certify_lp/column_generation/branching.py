@@ -38,6 +38,8 @@ def branches(master: RestrictedMaster, random: np.random.Generator, count: int) 
         return []
     sites, openings = master.sites[rows], master.openings[rows]
     masses, radii = _clusters_at(master, sites)
+    if not radii.all():  # Clusters without extent give a box no size.
+        return []
     doubt = np.minimum(openings, np.abs(1 - openings)) + 1e-12
     seeds = random.choice(len(sites), PARAMS.boxes, p=doubt / doubt.sum())
     corners = _boxes_around(sites[seeds], radii[seeds], master.pricing.corners, random)

@@ -1,7 +1,5 @@
-"""Branch and price for free centres, least value first. docs/evidence-regions.md has the argument."""
+"""Branch and price for free centres. docs/evidence-regions.md has the argument."""
 
-import heapq
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from certify_lp.best_first import BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket
 from certify_lp.column_generation.boxes import Cover, cover
 from certify_lp.column_generation.branching import Branch, branches
@@ -44,14 +43,19 @@ class TreeParams(NamedTuple):
 PARAMS = TreeParams()
 
 
+class _Node(NamedTuple):
+    master: RestrictedMaster
+    bound: float = 0.0
+    value: float = 0.0
+    """About the value of its parent's LP."""
+
+
 @dataclass(eq=False)
-class _Node:
+class _Step:
     bound: float
-    master: RestrictedMaster | None
     proof: Cover | None = None
     """If it proves more than the parent's."""
     branch: Branch | None = None
-    children: tuple["_Node", ...] = ()
 
 
 def branch_and_price(
@@ -63,28 +67,26 @@ def branch_and_price(
     stage: Stage,
 ) -> None:
     """`search` looks for a clustering near a master's solution. Raises OutOfTime."""
-    root, numbers, checked = _Node(0.0, master), itertools.count(), -math.inf
-    waiting, tree = [(0.0, next(numbers), root)], _Tree(bracket, search, random, deadline)
-    evidence, settled = partial(_evidence, root, master.pricing.corners), math.inf
+    tree: BestFirst[_Node, _Step] = BestFirst(_Node(master), in_flight=1)  # Each cover uses all cores itself.
+    solver, checked = _NodeSolver(bracket, search, random, deadline), -math.inf
+    evidence = partial(_evidence, tree.top, master.pricing.corners)
     stage.reason = "no node was left"
-    while waiting and not bracket.done and settled > bracket.lower:
-        value, _, node = heapq.heappop(waiting)
-        stage.work["nodes"] = count = stage.work["nodes"] + 1
+    for outcome in tree.outcomes(
+        lambda node, _: partial(solver.solve, node),
+        lambda _: not bracket.done and tree.settled > bracket.lower,
+    ):
+        bracket.offer_lower(min(tree.bound, bracket.upper), evidence, "branch and price on regions")
+        stage.work["nodes"] = count = tree.n_started
         if count & (count - 1) == 0:
+            value = min((entry[-1].value for entry in tree.waiting), default=outcome.value)
             wanted = PARAMS.least_gain * math.log2(count / PARAMS.patience) * (bracket.target - checked)
             is_slow, checked = count > PARAMS.patience and value - checked < wanted, value
             if is_slow or 2 * count * len(master.duals) > PARAMS.most_multipliers:
                 stage.reason = "the tree grew too fast"
                 return
-        value = max(value, tree.solve(node))
-        for child in node.children:
-            heapq.heappush(waiting, (value, next(numbers), child))
-        settled = settled if node.children else min(settled, node.bound)
-        least = min([settled, bracket.upper, *(entry[2].bound for entry in waiting)])
-        bracket.offer_lower(least, evidence, "branch and price on regions")
 
 
-class _Tree:
+class _NodeSolver:
     def __init__(
         self,
         bracket: Bracket[Any],
@@ -95,10 +97,10 @@ class _Tree:
         self._bracket, self._search, self._random, self._deadline = bracket, search, random, deadline
         self._n_unsolved = 0
 
-    def solve(self, node: _Node) -> float:
-        """Settle it or give it children, as far as that is possible, and return about its LP's value."""
-        master, bracket = node.master, self._bracket
-        assert master is not None
+    def solve(self, node: _Node) -> Outcome[_Node, _Step, None]:
+        """Settle it or give it children, as far as that is possible."""
+        master, bracket, step = node.master, self._bracket, _Step(node.bound)
+        halves: tuple[RestrictedMaster, ...] = ()
         for turn in range(PARAMS.most_turns):
             master.price_out(False, self._deadline)
             lack = bracket.target - master.value
@@ -106,24 +108,25 @@ class _Tree:
             is_overdue = turn == 2 * PARAMS.usual_turns or (turn == PARAMS.usual_turns and lack > 0)
             is_due = (is_short and not master.is_confined) or is_overdue
             if is_due or turn % PARAMS.cover_period == 0 or self._spare(master) > 0:
-                self._price(node, master, is_due)
-            if is_due and node.bound < bracket.target:
+                self._price(step, master, is_due)
+            if is_due and step.bound < bracket.target:
                 self._search(master)
                 self._n_unsolved += lack < 0
-                if node.bound < bracket.target and self._n_unsolved <= PARAMS.most_unsolved:
-                    self._branch(node, master)
-            if node.bound >= bracket.target or node.children:
+                if step.bound < bracket.target and self._n_unsolved <= PARAMS.most_unsolved:
+                    step.branch, halves = self._branch(master)
+            if step.bound >= bracket.target or halves:
                 break
             master.ascend(self._deadline)
-        node.master = None
-        return master.estimate
+        value = max(node.value, master.estimate)
+        children = tuple(_Node(half, step.bound, value) for half in halves)
+        return Outcome(step, math.inf if halves else step.bound, None, children, value)
 
     def _spare(self, master: RestrictedMaster) -> float:
         """How far the estimate lies above the target, or 0 if a cover can't be expected to settle the node."""
         spare = master.estimate - self._bracket.target
         return spare if spare > PARAMS.in_reach * (self._bracket.upper - self._bracket.target) else 0.0
 
-    def _price(self, node: _Node, master: RestrictedMaster, is_last: bool) -> None:
+    def _price(self, step: _Step, master: RestrictedMaster, is_last: bool) -> None:
         """Cover, and again with the peaks that were found, for as long as that may settle the node.
 
         Before a branch, that goes on until the bound is near the estimate, as the children may never be solved.
@@ -131,8 +134,8 @@ class _Tree:
         target = self._bracket.target
         for attempt in range(PARAMS.most_covers):
             spare = self._spare(master)
-            is_loose = is_last and master.estimate - node.bound > PARAMS.slack * (target - master.estimate)
-            if node.bound >= target or (attempt and not (spare or is_loose)):
+            is_loose = is_last and master.estimate - step.bound > PARAMS.slack * (target - master.estimate)
+            if step.bound >= target or (attempt and not (spare or is_loose)):
                 return
             error = max(
                 master.value - master.estimate, (target - master.estimate) / 3, self._bracket.upper - target
@@ -148,17 +151,18 @@ class _Tree:
                 PARAMS.most_work,
                 self._deadline,
             )
-            if found.bound > node.bound:
-                node.bound, node.proof = found.bound, found
-            if node.bound < target:
+            if found.bound > step.bound:
+                step.bound, step.proof = found.bound, found
+            if step.bound < target:
                 master.add_columns(found.peaks[found.peaks[:, -1] > master.price, :-1], self._deadline)
 
-    def _branch(self, node: _Node, master: RestrictedMaster) -> None:
+    def _branch(self, master: RestrictedMaster) -> tuple[Branch | None, tuple[RestrictedMaster, ...]]:
         """Strong branching."""
         best, lack = (
             0.0,
             max(self._bracket.target - master.primal, self._bracket.upper - self._bracket.target),
         )
+        chosen: tuple[Branch | None, tuple[RestrictedMaster, ...]] = None, ()
         for branch in branches(master, self._random, PARAMS.candidates):
             pair = (
                 master.branched(branch.corners, -1, branch.most),
@@ -168,25 +172,20 @@ class _Tree:
                 child.ascend(self._deadline)
             score = math.prod(min(max(child.value - master.value, 0.02 * lack), 1.5 * lack) for child in pair)
             if score > best:
-                best, node.branch, node.children = (
-                    score,
-                    branch,
-                    tuple(_Node(node.bound, child) for child in pair),
-                )
+                best, chosen = score, (branch, pair)
+        return chosen
 
 
-def _evidence(root: _Node, root_corners: Any) -> RegionEvidence:
-    steps, corners, proofs, stack = [], [], [], [root]
-    while stack:
-        node = stack.pop()
-        is_needed = not node.children or min(child.bound for child in node.children) <= node.bound
-        n_boxes = 0
-        if node.proof and is_needed:
-            proofs.append((node.proof.evidence(np.empty(0), np.empty(0)), node.proof.regions.bonuses))
+def _evidence(top: Vertex[_Step], root_corners: Any) -> RegionEvidence:
+    steps, corners, proofs = [], [], []
+    for vertex in top.preorder():
+        step, n_boxes = vertex.record or _Step(0.0), 0
+        below = min((child.record.bound if child.record else 0.0 for child in vertex.children), default=0.0)
+        if step.proof and below <= step.bound:
+            proofs.append((step.proof.evidence(np.empty(0), np.empty(0)), step.proof.regions.bonuses))
             n_boxes = len(proofs[-1][0].splits)
-        steps.append((n_boxes, node.branch.most if node.branch else -1))
-        corners += [np.clip(node.branch.corners, *root_corners)] if node.branch else []
-        stack.extend(reversed(node.children))
+        steps.append((n_boxes, step.branch.most if step.branch else -1))
+        corners += [np.clip(step.branch.corners, *root_corners)] if step.branch else []
     return RegionEvidence(
         np.array(steps, np.int64),
         np.array(corners).reshape(-1, *root_corners.shape),

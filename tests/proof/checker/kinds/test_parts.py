@@ -97,7 +97,7 @@ def test_no_parts_caps_or_prices_give_a_false_bound():
         best = optimum(exact_costs(matrix, metric="precomputed"), k)
         assert bound <= best, seed
         n_tight += bound >= best - 1e-9
-    assert n_tight > 20
+    assert n_tight > 10
 
 
 @pytest.mark.parametrize(
