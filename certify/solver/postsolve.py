@@ -16,8 +16,9 @@ from certify.results.clustering import Clustering
 from certify.results.comparison import proved_saving
 from certify.solver.conditions import without_left_out
 from certify.solver.presolve import Presolved, has_wide_rows, unit_costs
+from certify.solver.status import is_beaten, status_of
 from certify.solver.unit_rows import unit_rows
-from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Snapshot, relative_gap, target_for
+from certify_lp.bracket import Bracket, Snapshot, target_for
 from certify_lp.evidence import Evidence
 from certify_lp.geometry.counted_set import Assignment
 from certify_lp.geometry.wide_set import WideSet
@@ -91,7 +92,7 @@ def _without_empty_clusters(clustering: Clustering) -> Clustering:
 
 def audit_target(given: float, gap: float, integral: bool, best: float) -> float:
     """The bound that puts the given cost within the gap or, once that is beaten, the best one."""
-    if _is_beaten(given, best, gap, integral):
+    if is_beaten(given, best, gap, integral):
         return target_for(best, gap, integral)
     return min(target_for(given, gap, integral), target_for(best, 0, integral))
 
@@ -167,18 +168,11 @@ def _audited(
     if least <= found.upper_bound:
         return result
     result = replace(result, better=found.clustering, least_cost=least)
-    if _is_beaten(least, found.upper_bound, bracket.gap, bracket.integral):
+    if is_beaten(least, found.upper_bound, bracket.gap, bracket.integral):
         return replace(result, status=Status.BEATEN, better_status=found.status)
     return result
 
 
-def _is_beaten(given: float, best: float, gap: float, integral: bool) -> bool:
-    return relative_gap(best, given) > (gap if integral else max(gap, ROUNDING_ALLOWANCE))
-
-
 def _status(presolved: Presolved, lower: float, upper: float, gap: float, otherwise: Status) -> Status:
-    is_exact = presolved.instance.centers is Centers.DATA and presolved.costs.integral and upper < 2.0**53
-    reached = relative_gap(lower, upper)
-    if reached <= (0 if is_exact else ROUNDING_ALLOWANCE):
-        return Status.OPTIMAL
-    return Status.WITHIN_GAP if reached <= gap and upper < math.inf else otherwise
+    integral = presolved.instance.centers is Centers.DATA and presolved.costs.integral
+    return status_of(lower, upper, gap, otherwise, integral)

@@ -14,6 +14,7 @@ from certify.readers.partitioned.labels import Groups, lazy_clustering
 from certify.results.certificate import Status
 from certify.results.partitioned import PartitionedCertificate, SummedEvidence
 from certify.solver.postsolve import audit_target
+from certify.solver.status import is_beaten, status_of
 from certify.solver.streamed.costing import Costing, nearest_centres
 from certify.solver.streamed.grid_bound import offer_grid
 from certify.solver.streamed.grid_plan import Planner
@@ -22,7 +23,7 @@ from certify.solver.streamed.sampling import Sample, sample_of
 from certify.solver.streamed.search import centres_for
 from certify.solver.streamed.shard_bound import offer_shards, shard_count
 from certify.solver.streamed.state import Streamed, stop_of
-from certify_lp.bracket import ROUNDING_ALLOWANCE, Bracket, Progress, Snapshot, relative_gap
+from certify_lp.bracket import Bracket, Progress, Snapshot
 from certify_lp.runtime.arrays import Floats
 from certify_lp.runtime.deadline import Deadline
 from certify_lp.stages import logger
@@ -150,10 +151,7 @@ def _certificate(
     seconds, evidence = bracket.deadline.elapsed, bracket.evidence()
 
     def status(upper: float) -> Status:
-        reached = relative_gap(bracket.lower, upper)
-        if reached <= ROUNDING_ALLOWANCE:
-            return Status.OPTIMAL
-        return Status.WITHIN_GAP if reached <= bracket.gap else stop_of(bracket.deadline)
+        return status_of(bracket.lower, upper, bracket.gap, stop_of(bracket.deadline))
 
     own, groups = given or (best, None)
     found = PartitionedCertificate.of(
@@ -171,6 +169,6 @@ def _certificate(
         return found
     better = lazy_clustering(instance, best.centres, best.upper, best.cost.sizes, None, nearest_centres)
     found = replace(found, better=better, least_cost=own.least)
-    if relative_gap(best.upper, own.least) > max(bracket.gap, ROUNDING_ALLOWANCE):
+    if is_beaten(own.least, best.upper, bracket.gap):
         return replace(found, status=Status.BEATEN, better_status=status(best.upper))
     return found
