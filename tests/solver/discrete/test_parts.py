@@ -1,7 +1,10 @@
 """Separate parts, forced on small problems, against HiGHS on the usual integer programme."""
 
+import networkx as nx
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 import certify
 from certify.solver.discrete import driver
@@ -75,3 +78,37 @@ def test_an_interruption_leaves_a_bound_that_holds(eager, monkeypatch, tmp_path,
     assert result.status == "interrupted"
     assert result.lower_bound <= optimum_by_highs(matrix, k, **keywords)
     assert_proof_holds(result, matrix, tmp_path / "parts.proof")
+
+
+def other_inputs(seed):
+    """Three small grids with holes, under each kind of costs."""
+    rng = np.random.default_rng(seed)
+    grid = np.indices((7, 7)).reshape(2, -1).T
+    points = np.vstack([grid[rng.random(49) < 0.9] + 20 * step for step in range(3)]).astype(float)
+    apart, weights = cdist(points, points), rng.uniform(1, 1.05, len(points))
+    roads = nx.from_numpy_array(np.where(apart < 1.5, apart, 0))
+    roads.add_weighted_edges_from((0, node, 90.0) for node in (60, 110))
+    return {
+        "tiny": (points * 1e-40, {"weights": weights}),
+        "k-means": (points, {"objective": "kmeans", "centers": "data"}),
+        "haversine": (points / 100, {"metric": "haversine"}),
+        "coverage": (points, {"objective": "coverage", "max_distance": 1, "weights": weights}),
+        "limit": (points, {"max_distance": 2.1}),
+        "sparse": (csr_array(np.where(apart < 3, apart + 1, 0)), {"metric": "precomputed"}),
+        "network": (roads, {}),
+    }
+
+
+@pytest.mark.parametrize("kind", other_inputs(0))
+def test_parts_agree_with_one_tree_for_every_kind_of_costs(eager, monkeypatch, tmp_path, kind):
+    for seed in range(40):
+        (data, keywords), k = other_inputs(seed)[kind], 22 + seed % 9
+        result = certify.solve(data, k, gap=0, **keywords)
+        assert_proof_holds(result, data, tmp_path / "parts.proof")
+        if result.grounds.evidence.kind == "parts":
+            break
+    assert (result.grounds.evidence.kind, result.status) == ("parts", "optimal")
+    tuned(monkeypatch, driver, nodes_before_parts=0)
+    assert result.upper_bound == pytest.approx(
+        certify.solve(data, k, gap=0, **keywords).upper_bound, rel=2e-9, abs=0
+    )
