@@ -1,20 +1,19 @@
 """Branch and cut from the root's multipliers, best bound first, on all cores."""
 
-import heapq
 import math
-from collections import deque
-from concurrent.futures import Future
-from itertools import count
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from certify_lp.best_first import MOST_BYTES, BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
 from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.rounds import CutRounds
 from certify_lp.branch_and_cut.heuristic import Search, Stored
-from certify_lp.branch_and_cut.node import Node, NodeResult, NodeSolver, TreeSnapshot
+from certify_lp.branch_and_cut.node import News, Node, NodeSolver, TreeSnapshot
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.lagrangian.ascent import Ascent
@@ -23,15 +22,10 @@ from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import CLOSED, FREE
 from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.runtime.threads import submit
-from certify_lp.stages import Stage, logged
+from certify_lp.stages import Stage
 
 
 class TreeParams(NamedTuple):
-    in_flight: int = (
-        8  # Nodes under way at once. It is the same on any number of threads, and so is the tree.
-    )
-    most_bytes: int = 1 << 30  # Of evidence and open nodes; a larger proof is of no use to anyone.
     easy_pairs: int = 3_000_000  # So many keep a node quick, and twice as many a round of cuts.
     long_reaches: tuple[float, ...] = (
         6,
@@ -43,29 +37,40 @@ class TreeParams(NamedTuple):
 
 
 PARAMS = TreeParams()
+TOO_MANY_PAIRS = "too many pairs survive the root's bound"
+
+
+class Top(NamedTuple):
+    """The top of a tree, after its cuts."""
+
+    solver: NodeSolver
+    node: Node
 
 
 def branch_and_cut(
-    ascent: Ascent, bracket: Bracket[Any], search: Search, seed: int = 0, needs: tuple[Ints, ...] = ()
-) -> bool:
-    """Raise the bracket's lower bound until it is done, or the tree outgrows its memory.
+    ascent: Ascent,
+    bracket: Bracket[Any],
+    search: Search,
+    rng: np.random.Generator,
+    stage: Stage,
+    needs: tuple[Ints, ...] = (),
+) -> Iterator[Top]:
+    """Raise the bracket's lower bound, and yield after each node, until it is done or the memory is spent.
 
-    Returns False if the ascent's bound leaves too many pairs to begin. With `needs`, the bound is for the
-    solutions that have a centre in each of these sets, and its evidence is not a proof.
+    Trees that share a stage share the memory. With `needs`, the bound is for the solutions that have a centre
+    in each of these sets, and its evidence is not a proof.
     """
     # Short rows are faster and nearly always enough. The bound is valid with any.
     options = [*((reach, PARAMS.easy_pairs) for reach in PARAMS.long_reaches), (1, MOST_PAIRS)]
-    with logged("branch and cut", bracket) as stage:
-        while not bracket.done:
-            tree = _Tree(ascent, bracket, search, np.random.default_rng(seed), stage)
-            reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), None)
-            if reach is None:
-                stage.reason = "too many pairs survive the root's bound"
-                return False
-            if not tree.grow(reach, needs):
-                break
-            options = [(PARAMS.regrowth * reach, MOST_PAIRS)]
-    return True
+    while not bracket.done:
+        tree = _Tree(ascent, bracket, search, rng, stage)
+        reach = next((reach for reach, most in options if tree.n_pairs(reach) <= most), None)
+        if reach is None:
+            stage.reason = TOO_MANY_PAIRS
+            return
+        if not (yield from tree.grow(reach, needs)):
+            return
+        options = [(PARAMS.regrowth * reach, MOST_PAIRS)]
 
 
 class _Tree:
@@ -85,7 +90,7 @@ class _Tree:
     def n_pairs(self, reach: float) -> int:
         return self.ascent.costs.count(self._radii(reach), self.survivors, self.bracket.deadline)
 
-    def grow(self, reach: float, needs: tuple[Ints, ...]) -> bool:
+    def grow(self, reach: float, needs: tuple[Ints, ...]) -> Generator[Top, None, bool]:
         """Returns whether it stopped because the rows were too short."""
         costs, radii = self.ascent.costs, self._radii(reach)
         stored = Stored(self.survivors, costs.gather(radii, self.survivors, self.bracket.deadline), radii)
@@ -95,7 +100,9 @@ class _Tree:
         solver, node = self._cut(lp, stored)
         needs = tuple(np.flatnonzero(np.isin(self.survivors, sites)) for sites in needs)
         is_short = bool((reach * self.ascent.room < self._full_rise).any())
-        return not self.bracket.done and self._branch(solver, node._replace(needs=needs), is_short)
+        return not self.bracket.done and (
+            yield from self._branch(solver, node._replace(needs=needs), is_short)
+        )
 
     def _radii(self, reach: float) -> Floats:
         rise = np.minimum(self._full_rise, reach * self.ascent.room)
@@ -115,7 +122,7 @@ class _Tree:
                 Node(states, pdhg.iterate, pdhg.price, self.root.bound),
             )
             lagrangian = solver.lagrangian(pdhg, top, bracket)
-            self._offer(lagrangian.bound, Step(lagrangian.multipliers), rounds.lp)
+            self._offer(lagrangian.bound, Vertex(Step(lagrangian.multipliers)), rounds.lp)
             if not bracket.done:
                 self._search(solver, pdhg, may_dive=not pays or number % PARAMS.dive_period == 0)
             # The first rounds cut the LP's own solution, which spreads over all its ties and so shows them all.
@@ -143,38 +150,37 @@ class _Tree:
         if centres is not None and least_cost < self.bracket.upper:
             self.search.offer(centres)
 
-    def _offer(self, bound: float, top: Step, lp: CutLp) -> None:
-        root, names = Step(self.root.multipliers, self.closed, self.opened, children=(top,)), self.survivors
-        bound = min(bound, self.settled, self.bracket.upper)
-        self.bracket.offer_lower(bound, lambda: tree_evidence(root, lp, names), "branch and cut on the LP")
+    def _offer(self, bound: float, top: Vertex[Step], lp: CutLp) -> None:
+        root = Step(self.root.multipliers, self.closed, self.opened)
+        evidence = partial(tree_evidence, root, top, lp, self.survivors)
+        self.bracket.offer_lower(
+            min(bound, self.settled, self.bracket.upper), evidence, "branch and cut on the LP"
+        )
 
-    def _branch(self, solver: NodeSolver, first: Node, is_short: bool) -> bool:
-        bracket, top, numbers = self.bracket, Step(), count()
-        waiting = [(first.bound, 0.0, next(numbers), top, first)]
-        running: deque[tuple[Step, float, Future[NodeResult]]] = deque()
-        settled, proof_bytes, pseudocosts = math.inf, 0, Pseudocosts()
+    def _branch(self, solver: NodeSolver, first: Node, is_short: bool) -> Generator[Top, None, bool]:
+        bracket, stage, pseudocosts, held = self.bracket, self.stage, Pseudocosts(), 0
+        tree: BestFirst[Node, Step] = BestFirst(first)
         node_bytes = first.start.duals.nbytes + first.start.openings.nbytes + first.states.nbytes
-        while True:
-            is_stuck = is_short and settled < bracket.target
-            goes_on = (
-                not (is_stuck or bracket.done) and proof_bytes + node_bytes * len(waiting) < PARAMS.most_bytes
-            )
-            while goes_on and waiting and waiting[0][0] < bracket.target and len(running) < PARAMS.in_flight:
-                bound, _, number, step, node = heapq.heappop(waiting)
-                snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
-                running.append((step, bound, submit(solver.solve, node, snapshot)))
-            if not running:
-                self.stage.reason = "the tree outgrew its memory" if waiting else "no node was left"
-                return is_stuck
-            step, _, future = running.popleft()
-            outcome = future.result()
-            self.stage.work["nodes"] += 1
-            step.take_over(outcome.step, len(outcome.children))
-            for child, node in zip(step.children, outcome.children, strict=True):
-                heapq.heappush(waiting, (node.bound, outcome.value, next(numbers), child, node))
-            settled, proof_bytes = min(settled, outcome.settled), proof_bytes + step.size
-            self._consider(outcome.centres, outcome.cost)
-            for update in outcome.updates:
+
+        def is_stuck() -> bool:
+            return is_short and tree.settled < bracket.target
+
+        def wants(bound: float) -> bool:
+            return bound < bracket.target and stage.n_bytes < MOST_BYTES and not (is_stuck() or bracket.done)
+
+        def task(node: Node, number: int) -> Callable[[], Outcome[Node, Step, News]]:
+            snapshot = TreeSnapshot(bracket.goal(), pseudocosts.copy(), self.search.best, number)
+            return partial(solver.solve, node, snapshot)
+
+        for outcome in tree.outcomes(task, wants):
+            added = (outcome.record or Step()).size + node_bytes * (len(outcome.children) - 1)
+            stage.work["nodes"] += 1
+            stage.n_bytes, held = stage.n_bytes + added, held + added
+            self._consider(outcome.news.centres, outcome.news.cost)
+            for update in outcome.news.updates:
                 pseudocosts.learn(update)
-            unsettled = [bound for _, bound, _ in running] + [entry[0] for entry in waiting[:1]]
-            self._offer(min([settled, *unsettled]), top, solver.lp)
+            self._offer(tree.bound, tree.top, solver.lp)
+            yield Top(solver, first)
+        stage.reason = "the tree outgrew its memory" if tree.waiting else "no node was left"
+        stage.n_bytes -= held if is_stuck() else node_bytes * len(tree.waiting)
+        return is_stuck()
