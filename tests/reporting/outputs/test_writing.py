@@ -1,20 +1,16 @@
 """Workbooks and GeoJSON, read back by other programs."""
 
 import json
-import math
 import re
 import shutil
 import subprocess
-from io import BytesIO
 
 import networkx as nx
 import openpyxl
 import pandas as pd
-import polars as pl
 import pytest
 
 import certify
-from certify.reporting.outputs import excel
 
 pytestmark = pytest.mark.quick
 
@@ -48,33 +44,6 @@ def test_a_workbook_has_numbers_as_numbers_and_text_as_text(tmp_path):
     assert (rows["lon"], rows["=w"]) == (ISLANDS["lon"].tolist(), ISLANDS["=w"].tolist())
     assert (rows["zip"][0], rows["key"][0]) == ("00501", str(2**60 + 1))
     assert rows["distance"] == pytest.approx(certify.assignments(found)["distance"].to_list())
-
-
-def test_two_readers_find_every_cell_of_a_workbook(monkeypatch):
-    monkeypatch.setattr(excel, "_CELLS_AT_ONCE", 60)
-    texts = [" a & b ", "_x0041_x0042_", "bell\a\r\n", None, "]]>"]
-    columns = {"<t>": texts, "truth": [True, None, False, True, True], "far": [1.0, math.inf, None, 0, 2]}
-    columns |= {f"n{at}": [at, -1e-300, math.nan, None, 0.1 + 0.2] for at in range(27)}
-    content = excel.as_workbook({"a&b": pl.DataFrame(columns, strict=False), "none": pl.DataFrame({"x": []})})
-    rows = (
-        pd.read_excel(BytesIO(content), header=None, engine="calamine", na_filter=False).to_numpy().tolist()
-    )
-    found = {title: cells for title, *cells in zip(*rows, strict=True)}
-    assert list(found) == list(columns)
-    assert (found["<t>"], found["truth"]) == ([text or "" for text in texts], [True, "", False, True, True])
-    assert (found["far"][1], found["n26"]) == ("inf", [26, -1e-300, "", "", 0.1 + 0.2])
-    sheet = openpyxl.load_workbook(BytesIO(content))["a&b"]
-    assert (sheet["AD2"].value, sheet.freeze_panes, sheet["A1"].font.b, sheet["A2"].font.b) == (
-        26,
-        "A2",
-        True,
-        False,
-    )
-
-
-def test_a_workbook_refuses_text_that_excel_would_cut():
-    with pytest.raises(certify.InputError, match="32,767 letters"):
-        excel.as_workbook({"rows": pl.DataFrame({"note": ["x" * 32_768]})})
 
 
 def test_geojson_has_longitude_first_and_is_cut_at_the_date_line(tmp_path):

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,7 +29,7 @@ from certify_lp.evidence import PartsEvidence
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.problem import CLOSED, LocationProblem
-from certify_lp.runtime.arrays import Ints
+from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.deadline import OutOfTime
 from certify_lp.stages import logged
 
@@ -65,10 +65,8 @@ class _Decomposition:
         costs, lp, stored = self.problem.costs, top.solver.lp, top.solver.stored
         is_live = self.root.reduced_cost_fixing(self.bracket.target)[2] != CLOSED
         is_live[search.best] = True
-        self.names, self.excluded = (
-            np.flatnonzero(is_live),
-            float(self.root.if_opened()[~is_live].min(initial=np.inf)),
-        )
+        self.names = np.flatnonzero(is_live)
+        self.excluded = float(self.root.if_opened()[~is_live].min(initial=np.inf))
         self.stored = Stored(self.names, costs.gather(stored.radii, self.names, means.deadline), stored.radii)
         rows = safe_rows(costs, self.stored.columns, stored.radii, means.deadline)
         joined, self.price = lp.joined(top.node.start.duals), max(top.node.price, 0.0)
@@ -131,28 +129,26 @@ class _Decomposition:
         (start, site, cost, _), (labels, caps) = self.cells.rows, partition
         at = np.flatnonzero(cost < caps[self.cells.client])
         pairs = csr_array((cost[at], site[at], np.searchsorted(at, start)), (len(caps), len(labels))).tocsc()
-        fixed, centres, made = np.searchsorted(self.names, self.problem.fixed), self.centres, {}
+        centres, made = self.centres, {}
         for label in range(labels.max() + 1):
             sites = np.flatnonzero(labels == label)
             columns = pairs[:, sites]
             clients = np.union1d(columns.indices, [] if columns.nnz else [0]).astype(np.int64)
             key = b"".join(array.tobytes() for array in (np.array(len(sites)), sites, clients, caps[clients]))
             if not (part := self._made.get(key)):
-                integral = self.problem.costs.integral
-                costs = PricedCosts(
-                    SparseCosts(columns[clients], integral, 0, math.inf), caps[clients], integral
-                )
-                terms, own_fixed = (
-                    self.problem.terms.of(self.names[sites]),
-                    np.flatnonzero(np.isin(sites, fixed)),
-                )
-                problem = LocationProblem(costs, len(sites), own_fixed, True, terms)
-                part = Part(problem, sites, clients, self.root.multipliers.values[clients])
+                part = self._part(sites, clients, columns[clients], caps[clients])
             chosen = np.setdiff1d(np.flatnonzero(np.isin(sites, centres)), part.problem.fixed)
             part.remember_around(np.append(part.problem.fixed, chosen), self.price)
             made[key] = part
         self._made = made
         return list(made.values())
+
+    def _part(self, sites: Ints, clients: Ints, pairs: Any, caps: Floats) -> Part:
+        integral, names = self.problem.costs.integral, self.names[sites]
+        costs = PricedCosts(SparseCosts(pairs, integral, 0, math.inf), caps, integral)
+        fixed = np.flatnonzero(np.isin(names, self.problem.fixed))
+        problem = LocationProblem(costs, len(sites), fixed, True, self.problem.terms.of(names))
+        return Part(problem, sites, clients, self.root.multipliers.values[clients])
 
     def _offer_solution(self, parts: list[Part]) -> float:
         """Put together the parts' best solutions, and return the sum of their costs."""
@@ -162,14 +158,9 @@ class _Decomposition:
         ]
         centres = np.sort(np.concatenate(chosen))
         if not np.array_equal(centres, self._preferred):
-            self._preferred, openings = (
-                centres,
-                np.bincount(centres, minlength=len(self.names)).astype(np.float64),
-            )
-            savings, seed = (
-                self.root.savings[self.names].astype(np.float64),
-                int(self.means.rng.integers(2**31)),
-            )
+            self._preferred, seed = centres, int(self.means.rng.integers(2**31))
+            openings = np.bincount(centres, minlength=len(self.names)).astype(np.float64)
+            savings = self.root.savings[self.names].astype(np.float64)
             self.search.offer(self.search.rounded(self.stored, openings, savings, seed)[0])
         return total
 

@@ -5,6 +5,8 @@ confine each share to a few numbers, and those are solved one by one as the sum 
 """
 
 import math
+from bisect import bisect_left
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +32,7 @@ def best_price(parts: list[Part], k: int, price: float, needed: float, integral:
     if priced_value(parts, k, price) >= needed:
         return price
     slopes = {
-        max((fewer.cost - more.cost) / (high - low), 0.0)
+        max(float(f"{(fewer.cost - more.cost) / (high - low):.14g}"), 0.0)  # Equal but for rounding is equal.
         for part in parts
         for low, fewer in part.solutions.items()
         for high, more in part.solutions.items()
@@ -38,10 +40,17 @@ def best_price(parts: list[Part], k: int, price: float, needed: float, integral:
     }
     if integral:
         slopes = {float(rounded(slope)) for slope in slopes for rounded in (math.floor, math.ceil)}
-    options = np.array(sorted(slopes | {price, 0.0}))
-    values = np.array([priced_value(parts, k, option) for option in options])
-    good = options[values >= min(needed, values.max())]
-    return float(good[np.abs(good - price).argmin()])
+    options = sorted(slopes | {price, 0.0})
+    value = cache(
+        lambda at: priced_value(parts, k, options[at])
+    )  # It is concave, so bisection finds its peak.
+    peak, now = (
+        bisect_left(range(len(options) - 1), True, key=lambda at: value(at + 1) <= value(at)),
+        options.index(price),
+    )
+    way = range(now, peak, 1 if peak > now else -1)
+    at = bisect_left(way, True, key=lambda at: value(at) >= min(needed, value(peak)))
+    return options[way[at] if at < len(way) else peak]
 
 
 def plan(parts: list[Part], k: int, price: float, needed: float, integral: bool) -> Plan:
