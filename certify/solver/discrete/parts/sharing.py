@@ -9,8 +9,6 @@ from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
 from certify.proof.checker.kinds.parts import least_costs, least_sum
 from certify.solver.discrete.parts.part import Part, Question
 
