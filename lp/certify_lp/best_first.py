@@ -60,6 +60,10 @@ class BestFirst(Generic[Node, Record]):
         self._running: deque[float] = deque()
 
     @property
+    def n_open(self) -> int:
+        return len(self.waiting) + len(self._running)
+
+    @property
     def bound(self) -> float:
         return min([self.settled, *self._running, *(entry[0] for entry in self.waiting[:1])])
 

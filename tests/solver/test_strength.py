@@ -4,6 +4,8 @@ Bounds stay true when a method is broken, so no other test would notice a loss o
 also run with one of its parts switched off, and must then fail.
 """
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -51,11 +53,12 @@ def tree():
 
 
 def separate_parts():
-    grid = np.indices((9, 9)).reshape(2, -1).T * 10
-    points = np.vstack([grid, grid + 1000, grid + 2000])
-    result = certify.solve(points, 33, gap=0, metric="euclidean-floor")
-    assert result.lower_bound == result.upper_bound == 2428
-    assert len(result.grounds.evidence.steps) <= 70
+    """Trees get the memory for about a hundred nodes."""
+    grid = np.indices((10, 10)).reshape(2, -1).T * 10
+    points = np.vstack([grid + 1000 * step for step in range(4)])
+    with patch("certify_lp.branch_and_cut.tree.MOST_BYTES", 1_000_000):
+        result = certify.solve(points, 44, gap=0, metric="euclidean-floor")
+    assert result.lower_bound == result.upper_bound == 4520
 
 
 def column_generation():

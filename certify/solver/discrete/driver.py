@@ -22,7 +22,7 @@ from certify_lp.stages import logged
 class DiscreteParams(NamedTuple):
     search_share: float = 0.5  # Of the time; the LP finds better solutions than more swaps would.
     misleading: float = 1e-3  # A start that is undercut to this share gave the steps a wrong scale.
-    nodes_before_parts: int = 8  # Most trees end sooner, and the parts' own roots take about as long.
+    open_before_parts: float = 8  # Nodes. A narrower tree ends sooner than the parts' own roots would.
 
 
 PARAMS = DiscreteParams()
@@ -65,8 +65,10 @@ def bound_discrete(
             return
         with logged("branch and cut", bracket) as stage:
             own = np.random.default_rng(int(rng.integers(2**31)))
-            for n_nodes, top in enumerate(branch_and_cut(ascent, bracket, search, own, stage), 1):
-                if in_parts and n_nodes == PARAMS.nodes_before_parts:
+            tries_parts = in_parts
+            for top in branch_and_cut(ascent, bracket, search, own, stage):
+                if tries_parts and top.n_open >= PARAMS.open_before_parts:
+                    tries_parts = False
                     solve_parts(ascent, top, search, rng)
         if stage.reason != TOO_MANY_PAIRS:
             return

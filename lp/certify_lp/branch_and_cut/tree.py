@@ -45,6 +45,8 @@ class Top(NamedTuple):
 
     solver: NodeSolver
     node: Node
+    n_open: int
+    """The nodes below it that wait or are under way."""
 
 
 def branch_and_cut(
@@ -180,7 +182,7 @@ class _Tree:
             for update in outcome.news.updates:
                 pseudocosts.learn(update)
             self._offer(tree.bound, tree.top, solver.lp)
-            yield Top(solver, first)
+            yield Top(solver, first, tree.n_open)
         stage.reason = "the tree outgrew its memory" if tree.waiting else "no node was left"
         stage.n_bytes -= held if is_stuck() else node_bytes * len(tree.waiting)
         return is_stuck()

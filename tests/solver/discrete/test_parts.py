@@ -23,7 +23,7 @@ def tuned(monkeypatch, module, **values):
 def eager(monkeypatch):
     """No cuts, and parts with tight borders from the first node on."""
     monkeypatch.setattr(rounds, "violated_cuts", lambda *_: [])
-    tuned(monkeypatch, driver, nodes_before_parts=1)
+    tuned(monkeypatch, driver, open_before_parts=1)
     tuned(monkeypatch, partition, margin=0, calm_cells=2)
     tuned(monkeypatch, parts, greatest_share=1)
 
@@ -108,7 +108,7 @@ def test_parts_agree_with_one_tree_for_every_kind_of_costs(eager, monkeypatch, t
         if result.grounds.evidence.kind == "parts":
             break
     assert (result.grounds.evidence.kind, result.status) == ("parts", "optimal")
-    tuned(monkeypatch, driver, nodes_before_parts=0)
+    tuned(monkeypatch, driver, open_before_parts=np.inf)
     assert result.upper_bound == pytest.approx(
         certify.solve(data, k, gap=0, **keywords).upper_bound, rel=2e-9, abs=0
     )

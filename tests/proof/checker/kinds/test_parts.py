@@ -130,7 +130,7 @@ def test_an_order_whose_tables_would_fill_the_memory_is_refused():
 @pytest.mark.thorough
 def test_no_edit_of_a_tight_proof_gives_a_false_bound(monkeypatch):
     monkeypatch.setattr(rounds, "violated_cuts", lambda *_: [])
-    monkeypatch.setattr(driver, "PARAMS", driver.PARAMS._replace(nodes_before_parts=1))
+    monkeypatch.setattr(driver, "PARAMS", driver.PARAMS._replace(open_before_parts=1))
     rng, accepted = np.random.default_rng(0), 0
     for seed in range(12):
         matrix, k, keywords = islands(seed)
