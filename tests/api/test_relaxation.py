@@ -29,6 +29,7 @@ def test_value_and_openings_are_those_of_the_whole_lp(method, scale, monkeypatch
     if method == "finished by HiGHS":
         method = "auto"
         monkeypatch.setattr("certify.solver.discrete.relaxation._STEPS_BEFORE_HIGHS", 1)
+        monkeypatch.setattr("certify.solver.discrete.relaxation._STEPS_PER_PAIR", 0)
     for seed in range(8):
         rng = np.random.default_rng(seed)
         costs, k = rng.random((24, 16)) if seed % 2 else cdist(*rng.random((2, 20, 2))), 1 + seed // 2
@@ -36,6 +37,13 @@ def test_value_and_openings_are_those_of_the_whole_lp(method, scale, monkeypatch
         assert value * (1 - 1e-5) <= result.lower_bound / scale <= value * (1 + 1e-9)
         assert result.y.sum() <= k + 1e-6
         assert lp_value(costs, k, result.y) == pytest.approx(value, rel=1e-5)
+
+
+def test_a_large_lp_that_needs_many_steps_is_not_left_to_the_simplex_method(monkeypatch):
+    monkeypatch.setattr("certify.solver.discrete.relaxation._STEPS_BEFORE_HIGHS", 1)
+    monkeypatch.delattr("certify_lp.lagrangian.ascent.Ascent.finish_with_highs")
+    bound = certify.relaxation(np.random.default_rng(0).random((1500, 2)), 12).lower_bound
+    assert bound == pytest.approx(162.173298, rel=1e-6)
 
 
 def test_awkward_problems_stay_below_the_optimum():

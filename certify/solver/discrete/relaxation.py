@@ -14,6 +14,7 @@ from certify_lp.runtime.deadline import Deadline
 
 _PRECISION = 9e-7  # So that it agrees with HiGHS to 1e-6, which takes hardly longer than 1e-5.
 _STEPS_BEFORE_HIGHS = 12_000  # An LP that takes more is degenerate, which the simplex method copes with.
+_STEPS_PER_PAIR = 0.5  # On a large LP the simplex method takes minutes, in which so many steps could be made.
 _MOST_HIGHS_ROUNDS = 180  # Each adds candidates, so a few are the rule.
 
 
@@ -37,7 +38,7 @@ def lp_by_ascent(problem: LocationProblem, start: Solution) -> tuple[LagrangianB
         return ascent.value >= within(_PRECISION) - 1e-12 * start.cost
 
     for _ in ascent.rounds(partial(within, 0.99 * _PRECISION), is_solved, Deadline(), _PRECISION / 2):
-        if ascent.iterations >= _STEPS_BEFORE_HIGHS:
+        if ascent.iterations >= max(_STEPS_BEFORE_HIGHS, _STEPS_PER_PAIR * ascent.n_stored):
             break
     for _ in range(_MOST_HIGHS_ROUNDS):
         if is_solved():

@@ -80,6 +80,11 @@ class Ascent:
         return self.best.value if self.best else -math.inf
 
     @property
+    def n_stored(self) -> int:
+        """The pairs of the working set."""
+        return round(self._length * len(self.working))
+
+    @property
     def fractional(self) -> tuple[float, Floats]:
         """The cost and the openings of the cheapest fractional solution that has been priced."""
         if not self._priced and self._pdhg and self._pdhg.primal < self._cheapest[0]:
