@@ -92,7 +92,7 @@ def _programme(instance: Instance, k: int, clients: Ints, integer: bool) -> Lp:
         (cost * weights[client])[order],
         (penalty or 0.0) * weights[clients],
     )
-    loads = loads and loads._replace(demands=loads.demands[clients])
+    loads = loads and loads.of(clients, candidates)
     lp = location_lp(
         pairs, problem.root_states(), k, terms, loads, penalty is not None, problem.opens_exactly_k
     )

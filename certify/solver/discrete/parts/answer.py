@@ -51,7 +51,7 @@ class Answer:
         multipliers: Floats,
         allowance: float,
         means: Means,
-        remember: Callable[[Ints], None],
+        remember: Callable[[Ints], object],
     ) -> None:
         self.problem, self._means, self._remember = problem, means, remember
         integral = problem.costs.integral

@@ -42,19 +42,20 @@ class Part:
         costs[list(self.solutions)] = [solution.cost for solution in self.solutions.values()]
         return costs
 
-    def remember(self, centres: Ints) -> None:
+    def remember(self, centres: Ints) -> Solution:
         solution = self.problem.solution(centres)
         if len(centres) not in self.solutions or solution.cost < self.solutions[len(centres)].cost:
             self.solutions[len(centres)] = solution
+        return solution
 
     def remember_around(self, centres: Ints, price: float) -> None:
         """Also with centres more and fewer, while they are worth the price, and one beyond to show their worth."""
-        self.remember(centres)
+        start = self.remember(centres)
         for change, side in ((self._with_best_added, 1), (self._with_worst_dropped, -1)):
-            changed = centres
+            solution = start
             for _ in range(_LONGEST_CHAIN):
-                changed, rise = change(changed)
-                self.remember(changed)
+                changed, rise = change(solution)
+                solution = self.remember(changed)
                 if rise + side * price > 0:
                     break
 
@@ -92,22 +93,21 @@ class Part:
     def _opening(self) -> Floats:
         return self.problem.terms.opening if self.problem.terms.has_opening else np.zeros(len(self.sites))
 
-    def _with_best_added(self, centres: Ints) -> tuple[Ints, float]:
+    def _with_best_added(self, solution: Solution) -> tuple[Ints, float]:
         """Also returns by how much the cost rises."""
+        centres, first = solution.centres, solution.nearest.first
         costs, others = self.problem.costs, np.setdiff1d(np.arange(len(self.sites)), centres)
         if not len(others):
             return centres, np.inf
-        first = costs.nearest(centres).first
         start, end, client, cost = costs.gather(first, others)
         gains = np.bincount(np.repeat(np.arange(len(others)), end - start), first[client] - cost, len(others))
         rises = self._opening[others] - gains
         return np.append(centres, others[rises.argmin()]), rises.min()
 
-    def _with_worst_dropped(self, centres: Ints) -> tuple[Ints, float]:
+    def _with_worst_dropped(self, solution: Solution) -> tuple[Ints, float]:
+        centres, (position, first, second, _), _ = solution
         if len(centres) == (n_fixed := self.problem.n_fixed):
             return centres, np.inf
-        position, first, second, _ = self.problem.costs.nearest(centres)
-        rises = (np.bincount(position + 1, second - first, len(centres) + 1)[1:] - self._opening[centres])[
-            n_fixed:
-        ]
+        losses = np.bincount(position + 1, second - first, len(centres) + 1)[1:]
+        rises = (losses - self._opening[centres])[n_fixed:]
         return np.delete(centres, n_fixed + rises.argmin()), rises.min()
