@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ import certify
 from certify import InputError
 from certify.cli import main
 from certify.readers.partitioned import scheduling
+from certify.solver.streamed import driver, shard_bound, state
 from tests.partitioned.cases import chunked, mixture, verified, write_folder
 
 POINTS, CLUSTERS = mixture(4000, 2, 3, 4)
@@ -127,6 +130,26 @@ def test_a_chunk_that_fails_or_changes_in_any_pass_is_named(read, fault, cause):
         certify.solve(chunked(POINTS).map_blocks(flaky, meta=POINTS[:0]), 3, objective="kmeans", gap=1e-3)
 
 
+@pytest.mark.parametrize("rows", [1000, 4000])
+@pytest.mark.parametrize("delayed", [1, 2, 3])
+def test_a_pass_that_waited_long_does_not_end_the_solve(delayed, rows, monkeypatch):
+    """The clock that times the passes jumps by a day in one of them, while the deadline is far off."""
+    monkeypatch.setattr(shard_bound, "PARAMS", shard_bound.PARAMS._replace(rows=rows))
+    reads, options = Counter(), {"objective": "kmeans", "gap": 1e-3, "time_limit": 3600}
+    usual = certify.solve(chunked(POINTS), 3, **options)
+
+    def counted(block, block_id=None):
+        reads[block_id] += 1
+        return block
+
+    clock = SimpleNamespace(perf_counter=lambda: 86400.0 * (reads[2, 0] >= delayed))
+    for module in (driver, state):
+        monkeypatch.setattr(module, "time", clock)
+    found = certify.solve(chunked(POINTS).map_blocks(counted, meta=POINTS[:0]), 3, **options)
+    assert reads[2, 0] >= delayed
+    assert (found.status, found.optimum) == ("within_gap", usual.optimum)
+
+
 def test_a_worker_that_dies_in_each_pass_changes_nothing(tmp_path, monkeypatch):
     """The workers are threads of this process, so one dies by closing without a word while it holds a task."""
     distributed = pytest.importorskip("distributed")
@@ -138,6 +161,9 @@ def test_a_worker_that_dies_in_each_pass_changes_nothing(tmp_path, monkeypatch):
         "dashboard_address": "127.0.0.1:0",
     }
     with (
+        dask.config.set(
+            {"distributed.comm.timeouts.connect": "5s"}
+        ),  # how long others wait for a dead worker
         distributed.LocalCluster(n_workers=4, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -155,9 +181,9 @@ def test_a_worker_that_dies_in_each_pass_changes_nothing(tmp_path, monkeypatch):
             return block
 
         data = chunked(POINTS).map_blocks(deadly, meta=POINTS[:0])
-        there = certify.solve(data, 3, objective="kmeans", gap=1e-3, executor=client)
+        there = certify.solve(data, 3, objective="kmeans", gap=1e-3, time_limit=None, executor=client)
         assert len(client.nthreads()) == 1
-        here = certify.solve(chunked(POINTS), 3, objective="kmeans", gap=1e-3)
+        here = certify.solve(chunked(POINTS), 3, objective="kmeans", gap=1e-3, time_limit=None)
         assert (there.optimum, there.centers.tolist()) == (here.optimum, here.centers.tolist())
         certify.save(there, tmp_path / "p.proof")
         assert certify.verify(tmp_path / "p.proof", data, client).valid

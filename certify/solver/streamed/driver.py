@@ -98,7 +98,9 @@ def solve_partitioned(
     bracket: Bracket[Costing] = Bracket(
         gap, deadline, progress, False, given and partial(aim, given.costing.upper, gap, False)
     )
-    state = Streamed(instance.dataset, instance.n_clients, sample, k, instance.power, bracket, seed, seconds)
+    state = Streamed(
+        instance.dataset, instance.n_clients, sample, k, instance.power, bracket, seed, [seconds]
+    )
     start = given and given.costing.centres
     centres = centres_for(sample, k, instance.power, seed, start, deadline.share(PARAMS.search_share, 1.0))
     if given:
@@ -129,7 +131,7 @@ def _stages(state: Streamed, instance: PartitionedInstance) -> list[Callable[[Fl
             state.try_centres(centres)
         while not state.bracket.done:
             (moved, saving), before = state.best.step(state.power), state.bracket.upper
-            if saving < PARAMS.worth_a_pass * state.wanted or not deadline.allows(state.pass_seconds):
+            if saving < PARAMS.worth_a_pass * state.wanted or not deadline.allows(state.quickest_pass):
                 return
             state.try_centres(moved)
             if before - state.bracket.upper <= PARAMS.worth_a_pass * (before - state.bracket.lower):

@@ -81,7 +81,7 @@ def offer_grid(state: Streamed, planner: Planner, centres: Floats, most_cells: i
         is_cheap = may_skip and state.n_rows < PARAMS.rows_per_cell * plan.n_cells
         if not (is_near_miss and is_cheap and (better := finer(plan, corners.loss))):
             has_closed = corners.bound()
-            if bracket.done or not bracket.deadline.allows(state.pass_seconds):
+            if bracket.done or not bracket.deadline.allows(state.quickest_pass):
                 return Outcome.DONE
             if not has_closed and corners.loss < PARAMS.worth_refining * (bracket.upper - bracket.lower):
                 return Outcome.LP_GAP

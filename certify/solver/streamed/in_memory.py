@@ -58,7 +58,7 @@ def solve_on_grid(
     )
     with logged("search on a sample", bracket):
         sample = sample_of(rows, dimensions, k, seed)
-        state = Streamed(rows, n, sample, k, instance.power, bracket, seed, time.perf_counter() - began)
+        state = Streamed(rows, n, sample, k, instance.power, bracket, seed, [time.perf_counter() - began])
         centres = centres_for(
             sample, k, instance.power, seed, first, bracket.deadline.share(PARAMS.search_share)
         )

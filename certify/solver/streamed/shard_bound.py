@@ -74,7 +74,7 @@ def offer_shards(state: Streamed, dataset: Dataset, objective: Objective) -> Non
     with logged("shards", bracket) as stage:
         for done, wave in enumerate(plan):
             turns = sum(math.ceil(len(each) / dataset.n_workers) for each in plan[done:])
-            reading = state.pass_seconds * (len(plan) - done)
+            reading = state.quickest_pass * (len(plan) - done)
             if not deadline.allows(reading + PARAMS.least_seconds * turns):
                 break
             seconds = (

@@ -26,8 +26,8 @@ class Streamed:
     power: int
     bracket: Bracket[Costing]
     seed: int
-    pass_seconds: float
-    """What the last plain pass took."""
+    pass_seconds: list[float]
+    """What each pass took, beginning with the sample's."""
     allowed: Callable[[Floats], Floats] = lambda centres: centres
     """The nearest places at which centres may be."""
 
@@ -41,18 +41,21 @@ class Streamed:
         """The distance between the bounds that is good enough."""
         return self.bracket.upper - self.bracket.target
 
+    @property
+    def quickest_pass(self) -> float:
+        """Decides if there is time for another. A pass that waited for a lost worker says nothing about that."""
+        return min(self.pass_seconds)
+
     def before_last_pass(self) -> Deadline:
         """Keeps the time for one more costing, unless that would take most of what is left."""
         deadline = self.bracket.deadline
-        return deadline.less(min(self.pass_seconds, deadline.remaining / 2))
+        return deadline.less(min(self.pass_seconds[-1], deadline.remaining / 2))
 
     def try_centres(self, centres: Floats) -> None:
-        """The first centres are costed whatever the deadline, as there is no result without."""
-        deadline, start = self.bracket.deadline if self.bracket.solution else None, time.perf_counter()
         with logged("costing pass", self.bracket):
-            work = partial(costing_of, self.allowed(centres), self.power, None)
-            self.offer(self.passes.reduce(work, merged_costings, deadline))
-            self.pass_seconds = time.perf_counter() - start
+            self.offer(
+                self._reduced(partial(costing_of, self.allowed(centres), self.power, None), merged_costings)
+            )
 
     def offer(self, costing: Costing) -> None:
         self.bracket.offer_upper(costing.upper, costing)
@@ -65,10 +68,18 @@ class Streamed:
     ) -> tuple[Costing, Result]:
         """A pass that also costs centres. It is the first costing if there was none. Raises OutOfTime."""
         both = partial(_costed_too, self.allowed(centres), self.power, work)
-        deadline = self.bracket.deadline if self.bracket.solution else None
-        costing, result = self.passes.reduce(both, partial(_merged_too, merge), deadline)
+        costing, result = self._reduced(both, partial(_merged_too, merge))
         self.offer(costing)
         return costing, result
+
+    def _reduced(
+        self, work: Callable[[Partition], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        """The first centres are costed whatever the deadline, as there is no result without."""
+        start = time.perf_counter()
+        result = self.passes.reduce(work, merge, self.bracket.deadline if self.bracket.solution else None)
+        self.pass_seconds.append(time.perf_counter() - start)
+        return result
 
 
 def stop_of(deadline: Deadline) -> Status:
