@@ -1,16 +1,18 @@
-"""The search for wide data: seeds, a sample, all points, and then relocations (after Fritzke's breathing)."""
+"""The search for wide data: a sample, all points, and then relocations (after Fritzke's breathing)."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from certify.solver.continuous.iterated_search import IteratedSearch
 from certify.solver.draws import drawn
 from certify.solver.wide.partition import Partition
 from certify_lp.bracket import Bracket
-from certify_lp.geometry.point_set import Fit
+from certify_lp.geometry.point_set import Fit, PointSet
 from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import Floats, Ints
+from certify_lp.runtime.blas import single_threaded_blas
 from certify_lp.runtime.deadline import Deadline
 
 
@@ -19,11 +21,12 @@ class WideSearchParams(NamedTuple):
     seeding_growth: int = 4  # Each round adds this fraction of the seeds so far.
     sample_rows: int = 3000  # Enough to tell good arrangements of few centres from bad ones,
     rows_per_centre: int = 60  # if each has this many.
-    first_patience: int = 3  # Relocations in a row that may fail on the first sample,
-    later_patience: int = 12  # and on later ones, which are twice as large.
+    sample_patience: int = 12  # Relocations in a row that may fail on a sample of twice that size.
     clear_gain: float = 3e-3  # A sample's smaller gains are mostly luck.
     rough: float = 2e-4  # A descent to this tolerance shows whether a trial may win.
     most_restarted: int = 30  # With more centres, a fresh start never beats a relocation.
+    pieces: int = 32  # With two more for each centre, few pieces span groups that stand apart.
+    piece_patience: int = 60  # Trials at joining the pieces, each of which takes a fraction of a millisecond.
     breadth: int = 10  # The first relocations move this fraction of the centres.
 
 
@@ -41,6 +44,8 @@ class WideSearch:
         self.cost, self.trials, self._breadth, self._last_gain = np.inf, 0, 1 + k // PARAMS.breadth, 1.0
         self._sample_size = max(PARAMS.sample_rows, PARAMS.rows_per_centre * k)
         self._has_samples = 4 * self._sample_size <= len(self._rows) and k > 1
+        self._n_pieces = PARAMS.pieces + 2 * k
+        self._has_pieces = 1 < k <= PARAMS.most_restarted and 4 * self._n_pieces <= len(self._rows)
 
     def begin(self, start: NDArray[Any] | None = None) -> None:
         """Give every point a cluster, whatever the deadline. `start` may have any number of rows."""
@@ -49,9 +54,10 @@ class WideSearch:
             fit = cloud.fit(np.array(start, np.float64)[:k])
             first = Partition(cloud, cloud.means(fit.centres, fit.labels), cloud.everyone, fit.labels)
             first.found(drawn(cloud.weights * fit.first**2, k - len(fit.centres), self._rng))
+        elif self._has_pieces:
+            first = self._from_pieces(deadline.share(0.5))
         elif self._has_samples:
-            patience = PARAMS.first_patience if k <= PARAMS.most_restarted else 0
-            first = self._from_sample(self._sample_size, patience, deadline.share(0.5))
+            first = self._from_sample(self._sample_size, 0, deadline.share(0.5))
         else:
             seeds = self._seeds(deadline)
             first = self._completed(cloud.points[seeds].astype(np.float64), seeds, np.arange(k))
@@ -83,8 +89,10 @@ class WideSearch:
     def _trial(self, deadline: Deadline) -> Partition:
         """Few centres have few and very different optima, which only bold moves connect."""
         self.trials += 1
+        if self._has_pieces and self.trials % 4 == 1:
+            return self._from_pieces(deadline)
         if self._has_samples and self.trials % 2 and self.k <= PARAMS.most_restarted:
-            return self._from_sample(2 * self._sample_size, PARAMS.later_patience, deadline)
+            return self._from_sample(2 * self._sample_size, PARAMS.sample_patience, deadline)
         trial = self.best.copy()
         if self._breadth <= 2 and self.trials % 4 in (1, 2):
             trial.dissolve(self._rng.integers(self.k, size=1), self._rows)
@@ -100,6 +108,22 @@ class WideSearch:
         search.descend(PARAMS.clear_gain if patience else 5 * PARAMS.clear_gain, deadline)
         search.improve(patience, deadline, PARAMS.clear_gain)
         return self._completed(search.best.means, rows, search.best.labels)
+
+    def _from_pieces(self, deadline: Deadline) -> Partition:
+        """Cut a sample into many pieces and join those. No descent on the points can move a whole group."""
+        rows = self._rng.permutation(len(self._rows))[: self._sample_size]
+        sample = WideSet(self.cloud.points[rows], self.cloud.weights[rows])
+        cutting = WideSearch(sample, self._n_pieces, Bracket(0, deadline), self._rng)
+        cutting.begin()
+        pieces = cutting.best
+        with single_threaded_blas():
+            places = np.linalg.qr(((pieces.means - sample.origin) * sample.scale).T).R.T  # in fewer columns
+        cloud = PointSet(np.ascontiguousarray(places), pieces.masses / pieces.masses.max(), 2)
+        joining = IteratedSearch(cloud, self.k, Bracket(0, deadline), int(self._rng.integers(2**31)))
+        joining.begin()
+        joining.improve(PARAMS.piece_patience)
+        labels = joining.best.labels[pieces.labels]
+        return self._completed(sample.means(pieces.means[: self.k], labels), rows, labels)
 
     def _completed(self, means: Floats, rows: Ints, labels: Ints) -> Partition:
         partition = Partition(self.cloud, means, rows, labels)

@@ -142,3 +142,17 @@ def test_noise_is_unstable_and_an_audit_beats_lloyd():
     audited = certify.audit(NOISE, KMeans(6, random_state=0).fit(NOISE), gap=0.5)
     assert audited.better.cost < audited.upper_bound
     assert certify.approximation_stability(audited).verdict == "unstable"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_groups_are_joined_in_the_best_way_from_the_start(seed):
+    """Nine groups that lie apart make four clusters. Every way to join them is tried here."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(100, 500, 9)
+    groups = [rng.uniform(-4, 4, 160) + rng.normal(size=(size, 160)) for size in sizes]
+    means, ways = np.array([group.mean(axis=0) for group in groups]), np.array([*product(range(4), repeat=8)])
+    members = (np.c_[ways, np.zeros(len(ways))][:, None] == np.arange(4)[:, None]) * sizes
+    explained = (members @ (means @ means.T) * members).sum(axis=2) / np.maximum(members.sum(axis=2), 1)
+    optimum = sum(np.square(group).sum() for group in groups) - explained.sum(axis=1).max()
+    first = certify.solve(np.vstack(groups), 4, objective="kmeans", gap=1, time_limit=None)
+    assert first.upper_bound == pytest.approx(optimum, rel=1e-6)
