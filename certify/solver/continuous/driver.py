@@ -12,7 +12,7 @@ from certify.solver.continuous.balancing import offer_balanced
 from certify.solver.continuous.closed_forms import has_time_for_closed_forms, offer_closed_forms
 from certify.solver.continuous.column_generation import ColumnGeneration
 from certify.solver.continuous.iterated_search import IteratedSearch
-from certify.solver.continuous.median_bounds import offer_among_points, offer_medians, offer_projection
+from certify.solver.continuous.median_bounds import AmongPoints, offer_medians, offer_projection
 from certify.solver.continuous.principal_axes import shape_of
 from certify.solver.continuous.projections import project_and_cluster
 from certify.solver.continuous.secant_bound import SecantBound
@@ -42,6 +42,7 @@ class ContinuousParams(NamedTuple):
     semidefinite_gap: float = 0.01  # That bound rarely gets nearer, unless it sees all points at once.
     median_gap: float = 0.05  # The bounds for k-median in many dimensions rarely get nearer.
     most_paired: int = 50_000  # With more points, a pass over all pairs takes longer than one of secants.
+    secant_gap: float = 0.12  # About what the first pass of secants leaves.
     underflow: float = 1e-280  # With costs or weights below this, the ascent's step sizes overflow.
 
 
@@ -169,10 +170,15 @@ class _Methods:
 
     def _median_bounds(self) -> None:
         offer_projection(self._search, self._shape.principal)
-        secants = SecantBound(self._search, self._executor)
-        if len(self._search.cloud.points) > PARAMS.most_paired:
+        if self._bracket.done:
+            return
+        secants, among_points = SecantBound(self._search, self._executor), AmongPoints(self._search)
+        if len(self._search.cloud.points) > PARAMS.most_paired or (
+            secants.has_small_groups
+            and relative_gap(among_points.promise, self._bracket.upper) > PARAMS.secant_gap
+        ):
             secants.offer(1)
-        offer_among_points(self._search)
+        among_points.offer()
         secants.offer()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from certify_lp.runtime.deadline import OutOfTime
 _PROJECTED_AXES = 6  # The most in which boxes stay affordable.
 _PROJECTION_SHARE = 0.6  # Of the time; the bound among the points comes after it.
 _FAITHFUL = 0.7  # Shadows that keep less of the cost can't beat the other bound, which keeps 1/√2.
+_WORTHWHILE = 1.02  # A bound is sought only if it may be so many times the one at hand.
 _ROUGH_GAP = 0.01
 """A relaxation that loses far more than this need not be solved any closer."""
 
@@ -55,7 +57,7 @@ def offer_projection(search: IteratedSearch, principal: View) -> None:
     shadows = cloud.with_points(frame.points)
     start = np.einsum("ij,kj->ik", search.best.centres - view.origin, view.axes)
     if shadows.fit(start, search.best.labels).cost < max(
-        search.bracket.lower * 1.02, search.best.cost * _FAITHFUL
+        search.bracket.lower * _WORTHWHILE, search.best.cost * _FAITHFUL
     ):
         return
 
@@ -76,20 +78,29 @@ def offer_projection(search: IteratedSearch, principal: View) -> None:
         )
 
 
-def offer_among_points(search: IteratedSearch) -> None:
+class AmongPoints:
     """The best centres among the points cost at most √2 times as much as free ones."""
-    cloud = search.cloud
-    if search.bracket.done:
-        return
-    costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
-    problem = LocationProblem(costs, search.k, terms=Terms(outliers=cloud.counts.outliers))
-    method = "the bound for centres among the points, divided by √2"
-    bracket = _feeding(
-        search.bracket, lambda bound: bound / ROOT_OF_TWO, lambda tree: MedoidEvidence(**vars(tree)), method
-    )
-    first = search_discrete(problem, bracket, search.random)
-    if first.cost / ROOT_OF_TWO > search.bracket.lower * 1.02:
-        bound_discrete(problem, bracket, search.random)
+
+    def __init__(self, search: IteratedSearch) -> None:
+        cloud, self._search = search.cloud, search
+        costs = PointCosts(cloud.points, cloud.points, cloud.weights, Metric.EUCLIDEAN, cloud.power, False)
+        self._problem = LocationProblem(costs, search.k, terms=Terms(outliers=cloud.counts.outliers))
+        self._bracket = _feeding(
+            search.bracket,
+            lambda bound: bound / ROOT_OF_TWO,
+            lambda tree: MedoidEvidence(**vars(tree)),
+            "the bound for centres among the points, divided by √2",
+        )
+
+    @cached_property
+    def promise(self) -> float:
+        """The most that this bound can reach. It takes a search, but no pass over all pairs."""
+        return search_discrete(self._problem, self._bracket, self._search.random).cost / ROOT_OF_TWO
+
+    def offer(self) -> None:
+        outer = self._search.bracket
+        if not outer.done and self.promise > outer.lower * _WORTHWHILE:
+            bound_discrete(self._problem, self._bracket, self._search.random)
 
 
 def _feeding(

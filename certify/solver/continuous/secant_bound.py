@@ -146,6 +146,11 @@ class SecantBound:
         self._counts = _group_counts(len(self._served), search.k) if is_in_range else []
         self._cover: _SecantCover | None = None
 
+    @property
+    def has_small_groups(self) -> bool:
+        """Whether the first pass is as quick as it can be."""
+        return PARAMS.points_per_centre * self._search.k <= SMALLEST_GROUP
+
     def offer(self, passes: int | None = None) -> None:
         """So many more passes, or all. The time of each grows only as the number of points does."""
         for count in self._counts[:passes]:
