@@ -6,7 +6,6 @@ import numpy as np
 
 from certify.solver.discrete import root
 from certify.solver.discrete.annealing import anneal
-from certify.solver.discrete.parts.driver import solve_parts
 from certify.solver.discrete.rounding import GuidedSearch
 from certify.solver.discrete.seeding import seed_solution
 from certify.solver.discrete.swaps import swap_search
@@ -68,6 +67,8 @@ def bound_discrete(
             tries_parts = in_parts
             for top in branch_and_cut(ascent, bracket, search, own, stage):
                 if tries_parts and top.n_open >= PARAMS.open_before_parts:
+                    from certify.solver.discrete.parts.driver import solve_parts  # scipy is slow to load
+
                     tries_parts = False
                     solve_parts(ascent, top, search, rng)
         if stage.reason != TOO_MANY_PAIRS:
