@@ -10,8 +10,10 @@ from certify.solver.discrete import assignment_kernels as kernels
 
 def test_the_loosest_members_come_first_and_none_is_lost():
     costs, members = np.random.default_rng(0).random((500, 5)), np.arange(500)
-    kernels._loosest_first(costs, np.arange(5), np.tile(np.arange(5), (500, 1)), 0, members)
-    loosest = np.argsort(costs[:, 1:4].min(axis=1) - costs[:, 0])[: kernels._PARTNERS]
+    noted, losses = np.empty(kernels._PARTNERS + 1), costs[:, 1:4].min(axis=1) - costs[:, 0]
+    kernels._loosest_first(costs, np.arange(5), np.tile(np.arange(5), (500, 1)), 0, members, noted)
+    loosest = np.argsort(losses)[: kernels._PARTNERS]
+    assert noted[:-1].tolist() == losses[loosest].tolist()
     assert members[: kernels._PARTNERS].tolist() == loosest.tolist()
     assert sorted(members) == list(range(500))
 

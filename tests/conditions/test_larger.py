@@ -11,6 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.spatial.distance import cdist
 
 import certify
+from certify.solver.discrete import assignment
 from tests.conditions.cases import seeds
 
 
@@ -110,3 +111,13 @@ def test_published_optima(name, tmp_path):
     assert (result.status, result.upper_bound) == ("optimal", pytest.approx(float(row["value"]), abs=0.01))
     certify.save(result, tmp_path / "proof")
     assert certify.verify(tmp_path / "proof", folder / row["file"]).valid
+
+
+def test_past_the_deadline_a_first_solution_is_only_made_to_fit(monkeypatch):
+    rng, passes, reassign = np.random.default_rng(0), [], assignment.reassign
+    points, demands = rng.normal(size=(9000, 2)) ** 3, rng.integers(1, 20, 9000)
+    monkeypatch.setattr(assignment, "reassign", lambda *given: passes.append(given[-1]) or reassign(*given))
+    most = demands.sum() // 5
+    found = certify.solve(points, 6, candidates=points[:40], capacities=most, demands=demands, time_limit=0)
+    assert np.bincount(found.labels, demands).max() <= most
+    assert 0 < sum(passes) <= 10

@@ -1,16 +1,30 @@
 """Solutions under load limits, where a client's nearest centre may be full."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from certify.solver.discrete.assignment_kernels import Plan, Setting, settle
+from certify.solver.discrete.assignment_kernels import Plan, Setting, near_slots, reassign, recentre
 from certify_lp.branch_and_bound.relaxation import Volume
 from certify_lp.costs.base import Nearest
 from certify_lp.problem import LOAD_TOLERANCE, LocationProblem, Solution
 from certify_lp.runtime.arrays import Floats, Ints, dearest, first_occurrences
+from certify_lp.runtime.deadline import Deadline
 
-_TOLLS = (0.2, 5)  # The first toll, in typical costs for each unit of demand, is drawn between these.
+
+class AssignmentParams(NamedTuple):
+    tolls: tuple[float, float] = (
+        0.2,
+        5,
+    )  # The first is drawn between these, in typical costs of a unit of demand.
+    near: int = 6  # A client tries so many centres; a farther one hardly ever pays.
+    passes: int = 30  # At one toll; nearly all gains come in the first few.
+    raises: int = 60  # Of the toll, which doubles until all fits, and grows faster while that gains nothing.
+    visits_per_call: int = 40_000  # At most about 0.2 s, so that deadlines and Ctrl-C are noticed.
+
+
+PARAMS = AssignmentParams()
 
 
 class Assigner:
@@ -19,9 +33,11 @@ class Assigner:
     `typical` is a rough guess at the optimum.
     """
 
-    def __init__(self, problem: LocationProblem, table: Floats, ceiling: float, typical: float) -> None:
+    def __init__(
+        self, problem: LocationProblem, table: Floats, ceiling: float, typical: float, deadline: Deadline
+    ) -> None:
         assert problem.loads is not None
-        self.problem, self._table = problem, table
+        self.problem, self._table, self._deadline = problem, table, deadline
         loads, terms, (m, n) = problem.loads, problem.terms, table[:-1].shape
         costs = np.zeros((n, m + 2))
         np.minimum(table.T, 2 * ceiling, out=costs[:, :-1])
@@ -34,8 +50,9 @@ class Assigner:
             2.0 ** math.frexp(float(loads.demands.mean()) / 2)[1],  # Its multiples add up exactly.
             terms.outliers,
             problem.n_fixed,
-            min(4 * ceiling / max(float(loads.demands.mean()), 1e-100), 1e290),
         )
+        self._highest_toll = min(4 * ceiling / max(float(loads.demands.mean()), 1e-100), 1e290)
+        """It outweighs any cost."""
         self._typical = typical / max(float(loads.demands.sum()), 1e-100)
         """A cost for each unit of demand."""
 
@@ -58,7 +75,7 @@ class Assigner:
         slots[spared[paid[spared] > 0]] = len(centres) + 1
         plan = Plan(options, slots)
         as_wished = self.solution(plan) if is_whole else None
-        found = self.solution(plan) if settle(setting, plan, self._toll(rng)) else None
+        found = self.solution(plan) if self._settle(plan, self._toll(rng), is_first=wishes is None) else None
         return min(filter(None, (as_wished, found)), key=lambda solution: solution.cost, default=None)
 
     def repair(self, volume: Volume, seed: int) -> Solution | None:
@@ -72,8 +89,42 @@ class Assigner:
         centres = wanted[first_occurrences(wanted)[:size]]
         return self.at_centres(centres, rng, shares(centres), volume.is_solved)
 
+    def _settle(self, plan: Plan, toll: float, is_first: bool) -> bool:
+        """Improve the plan in place, at a rising toll, and say whether all fits.
+
+        Past the deadline, a first solution is only made to fit, and any other is given up.
+        """
+        setting, k = self._setting, len(plan.options) - 2
+        width, has_moved, excess, stuck = min(PARAMS.near, k), False, math.inf, 0
+        near = near_slots(setting, plan.options, width)
+        for _ in range(PARAMS.raises):
+            if (is_late := self._deadline.expired) and not is_first:
+                return not excess
+            toll = max(toll, self._highest_toll) if is_late or stuck > 4 else toll
+            before, excess = excess, self._reassign(plan, near, toll)
+            has_moved = not is_late and recentre(setting, plan, toll)
+            if not excess and not has_moved:
+                return True
+            stuck = stuck + 1 if excess >= before else 0
+            is_widened = stuck > 1 and width < k  # The room that is left may be far away.
+            width, toll = min(k, width * (1 + is_widened)), toll * (2 + 6 * (stuck > 1) if excess else 1)
+            if has_moved or is_widened:
+                near = near_slots(setting, plan.options, width)
+            elif stuck > 8:
+                break
+        return False
+
+    def _reassign(self, plan: Plan, near: Ints, toll: float) -> float:
+        """Returns the excess that is left."""
+        passes = min(1 + PARAMS.visits_per_call // len(near), PARAMS.passes)
+        for _ in range(PARAMS.passes // passes):
+            excess, may_gain = reassign(self._setting, plan, near, toll, passes)
+            if not may_gain or self._deadline.expired:
+                break
+        return excess
+
     def _toll(self, rng: np.random.Generator) -> float:
-        return self._typical * math.exp(rng.uniform(*np.log(_TOLLS)))
+        return self._typical * math.exp(rng.uniform(*np.log(PARAMS.tolls)))
 
     def solution(self, plan: Plan) -> Solution | None:
         """None if the plan breaks a condition. The loads are added up afresh, without rounding."""

@@ -8,10 +8,7 @@ from certify_lp.geometry.counts import Sizes
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.compiled import inlined, kernel
 
-_NEAR = 6  # A client tries so many centres; a farther one hardly ever pays.
-_PASSES = 30  # At one toll; nearly all gains come in the first few.
 _PARTNERS = 128  # Of a cluster, for an exchange; to try all would take time that is square in its size.
-_RAISES = 60  # Of the toll, which doubles until all fits, and grows faster while that gains nothing.
 
 
 class Setting(NamedTuple):
@@ -26,8 +23,6 @@ class Setting(NamedTuple):
     """What a row too many or too few counts as, beside an excess of demand."""
     outliers: int
     n_fixed: int
-    highest_toll: float
-    """It outweighs any cost."""
 
 
 class Plan(NamedTuple):
@@ -59,7 +54,7 @@ def _members(plan: Plan) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
+def near_slots(setting: Setting, options: Ints, width: int) -> Ints:
     """For each client its cheapest centres, and then the two ways to be left out."""
     k = len(options) - 2
     near = np.empty((len(setting.demands), width + 2), np.int64)
@@ -77,9 +72,11 @@ def _near_slots(setting: Setting, options: Ints, width: int) -> Ints:
 
 
 @kernel
-def _loosest_first(costs: Floats, options: Ints, near: Ints, slot: int, members: Ints) -> None:
-    """Put first the members that lose least by moving."""
-    losses, size = np.empty(_PARTNERS + 1), 0
+def _loosest_first(
+    costs: Floats, options: Ints, near: Ints, slot: int, members: Ints, losses: Floats
+) -> None:
+    """Put first the members that lose least by moving, and note those losses."""
+    size = 0
     for at in range(len(members)):
         i, loss, place = members[at], np.inf, size
         for other in near[i]:
@@ -93,20 +90,24 @@ def _loosest_first(costs: Floats, options: Ints, near: Ints, slot: int, members:
 
 
 @kernel
-def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
-    """Shift and exchange clients while that helps, and return the excess that is left."""
-    costs, demands, capacities, _, sizes, row, outliers, _, _ = setting
+def reassign(setting: Setting, plan: Plan, near: Ints, toll: float, passes: int) -> tuple[float, bool]:
+    """Shift and exchange clients. Returns the excess that is left, and whether more passes may help."""
+    costs, demands, capacities, _, sizes, row, outliers, _ = setting
     options, slots = plan
     k = len(options) - 2
     rooms, changed = np.empty((k + 2, 3)), np.zeros(k + 2, np.int64)  # the last pass in which a slot did
-    for number in range(_PASSES):
+    losses, least, most = np.empty((k + 2, _PARTNERS + 1)), demands.min(), demands.max()
+    moves = 0
+    for number in range(passes):
         members, starts = _members(plan)
         for slot in range(k + 2):
             load, size = 0.0, starts[slot + 1] - starts[slot]
             for i in members[starts[slot] : starts[slot + 1]]:
                 load += demands[i]
             if size > _PARTNERS:
-                _loosest_first(costs, options, near, slot, members[starts[slot] : starts[slot + 1]])
+                _loosest_first(
+                    costs, options, near, slot, members[starts[slot] : starts[slot + 1]], losses[slot]
+                )
             rooms[slot, 0] = capacities[options[slot]] - load
             rooms[slot, 1] = (sizes.most - size) * row if slot < k else np.inf
             rooms[slot, 2] = (sizes.least - size) * row if slot < k else -np.inf
@@ -125,9 +126,14 @@ def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
                 if rise >= toll * before:
                     continue
                 end = min(starts[slot + 1], starts[slot] + _PARTNERS)
+                is_sorted = end < starts[slot + 1] and own <= k
+                # The most that an exchange can gain, apart from what the partner loses.
+                hope = toll * min(before, max(demands[i] - least, most - demands[i])) - rise
                 for at in range(starts[slot] - (slot <= k or spared < outliers), end):
                     other, change, moved, rows = -1, rise, demands[i], row
                     if at >= starts[slot]:
+                        if is_sorted and losses[slot, at - starts[slot]] - hope >= best:
+                            break
                         other = members[at]
                         if slots[other] != slot:
                             continue
@@ -155,11 +161,11 @@ def _reassign(setting: Setting, plan: Plan, near: Ints, toll: float) -> float:
     excess = 0.0
     for slot in range(k):
         excess += _excess(rooms, slot, 0.0, 0.0)
-    return excess
+    return excess, moves > 0
 
 
 @kernel
-def _recentre(setting: Setting, plan: Plan, toll: float) -> bool:
+def recentre(setting: Setting, plan: Plan, toll: float) -> bool:
     """Move each cluster to the unused candidate where it costs least. Says whether any moved."""
     options, m, has_moved = plan.options, len(setting.opening), False
     members, starts = _members(plan)
@@ -180,25 +186,3 @@ def _recentre(setting: Setting, plan: Plan, toll: float) -> bool:
             if totals[j] < totals[options[slot]] * (1 - 1e-12) and not is_used[j]:
                 is_used[options[slot]], is_used[j], options[slot], has_moved = False, True, j, True
     return has_moved
-
-
-@kernel
-def settle(setting: Setting, plan: Plan, toll: float) -> bool:
-    """Improve the plan in place, at a rising toll. Says whether everything fits."""
-    k = len(plan.options) - 2
-    width, has_moved, excess, stuck = min(_NEAR, k), False, np.inf, 0
-    near = _near_slots(setting, plan.options, width)
-    for _ in range(_RAISES):
-        before, excess = excess, _reassign(setting, plan, near, toll)
-        has_moved = _recentre(setting, plan, toll)
-        if not excess and not has_moved:
-            return True
-        stuck = stuck + 1 if excess >= before else 0
-        is_widened = stuck > 1 and width < k  # The room that is left may be far away.
-        width, toll = min(k, width * (1 + is_widened)), toll * (2 + 6 * (stuck > 1) if excess else 1)
-        toll = max(toll, setting.highest_toll) if stuck > 4 else toll
-        if has_moved or is_widened:
-            near = _near_slots(setting, plan.options, width)
-        elif stuck > 8:
-            break
-    return not excess and not has_moved

@@ -37,7 +37,8 @@ def solve_loaded(
     table, opening = option_costs(problem), float(problem.terms.opening.sum())
     ceiling = 2 * (float(table.max(axis=0, initial=0, where=table < np.inf).sum()) + opening) or 1.0
     centres, multipliers = _without_loads(replace(problem, loads=None), bracket, rng, start)
-    if first := Assigner(problem, table, ceiling, _typical(multipliers, ceiling)).at_centres(centres, rng):
+    assigner = Assigner(problem, table, ceiling, _typical(multipliers, ceiling), bracket.deadline)
+    if first := assigner.at_centres(centres, rng):
         bracket.offer_upper(first.cost, first)
     while not bracket.done and not _close(problem, table, ceiling, multipliers, bracket, rng):
         logger.info(
@@ -62,7 +63,8 @@ def _close(
     """Returns False if it gave up because its unit had become too coarse."""
     most = min(bracket.upper, ceiling)
     multipliers, typical = np.minimum(multipliers, most), _typical(multipliers, most)
-    assigner, scale = Assigner(problem, table, most, typical), multipliers / typical * len(multipliers) + 1
+    assigner = Assigner(problem, table, most, typical, bracket.deadline)
+    scale = multipliers / typical * len(multipliers) + 1
     relaxation = Relaxation(problem, table, most)
     tree = Tree(relaxation, bracket, assigner.repair, scale, ceiling)
     with logged("Lagrangian ascent with knapsacks", bracket) as stage:

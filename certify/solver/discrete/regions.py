@@ -113,7 +113,7 @@ class Regions:
             return None
         bracket: Bracket[Solution] = Bracket(PARAMS.gap, deadline, integral=costs.integral)
         bracket.offer_upper(before, solution)
-        repair = Assigner(problem, table, 2 * before, before).repair
+        repair = Assigner(problem, table, 2 * before, before, deadline).repair
         tree, stage = (
             Tree(Relaxation(problem, table, before), bracket, repair, self._scale[clients], before),
             Stage(),
