@@ -13,8 +13,8 @@ from sklearn.datasets import load_wine
 import certify
 from certify.readers import read_instance
 from certify.solver import snapping
-from certify.solver.discrete import driver as discrete
 from certify.solver.discrete.local_search import feasible_start
+from certify.solver.discrete.parts import driver as parts
 from certify.solver.presolve import presolve
 from certify_lp.branch_and_cut import node as nodes
 from certify_lp.branch_and_cut.cuts import rounds as cutting
@@ -94,7 +94,7 @@ SWITCHES = {
     lagrangian_bound: (Pdhg, "restart", idle_restart),
     cuts: (cutting, "violated_cuts", lambda *_: []),
     tree: (nodes, "branching_sets", least_open_candidate),
-    separate_parts: (discrete, "solve_parts", lambda *_: None),
+    separate_parts: (parts, "solve_parts", lambda *_: None),
     column_generation: (RestrictedMaster, "add_columns", lambda *_: None),
     semidefinite_bound: (admm.Admm, "_renew_cuts", lambda *_: None),
     snapped_search: (snapping, "PARAMS", snapping.PARAMS._replace(search_pairs=np.inf)),

@@ -14,18 +14,32 @@ GROUP = 8
 
 
 @inlined
-def _block_gauges(block: Floats, point: Floats, manhattan: bool, gauge: Floats) -> None:
-    for i in range(BLOCK):
-        gauge[i] = 0.0
-    for axis in range(np.uint64(len(point))):
-        coordinate = point[axis]
-        if manhattan:
-            for i in range(np.uint64(BLOCK)):
-                gauge[i] += abs(block[axis, i] - coordinate)
-        else:
-            for i in range(np.uint64(BLOCK)):
-                step = block[axis, i] - coordinate
-                gauge[i] += step * step
+def _block_gauges(block: Floats, group: Floats, members: int, manhattan: bool, gauges: Floats) -> None:
+    """For the members whose bits are set. Each takes four axes in turn, while those are in the fastest cache."""
+    n_joined = 0 if manhattan else len(group) // 4 * 4
+    for member in range(GROUP):
+        for i in range(BLOCK):
+            gauges[member * BLOCK + i] = 0.0
+    for axis in range(0, n_joined, 4):
+        rows = block[axis], block[axis + 1], block[axis + 2], block[axis + 3]
+        for member in range(GROUP):
+            if members >> member & 1:
+                gauge, site = gauges[member * BLOCK :], group[axis:, member]
+                a, b, c, d = site[0], site[1], site[2], site[3]
+                for i in range(np.uint64(BLOCK)):
+                    s, t, u, v = rows[0][i] - a, rows[1][i] - b, rows[2][i] - c, rows[3][i] - d
+                    gauge[i] = gauge[i] + s * s + t * t + u * u + v * v
+    for axis in range(n_joined, len(group)):
+        row = block[axis]
+        for member in range(GROUP):
+            if members >> member & 1:
+                gauge, coordinate = gauges[member * BLOCK :], group[axis, member]
+                if manhattan:
+                    for i in range(np.uint64(BLOCK)):
+                        gauge[i] += abs(row[i] - coordinate)
+                else:
+                    for i in range(np.uint64(BLOCK)):
+                        gauge[i] += (row[i] - coordinate) * (row[i] - coordinate)
 
 
 @kernel
@@ -45,8 +59,8 @@ def find_pairs(
 ) -> int:
     """List the pairs whose gauge is below the client's reach, and return the candidates that fitted."""
     dimensions, first_leaf = sites.shape[1], len(low) // 2
-    group, apart, gauge = np.empty((dimensions, GROUP)), np.empty(GROUP), np.empty(BLOCK + 8)
-    gauge = gauge[-np.int64(gauge.ctypes.data) % 64 // 8 :]  # on a cache line, like the blocks
+    group, apart, gauges = np.empty((dimensions, GROUP)), np.empty(GROUP), np.empty(GROUP * BLOCK + 8)
+    gauges = gauges[-np.int64(gauges.ctypes.data) % 64 // 8 :]  # on a cache line, like the blocks
     stack = np.empty(64, np.int64)
     leaves, members = np.empty(first_leaf, np.int64), np.empty(first_leaf, np.int64)
     used = 0
@@ -85,10 +99,10 @@ def find_pairs(
         for leaf in range(n_leaves):
             base = leaves[leaf] * BLOCK
             limit = reach[base : base + BLOCK]
+            _block_gauges(blocks[leaves[leaf]], group, members[leaf], manhattan, gauges)
             for member in range(size):
                 if members[leaf] >> member & 1:
-                    _block_gauges(blocks[leaves[leaf]], sites[candidates[head + member]], manhattan, gauge)
-                    hits = 0
+                    gauge, hits = gauges[member * BLOCK :], 0
                     for i in range(BLOCK):
                         hits += gauge[i] < limit[i]
                     at = np.uint64(end[head + member])
