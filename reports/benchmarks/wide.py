@@ -3,6 +3,8 @@
 `python -m reports.benchmarks.wide 20000 outliers xlsx` runs only the calls and commands with one of these words.
 """
 
+import ctypes
+import gc
 import itertools
 import json
 import subprocess
@@ -308,14 +310,18 @@ def measure(title: str, n: int, words: Sequence[str] = ()) -> dict[str, str]:
         for call in chosen(120, small).values() if "command" not in title else ():
             call()
         for name, call in chosen(n, folder).items():
-            Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-            result, seconds = timed(call)
-            figures[name] = (
-                f"{seconds:.2g} s, {result.megabytes if isinstance(result, Ended) else peak_megabytes()} MB"
-            )
-            if getattr(result, "status", None) in ("time_limit", "stalled") and hasattr(result, "gap"):
-                figures[name] += f", gap {result.gap:.1%}"
+            figures[name] = measured(call)
     return figures
+
+
+def measured(call: Callable[[], object]) -> str:
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # or the peak would count what earlier calls have freed
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    result, seconds = timed(call)
+    figure = f"{seconds:.2g} s, {result.megabytes if isinstance(result, Ended) else peak_megabytes()} MB"
+    is_open = isinstance(result, Ended | certify.Certificate) and result.status in ("time_limit", "stalled")
+    return f"{figure}, gap {result.gap:.1%}" if is_open else figure
 
 
 def by_size(title: str, sizes: tuple[int, ...], columns: list[dict[str, str]]) -> Table:
