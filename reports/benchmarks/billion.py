@@ -124,13 +124,17 @@ def memory(scale: float, seed: int) -> Rows:
 
 
 def wide(scale: float, seed: int) -> Rows:
-    for spread in (5.0, 0.6):
+    for spread, limit in ((5.0, 300), (0.6, 300), (0.0, 30)):
         with tempfile.TemporaryDirectory() as name:
             folder = write_files(
                 Path(name), 20, lambda part, s=spread: sorted_wide(seed, part, int(250_000 * scale), s)
             )
-            remark = f"centres {spread * 128**0.5:.0f} deviations apart"
-            yield "sorted Parquet files", *in_new_process(on_folder, folder, 64, 0.03, 300), remark
+            remark = (
+                f"centres {spread * 128**0.5:.0f} deviations apart"
+                if spread
+                else "pure noise, with a limit of 30 s"
+            )
+            yield "sorted Parquet files", *in_new_process(on_folder, folder, 64, 0.03, limit), remark
 
 
 def workers(scale: float, seed: int) -> Rows:

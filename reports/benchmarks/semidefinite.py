@@ -1,7 +1,4 @@
-"""k-means with free centres in many dimensions: the gap that is proved, and what checking it takes."""
-
-import tempfile
-from pathlib import Path
+"""Free centres in many dimensions: the gap that is proved, and what checking it takes."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -9,7 +6,7 @@ from sklearn.datasets import load_digits
 
 import certify
 from certify_lp.runtime.arrays import Floats
-from reports.benchmarks.harness import Table, data_path, timed
+from reports.benchmarks.harness import Table, data_path, timed, timed_check
 
 
 def _uci(*names: str, skip: int = 0) -> Floats:
@@ -43,16 +40,29 @@ def _bounds(quick: bool) -> Table:
     for name, points, k, gap, limit in cases:
         result, seconds = timed(certify.solve, points, k, time_limit=limit, objective="kmeans")
         reached = next((past.seconds for past in result.history if past.gap <= gap), "missed")
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "run.proof"
-            certify.save(result, path)
-            verdict, checking = timed(certify.verify, path, points)
-            size = path.stat().st_size / 1e6
-        assert verdict.valid, verdict.reason
+        checking, size = timed_check(result, points)
         peer, peer_seconds = timed(KMeans(k, n_init=10, random_state=0).fit, points)
         problem = name, "{:,} × {}".format(*points.shape), k, f"{gap:.1%} in {limit} s"
-        outcome = reached, f"{100 * result.gap:.2g}%", seconds, result.status, checking, size
+        outcome = reached, f"{100 * result.gap:.2g}%", seconds, result.status, checking, size / 1e6
         table.add(*problem, *outcome, f"{result.upper_bound / peer.inertia_:.5f}", peer_seconds)
+    return table
+
+
+def _medians(quick: bool) -> Table:
+    cases = [
+        ("libras", _uci("movement_libras.data"), 15),
+        ("digits", load_digits().data, 10),
+        ("pendigits", _uci("pendigits.tra", "pendigits.tes", skip=1), 10),
+        ("overlapping Gaussians", _gaussians(5000, 40, 10, 0.8), 10),
+        ("noise", _gaussians(5000, 20, 1, 0), 8),
+    ]
+    table = Table(
+        "k-median", ["data", "n × d", "k", "gap", "s", "method", "check s"], summary="The limit is 20 s."
+    )
+    for name, points, k in cases[: 1 if quick else None]:
+        result, seconds = timed(certify.solve, points, k, time_limit=20, centers="anywhere")
+        shape, checking = "{:,} × {}".format(*points.shape), timed_check(result, points)[0]
+        table.add(name, shape, k, f"{result.gap:.1%}", seconds, result.method, checking)
     return table
 
 
@@ -89,4 +99,5 @@ def _starts(quick: bool) -> Table:
 def run(quick: bool) -> list[Table]:
     warm_up = _gaussians(600, 30, 3, 0.3)
     certify.solve(warm_up, 3, gap=0.002, objective="kmeans", start="spectral")
-    return [_bounds(quick), _starts(quick)]
+    certify.solve(warm_up, 3, centers="anywhere")
+    return [_bounds(quick), _medians(quick), _starts(quick)]
