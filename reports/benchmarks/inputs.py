@@ -86,6 +86,7 @@ def reading(folder: Path, n: int) -> Table:
         "2 numbers": pl.DataFrame(rng.normal(size=(n, 2))),
         "8 numbers": pl.DataFrame(rng.normal(size=(n, 8))),
         "name, id, 4 short numbers": names.hstack(pl.DataFrame(rng.normal(size=(n, 4)).round(3))),
+        "400 numbers, in a fiftieth of the rows": pl.DataFrame(rng.normal(size=(n // 50, 400))),
     }
     for name, frame in frames.items():
         frame.write_csv(path)

@@ -165,6 +165,9 @@ def _text_reason(table: Table, at: int) -> str:
 
 def _starts_whole(table: Table, at: int) -> bool:
     """A quick test that spares most columns the full ones."""
+    if table.cells[at].dtype.is_float():
+        values = table.cells[at].head(SAMPLE).to_numpy()
+        return not (values > np.floor(values)).any()
     return not table.text(at, SAMPLE).str.contains(r"[.,][0-9]*[1-9]").any()
 
 

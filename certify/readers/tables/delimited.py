@@ -40,7 +40,8 @@ def read_delimited(file: SourceFile, hints: Hints, is_list: bool = False) -> Tab
 def _plain_grid(file: SourceFile, separator: str | None, head: list[Row], hints: Hints) -> Grid | None:
     """The cells that `_split` gives, from polars, if each line is a row and each separator parts two cells."""
     text, mark = file.utf8, "\x1f" if separator is None else separator
-    if separator == _WIDE_GAP or not any(map(any, head)) or not _is_plain(text, mark):
+    has_quotes = text.find(b'"') >= 0
+    if separator == _WIDE_GAP or not any(map(any, head)) or not _is_plain(text, mark, has_quotes):
         return None
     content = file.path if file.path and text is file.content else text[:]
     start, floats = 0, []
@@ -48,8 +49,8 @@ def _plain_grid(file: SourceFile, separator: str | None, head: list[Row], hints:
         layout = find_layout(head, 0, hints)
         start, body = layout.start, [row for row in head[layout.start :] if len(row) >= layout.width]
         # Where a column has shown a decimal point, a plain number has one meaning, and is parsed at once.
-        floats = [at for at in layout.numeric if telling_marks([row[at] for row in body]) == {"."}]
-    read = partial(_cells, content, mark, text.find(b'"') >= 0, max(map(len, head[start:]), default=1), start)
+        floats = [at for at in layout.numeric if any(telling_marks([row[at]]) == {"."} for row in body)]
+    read = partial(_cells, content, mark, has_quotes, max(map(len, head[start:]), default=1), start)
     cells = read(floats) if floats and hints.decimal != "," else None
     if cells is None and (cells := read()) is None:
         return None
@@ -73,16 +74,18 @@ def _cells(
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
-    return cells.clear(start).vstack(cells)
+    return (
+        cells.head(0).select(pl.all().extend_constant(None, start)).vstack(cells)
+    )  # `clear` is slow if wide
 
 
-def _is_plain(text: Any, separator: str) -> bool:
+def _is_plain(text: Any, separator: str, has_quotes: bool) -> bool:
     codes, mark = np.frombuffer(text, np.uint8), ord(separator)
     if separator == " " and (re.search(rb"\t|  |\n ", text) or codes[0] == mark):
         return False
     if text.find(b"\r") >= 0 and (codes[np.flatnonzero(codes[:-1] == ord("\r")) + 1] != ord("\n")).any():
         return False
-    if text.find(b'"') < 0:
+    if not has_quotes:
         return True
     quotes = np.flatnonzero(codes == ord('"'))
     before, after = quotes[::2] - 1, quotes[1::2] + 1

@@ -67,8 +67,8 @@ def table_from_grid(grid: Grid, hints: Hints) -> Table:
     title, first = header[0] if header else "#", pl.first().str.strip_chars().fill_null("")
     is_aside = (first == title) | first.str.contains(rf"^({'|'.join(COMMENT_SIGNS)})")
     may_be_aside = parsed[0] if parsed else _BEGINS_ODDLY | pl.first().str.starts_with(title or "#")
-    is_odd = is_data & _where(grid.cells, is_ragged | may_be_aside, is_aside | is_ragged)
-    for at, cells in zip(np.flatnonzero(is_odd), grid.cells.filter(is_odd).iter_rows(), strict=True):
+    odd = np.flatnonzero(is_data & _where(grid.cells, is_ragged | may_be_aside, is_aside | is_ragged))
+    for at, cells in zip(odd, grid.cells[odd].iter_rows(), strict=True):
         if (row := _row(cells))[:width] == repeated or _is_remark(row, layout):
             is_data[at] = False
         elif any(row[width:]) or (len(row) < width and hints.separator == " "):
@@ -99,9 +99,9 @@ def table_from_grid(grid: Grid, hints: Hints) -> Table:
 
 def _where(cells: pl.DataFrame, quick: pl.Expr, exact: pl.Expr) -> Any:
     """A mask of the rows that pass both tests. The exact one is slow, and only those that need it get it."""
-    mask = cells.select(quick.fill_null(False)).to_series().to_numpy(writable=True)
-    if mask.any():
-        mask[mask] = cells.filter(mask).cast(pl.String).select(exact.fill_null(False)).to_series().to_numpy()
+    mask, rows = np.zeros(cells.height, bool), cells.select(quick.arg_true()).to_series().to_numpy()
+    if len(rows):
+        mask[rows] = cells[rows].cast(pl.String).select(exact.fill_null(False)).to_series().to_numpy()
     return mask
 
 

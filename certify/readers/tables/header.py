@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from certify.errors import InputError
 from certify.readers.tables.numbered_titles import are_numbered_titles, has_whole_cells, is_count
@@ -56,17 +57,19 @@ def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
     sample = with_numbers or [rows[at] for at in filled]
     width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
     body = [row for row in with_numbers if len(row) == width]
-    numeric = tuple(
-        at for at in range(width) if 2 * sum(bool(is_number(r[at])) for r in body) >= len(body) > 0
-    )
+    numeric = tuple(at for at, cells in enumerate(zip(*body, strict=True)) if _are_half_numbers(cells))
     layout = Layout(filled[0], width, numeric)
     if not numeric:
         return _titled(layout, rows, filled[0]) if hints.header else layout
     if hints.header is None and (counted := _counted(layout, rows, n_filled, hints)):
         return counted
-    begun = [at for at in filled if _numbers_in(rows[at], layout) and not _is_remark(rows[at], layout)]
-    whole = next((at for at in begun if _numbers_in(rows[at], layout) == len(numeric)), None)
-    first = begun[0] if begun else filled[0]
+
+    def first_row_with(n_numbers: int) -> int | None:
+        rest = (at for at in filled if not _is_remark(rows[at], layout))
+        return next((at for at in rest if _numbers_in(rows[at], layout) >= n_numbers), None)
+
+    begun, whole = first_row_with(1), first_row_with(len(numeric))
+    first = filled[0] if begun is None else begun
     if hints.header is not False:
         heading = _heading(layout, rows, first if whole is None else whole, hints)
         if heading is not None:
@@ -87,6 +90,11 @@ def find_layout(rows: Sequence[Row], n_filled: int, hints: Hints) -> Layout:
         return _titled(layout, rows, first)
     _refuse_short_header(layout, rows, first, hints)
     return replace(layout, start=first)
+
+
+def _are_half_numbers(cells: Sequence[str]) -> bool:
+    """Looks no further than it must, as a table can have thousands of columns."""
+    return any(islice(filter(None, map(is_number, cells)), (len(cells) - 1) // 2, None))
 
 
 def _numbers_in(row: Row, layout: Layout) -> int:

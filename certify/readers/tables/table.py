@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from os.path import basename
 from typing import Any
 
@@ -20,6 +21,7 @@ from certify_lp.runtime.arrays import Floats
 
 SAMPLE = 1000
 """The rows from which a column's kind is judged."""
+_ROWS_AT_ONCE = 2**14  # They stay in the cache while their columns are filled in.
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -47,6 +49,7 @@ class Table:
     as_written: Callable[[], pl.DataFrame | None] | None = None
     """Gives the file's lines as text, if some columns were parsed as they were read."""
     _values: dict[int, pl.Series] = field(default_factory=dict, init=False)
+    _is_numeric: dict[int, bool] = field(default_factory=dict, init=False)
 
     @property
     def height(self) -> int:
@@ -144,6 +147,11 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether it is meant to hold numbers, even if some cells are wrong."""
+        if column not in self._is_numeric:
+            self._is_numeric[column] = self._holds_numbers(column)
+        return self._is_numeric[column]
+
+    def _holds_numbers(self, column: int) -> bool:
         dtype = self.cells[column].dtype
         if dtype != pl.String:
             return dtype.is_numeric() or dtype == pl.Boolean
@@ -208,7 +216,12 @@ class Table:
                 raise InputError(
                     f"{self.place(row, column)}: {shown(self.text(column)[row])} is not a number{advice}"
                 )
-        return pl.DataFrame({str(at): self.values(at) for at in columns}).to_numpy(order="c", writable=True)
+        numbers = np.empty((self.height, len(columns)))  # numpy's huge pages fill sooner than polars' memory
+        for head, (at, column) in product(range(0, self.height, _ROWS_AT_ONCE), enumerate(columns)):
+            numbers[head : head + _ROWS_AT_ONCE, at] = (
+                self.values(column).slice(head, _ROWS_AT_ONCE).to_numpy()
+            )
+        return numbers
 
     def is_missing(self, column: int) -> pl.Series:
         if self.cells[column].dtype.is_numeric():
