@@ -1,6 +1,6 @@
 """What a lower bound rests on. docs/proof-format.md defines each kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -63,6 +63,7 @@ class KnapsackEvidence(Evidence):
     sites: NDArray[np.int32]
     units: Ints
     grid: Floats
+    bonuses: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
 
 @dataclass(frozen=True, eq=False)

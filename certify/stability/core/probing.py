@@ -7,12 +7,12 @@ import numpy as np
 
 from certify.solver.discrete.swaps import descend
 from certify_lp.bracket import Goal
-from certify_lp.branch_and_cut.branching import branching_sets
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
 from certify_lp.branch_and_cut.node import Node, node_lp
 from certify_lp.costs.base import Costs
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.lagrangian.bound import LagrangianBound
+from certify_lp.lagrangian.branching import branching_sets
 from certify_lp.lagrangian.pdhg import Pdhg
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.problem import CLOSED, FREE, OPEN, Solution, solution_at

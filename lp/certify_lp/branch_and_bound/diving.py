@@ -17,8 +17,8 @@ class DiveParams(NamedTuple):
     sure: float = 0.9  # A share this near to 0 or 1 counts as decided; the rest of the way is noise.
     noise: float = 0.2  # Added to the shares, so that dives differ.
     steps: int = 80  # Enough for the neighbours of what was fixed to adjust.
-    length: float = 0.2  # These three lie between the values for the root and for a node.
-    blend: float = 0.15
+    length: float = 0.02  # These three are as for a node of the tree.
+    blend: float = 0.1
     patience: int = 8
 
 

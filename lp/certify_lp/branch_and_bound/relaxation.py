@@ -9,7 +9,7 @@ from certify_lp.branch_and_bound import volume_kernels
 from certify_lp.branch_and_bound.knapsack_kernels import FORBIDDEN, Knapsacks, Scratch
 from certify_lp.branch_and_bound.volume_kernels import Case, Choice, Near, Walk
 from certify_lp.lagrangian.bound import FixedPoint, LagrangianBound, shrinking
-from certify_lp.problem import CLOSED, LOAD_TOLERANCE, Loads, LocationProblem, States
+from certify_lp.problem import CLOSED, FREE, LOAD_TOLERANCE, OPEN, Loads, LocationProblem, States
 from certify_lp.runtime.arrays import Floats, Ints, Mask
 from certify_lp.runtime.deadline import Deadline
 
@@ -19,6 +19,7 @@ class KnapsackParams(NamedTuple):
     most_items: int = 60  # In a typical load. With more, splitting one client hardly flatters the bound.
     table_size: int = 1 << 19  # Larger knapsacks only turn up under poor multipliers.
     work_per_call: int = 200_000_000  # At most about 0.2 s, so that deadlines and Ctrl-C are noticed.
+    quota_scale: float = 4  # Of a quota's steps, against a client's: its bonus weighs against whole clusters.
     heaviest_sum: float = 1e100  # The weights of averages grow without end, and are scaled back from here.
 
 
@@ -33,6 +34,14 @@ class Split(NamedTuple):
     client: int
     option: int
     uses: bool
+
+
+class Quota(NamedTuple):
+    """With the sign 1, at least `number` of these sites are open. With -1, at most so many are."""
+
+    sites: Ints
+    sign: int
+    number: int
 
 
 def option_costs(problem: LocationProblem) -> Floats:
@@ -68,13 +77,17 @@ class Relaxation:
         self.bonuses = -opening if terms.has_opening else np.full(m, self.bonus)
         self.grid, self.sacks = _knapsacks(problem.loads, -2 * n * self.greatest)
 
-    def case(self, states: States, splits: tuple[Split, ...]) -> Case:
+    def case(self, states: States, splits: tuple[Split, ...], quotas: tuple[Quota, ...] = ()) -> Case:
         costs = self.costs.copy() if splits else self.costs
         for client, option, uses in splits:
             kept = costs[option, client]
             costs[slice(None) if uses else option, client] = FORBIDDEN
             costs[option, client] = kept if uses else FORBIDDEN
-        return Case(costs, self.bonuses, states, self.problem.k, self.problem.terms.outliers)
+        signs = np.zeros((len(quotas), len(states)), np.int64)
+        for row, quota in zip(signs, quotas, strict=True):
+            row[quota.sites] = quota.sign
+        counts = np.array([quota.sign * quota.number for quota in quotas], np.int64)
+        return Case(costs, self.bonuses, states, self.problem.k, self.problem.terms.outliers, signs, counts)
 
     def in_units(self, bound: float) -> int:
         """The value of the subproblem from which this bound follows."""
@@ -107,21 +120,38 @@ def _knapsacks(loads: Loads, unfilled: int) -> tuple[float, Knapsacks]:
     )
 
 
+def _decided(case: Case) -> tuple[Mask, Mask]:
+    """The quotas that every choice of the free sites meets, and those that none does."""
+    is_open = case.states == OPEN
+    slots = max(case.k - int(np.count_nonzero(is_open)), 0)
+    lacking, change = (
+        case.quotas - case.signs @ is_open,
+        (case.signs @ (case.states == FREE)).clip(-slots, slots),
+    )
+    return np.minimum(change, 0) >= lacking, np.maximum(change, 0) < lacking
+
+
 class Volume:
-    """Raises the bound of one case from the given multipliers, and averages the subproblem's solutions."""
+    """Raises the bound of one case from the given multipliers, and averages the subproblem's solutions.
+
+    A quota without a multiplier starts at 0.
+    """
 
     def __init__(self, relaxation: Relaxation, case: Case, duals: Ints, scale: Floats, length: float) -> None:
         self.relaxation, self.case, self.length = relaxation, case, length
-        m, n = len(case.states), len(duals)
+        m, n = len(case.states), len(scale)
         self.options: Mask = (case.costs < FORBIDDEN) & np.append(case.states != CLOSED, True)[:, None]
         # The greatest multiplier makes the subproblem serve a client that has no choice.
         is_bound = (self.options.sum(axis=0) <= 1) & ~self.options[-1]
-        duals = np.where(is_bound, relaxation.greatest, duals)
-        self.walk = Walk(duals, np.zeros(n), scale * ~is_bound, np.zeros((m + 1, n)), np.zeros(m))
+        is_met, is_missed = _decided(case)
+        scale = np.append(scale * ~is_bound, PARAMS.quota_scale * scale.mean() * ~(is_met | is_missed))
+        duals = np.append(duals, np.zeros(len(scale) - len(duals), np.int64))
+        duals[n:][is_met], duals[np.append(is_bound, is_missed)] = 0, relaxation.greatest
+        self.walk = Walk(duals, np.zeros(len(scale)), scale, np.zeros((m + 1, n)), np.zeros(m))
         clients, shares = np.empty((2, m, n + 1), np.uint32), np.empty((m, n + 1), np.float32)
-        savings, sizes, n_near = np.zeros((3, m), np.int64)
+        savings, bonuses, sizes, n_near = np.zeros((4, m), np.int64)
         self.choice = Choice(
-            savings, sizes, clients[0], shares, np.zeros(n, np.float32), np.full(case.k + 1, -1)
+            savings, bonuses, sizes, clients[0], shares, np.zeros(n, np.float32), np.full(case.k + 1, -1)
         )
         self._near = Near(np.full(n, -FORBIDDEN), n_near, clients[1])
         table = np.empty(PARAMS.table_size * bool(relaxation.grid), np.int64)
@@ -144,7 +174,7 @@ class Volume:
 
     def latest_shares(self, sites: Ints) -> Floats:
         """The same, in the subproblem's latest solution."""
-        choice, shares = self.choice, np.zeros((len(sites) + 1, len(self.walk.duals)))
+        choice, shares = self.choice, np.zeros((len(sites) + 1, len(self._near.radii)))
         rows = np.flatnonzero(np.isin(sites, self.chosen))
         sizes = choice.sizes[sites[rows]]
         row, at = np.nonzero(np.arange(sizes.max(initial=0)) < sizes[:, None])
@@ -185,8 +215,9 @@ class Volume:
     def lagrangian(self) -> LagrangianBound:
         """What the best multipliers prove, with every knapsack packed."""
         relaxation, case, duals = self.relaxation, self.case, self.walk.duals
-        volume_kernels.all_savings(case, relaxation.sacks, self._near, self.walk, self.choice, self._scratch)
-        constant = volume_kernels.left_out(case, duals, self.choice.left_out) + relaxation.bonus * case.k
+        constant = relaxation.bonus * case.k + volume_kernels.all_savings(
+            case, relaxation.sacks, self._near, self.walk, self.choice, self._scratch
+        )
         exact = FixedPoint(duals.astype(np.float32)[None], relaxation.exponent)
         integral = relaxation.problem.costs.integral
         return LagrangianBound(exact, constant, self.choice.savings.copy(), case.states, case.k, integral)

@@ -1,11 +1,11 @@
-"""Best-first search that branches on sites, and then on assignments (after Ceselli and Righini).
+"""Best-first search that branches on quotas, then on sites, and then on assignments (after Ceselli and Righini).
 
 Closing a site would only move its opening to a twin, so its twins close with it (Ostrowski's orbital branching).
 """
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from certify_lp.best_first import MOST_BYTES, BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket, Goal
 from certify_lp.branch_and_bound.diving import dive
-from certify_lp.branch_and_bound.relaxation import OVERSHOOT, Relaxation, Split, Volume
+from certify_lp.branch_and_bound.quotas import Neighbourhoods
+from certify_lp.branch_and_bound.relaxation import OVERSHOOT, Quota, Relaxation, Split, Volume
 from certify_lp.evidence import KnapsackEvidence
 from certify_lp.problem import CLOSED, FREE, OPEN, Solution, States
 from certify_lp.runtime.arrays import Floats, Ints
@@ -32,13 +33,15 @@ class TreeParams(NamedTuple):
     root_patience: int = 10  # Steps without a gain before they shorten.
     first_length: float = 0.1  # Of Polyak's step.
     last_length: float = 1e-6  # Shorter steps gain nothing.
-    node_length: float = 0.5  # A node starts near its optimum, but the gap that scales its steps is small.
+    node_length: float = (
+        0.02  # A node starts near its optimum, and longer steps overshoot where the gap is wide.
+    )
     regrowth: float = 8  # A child's steps start this much longer than its parent's ended, up to that length.
-    node_steps: int = 20  # In a round.
+    node_steps: int = 40  # In a round.
     node_rounds: int = 8  # At most, and only while the last one's gain, repeated
     node_outlook: float = 4  # so many times, would settle the node.
-    node_blend: float = 0.2  # Greater than at the root, as the average has fewer steps to form.
-    node_patience: int = 4  # Few steps have to find their length quickly.
+    node_blend: float = 0.1  # It doesn't halve, as the average has few steps to form.
+    node_patience: int = 8  # Less than at the root, as few steps have to find their length.
     undecided: float = 0.05  # A site whose opening is nearer than this to 0 or 1 isn't worth a branch.
     searches: int = 6  # Every so many nodes look for a solution.
     first_search: int = (
@@ -63,9 +66,9 @@ class _Step(NamedTuple):
     closed: Ints = _NONE
     opened: Ints = _NONE
     branch: tuple[int, int] = (-1, -1)
-    """A client and an option, or -1 and a site."""
-    twins: Ints = _NONE
-    """Of that site. The second child closes them too."""
+    """A client and an option; -1 and a site; or -1 and minus the least count of the first child's quota."""
+    members: Ints = _NONE
+    """The twins of that site, which the second child closes too; or the set of a quota."""
 
 
 class _Node(NamedTuple):
@@ -75,6 +78,7 @@ class _Node(NamedTuple):
     bound: float
     length: float
     """Of its first steps."""
+    quotas: tuple[Quota, ...] = ()
 
 
 class Tree:
@@ -97,6 +101,10 @@ class Tree:
     @property
     def is_coarse(self) -> bool:
         return self.bracket.upper < PARAMS.coarse * self.relaxation.ceiling
+
+    @cached_property
+    def _neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self.relaxation)
 
     def solve_root(self, multipliers: Floats, stage: Stage) -> Volume:
         relaxation, bracket = self.relaxation, self.bracket
@@ -160,7 +168,7 @@ class Tree:
         """Bound, search, fix by reduced costs, and branch. It touches nothing shared."""
         if goal.deadline.expired:
             return Outcome(None, node.bound, None)
-        case = self.relaxation.case(node.states, node.splits)
+        case = self.relaxation.case(node.states, node.splits, node.quotas)
         volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, node.length)
         aim, before = goal.target * (1 + OVERSHOOT), -math.inf
         for _ in range(PARAMS.node_rounds):
@@ -180,14 +188,17 @@ class Tree:
         closed, opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
         step = _Step(digits, closed, opened)
         length = min(PARAMS.regrowth * volume.length, PARAMS.node_length)
-        rest = _Node(states, node.splits, digits[0], bound, length)
+        rest = _Node(states, node.splits, digits[0], bound, length, node.quotas)
         children: tuple[_Node, ...] = ()
         orbits = self._orbits(rest)
-        if branch := self._branch_of(volume, states, orbits):
+        if halves := self._neighbourhoods.halves(volume.openings, states, node.quotas):
+            step = step._replace(branch=(-1, -halves[0].number), members=halves[0].sites)
+            children = tuple(rest._replace(quotas=(*node.quotas, quota)) for quota in halves)
+        elif branch := self._branch_of(volume, states, orbits):
             if branch[0] < 0:
                 twins = np.flatnonzero(orbits == orbits[branch[1]])
-                step = step._replace(twins=twins[twins != branch[1]])
-            step, children = step._replace(branch=branch), _halves(rest, *branch, step.twins)
+                step = step._replace(members=twins[twins != branch[1]])
+            step, children = step._replace(branch=branch), _halves(rest, *branch, step.members)
         elif len(step.closed) or len(step.opened):
             children = (rest,)
         else:  # One solution is left.
@@ -227,9 +238,7 @@ class Tree:
             self.bracket.offer_upper(found.cost, found)
 
     def _offer(self, bound: float, top: Vertex[_Step]) -> None:
-        evidence = partial(
-            _evidence, top, self.relaxation.exponent, self.relaxation.greatest, self.relaxation.grid
-        )
+        evidence = partial(_evidence, top, self.relaxation)
         method = "branch and bound with knapsacks" if top.children else "the Lagrangian bound with knapsacks"
         self.bracket.offer_lower(min(bound, self.bracket.upper, self.ceiling), evidence, method)
 
@@ -244,18 +253,20 @@ def _halves(node: _Node, client: int, option: int, twins: Ints) -> tuple[_Node, 
     return node._replace(states=opened), node._replace(states=closed)
 
 
-def _evidence(top: Vertex[_Step], exponent: int, greatest: int, grid: float) -> KnapsackEvidence:
+def _evidence(top: Vertex[_Step], relaxation: Relaxation) -> KnapsackEvidence:
     steps = [vertex.record or _Step() for vertex in top.preorder()]
     table = np.array(
         [(step.digits is not None, len(step.closed), len(step.opened), *step.branch, 0) for step in steps]
     )
     table[:, 5] = [len(vertex.children) for vertex in top.preorder()]
-    table[:, 3] -= [len(step.twins) for step in steps]
-    lists = [part for step in steps for part in (step.closed, step.opened, step.twins)]
+    table[:, 3] -= [len(step.members) for step in steps]
+    lists = [part for step in steps for part in (step.closed, step.opened, step.members)]
+    rows, n = [step.digits[0] for step in steps if step.digits is not None], relaxation.costs.shape[1]
     return KnapsackEvidence(
         table,
-        np.concatenate([step.digits for step in steps if step.digits is not None]),
+        np.stack([row[:n] for row in rows]),
         np.concatenate(lists).astype(np.int32),
-        np.array([exponent, greatest]),
-        np.array([grid]),
+        np.array([relaxation.exponent, relaxation.greatest]),
+        np.array([relaxation.grid]),
+        np.concatenate([row[n:] for row in rows]),
     )

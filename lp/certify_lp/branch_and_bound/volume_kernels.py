@@ -20,16 +20,20 @@ class Case(NamedTuple):
     costs: Ints
     """A row for each candidate, and a last one of prices, which is FORBIDDEN for a client that has to be served."""
     bonuses: Ints
-    """What opening a candidate adds to its ρ."""
+    """What opening a candidate adds to its ρ, apart from the quotas' multipliers."""
     states: States
     k: int
     outliers: int
+    signs: Ints
+    quotas: Ints
+    """A row of signs times the openings is at least its quota. Their multipliers follow those of the clients."""
 
 
 class Choice(NamedTuple):
     """The subproblem's solution."""
 
     savings: Ints
+    bonuses: Ints
     sizes: Ints
     clients: Indices
     shares: Shares
@@ -59,11 +63,21 @@ class Walk(NamedTuple):
 
 
 @kernel
-def left_out(case: Case, duals: Ints, shares: Shares) -> int:
-    """The sum of the multipliers, each cut to its price, without the greatest for outliers."""
-    prices, total = case.costs[-1], 0
-    spared = np.zeros(len(duals) if case.outliers else 0, np.int64)
-    for i in range(len(duals)):
+def _constant(case: Case, duals: Ints, choice: Choice) -> int:
+    """The part of the value that doesn't depend on the centres. It also sets the bonuses, and who is left out.
+
+    Each client's multiplier is cut to its price, and the greatest are spared for outliers.
+    """
+    prices, shares, total = case.costs[-1], choice.left_out, 0
+    for j in range(len(case.bonuses)):
+        choice.bonuses[j] = case.bonuses[j]
+    for at in range(len(case.quotas)):
+        dual = duals[len(prices) + at]
+        total += dual * case.quotas[at]
+        for j in range(len(case.bonuses)):
+            choice.bonuses[j] += dual * case.signs[at, j]
+    spared = np.zeros(len(prices) if case.outliers else 0, np.int64)
+    for i in range(len(prices)):
         total, shares[i] = total + min(duals[i], prices[i]), duals[i] > prices[i]
         if case.outliers and prices[i] < FORBIDDEN:
             spared[i] = -min(duals[i], prices[i])
@@ -77,16 +91,16 @@ def left_out(case: Case, duals: Ints, shares: Shares) -> int:
 def _cover(case: Case, duals: Ints, scale: Floats, near: Near) -> None:
     """List the near pairs afresh if a multiplier has outgrown its radius."""
     radii, sizes, clients = near
-    total, outgrown = 0.0, False
-    for i in range(len(duals)):
+    n, total, outgrown = len(radii), 0.0, False
+    for i in range(n):
         total, outgrown = total + abs(duals[i]) * (scale[i] > 0), outgrown or duals[i] > radii[i]
     if not outgrown:
         return
-    for i in range(len(duals)):
-        radii[i] = duals[i] + np.int64(_ROOM * (abs(duals[i]) + total / len(duals)))
+    for i in range(n):
+        radii[i] = duals[i] + np.int64(_ROOM * (abs(duals[i]) + total / n))
     for j in range(len(sizes)):
         size, costs, row = 0, case.costs[j], clients[j]
-        for i in range(len(duals) * (case.states[j] != CLOSED)):
+        for i in range(n * (case.states[j] != CLOSED)):
             if costs[i] < radii[i]:
                 row[size], size = i, size + 1
         sizes[j] = size
@@ -96,28 +110,31 @@ def _cover(case: Case, duals: Ints, scale: Floats, near: Near) -> None:
 def _pack(
     case: Case, sacks: Knapsacks, near: Near, duals: Ints, j: int, bar: int, choice: Choice, scratch: Scratch
 ) -> None:
-    listed, enough = near.clients[j, : near.sizes[j]], bar - case.bonuses[j]
+    listed, enough = near.clients[j, : near.sizes[j]], bar - choice.bonuses[j]
     saving, choice.sizes[j] = best_load(
         sacks, j, case.costs[j], listed, duals, enough, choice.clients[j], choice.shares[j], scratch
     )
-    choice.savings[j] = saving + case.bonuses[j]
+    choice.savings[j] = saving + choice.bonuses[j]
 
 
 @kernel
 def all_savings(
     case: Case, sacks: Knapsacks, near: Near, walk: Walk, choice: Choice, scratch: Scratch
-) -> None:
+) -> int:
+    """Pack every knapsack at the best multipliers, and return the rest of their value."""
     _cover(case, walk.duals, walk.scale, near)
+    constant = _constant(case, walk.duals, choice)
     for j in range(len(case.states)):
         if case.states[j] != CLOSED:
             _pack(case, sacks, near, walk.duals, j, _NO_BAR, choice, scratch)
+    return constant
 
 
 @kernel
 def _choose(case: Case, sacks: Knapsacks, near: Near, duals: Ints, choice: Choice, scratch: Scratch) -> int:
     """Solve the subproblem and return its value. A knapsack is packed only if its candidate may be chosen."""
-    costs, bonuses, states, k, _ = case
-    savings, chosen = choice.savings, choice.chosen
+    costs, states, k, value = case.costs, case.states, case.k, _constant(case, duals, choice)
+    savings, bonuses, chosen = choice.savings, choice.bonuses, choice.chosen
     hopes, size = np.zeros(len(states), np.int64), 0
     for j in range(len(states)):
         if states[j] == OPEN and size < k:
@@ -143,7 +160,6 @@ def _choose(case: Case, sacks: Knapsacks, near: Near, duals: Ints, choice: Choic
                         weakest = at
                 bar = savings[chosen[weakest]]
     chosen[size] = -1
-    value = left_out(case, duals, choice.left_out)
     for j in chosen[:size]:
         value -= savings[j]
     return value
@@ -169,15 +185,15 @@ def walk_on(
 ) -> tuple[int, float, float, bool]:
     """Returns the best value, the step's length, the sums' weight, and whether `choice` serves everyone once."""
     duals, direction, scale, shares, openings = walk
-    n, failures = len(duals), 0
-    trial, lack = np.empty(n, np.int64), np.empty(n)
+    n, width, failures = len(near.radii), len(duals), 0
+    trial, lack = np.empty(width, np.int64), np.empty(width)
     for _ in range(steps):
         norm = 1e-300
-        for i in range(n):
+        for i in range(width):
             norm += scale[i] * direction[i] * direction[i]
         stride = length * (aim - best) / max(norm, 1e-4) if weight else 0.0
-        for i in range(n):  # Proofs hold multipliers as float32.
-            moved = min(max(duals[i] + stride * scale[i] * direction[i], -greatest), greatest)
+        for i in range(width):  # Proofs hold multipliers as float32.
+            moved = min(max(duals[i] + stride * scale[i] * direction[i], -greatest * (i < n)), greatest)
             trial[i] = np.int64(np.float32(moved))
         _cover(case, trial, scale, near)
         value = _choose(case, sacks, near, trial, choice, scratch)
@@ -188,16 +204,22 @@ def walk_on(
             j, size = choice.chosen[size], size + 1
             for at in range(choice.sizes[j]):
                 lack[choice.clients[j, at]] -= choice.shares[j, at]
+        for i in range(n, width):
+            short = case.quotas[i - n]
+            for j in choice.chosen[:size]:
+                short -= case.signs[i - n, j]
+            lack[i] = short if trial[i] else max(short, 0)
         fresh = agreement = 0.0
-        for i in range(n):
+        for i in range(width):
             fresh += scale[i] * lack[i] * lack[i]
             agreement += scale[i] * lack[i] * direction[i]
         # The blend that makes the direction shortest, within limits.
         part = (norm - agreement) / max(norm - 2 * agreement + fresh, 1e-300)
         part = min(max(part, blend / 10), blend) if weight else 1.0
         weight = weight / (1 - part) if weight else 1.0
-        for i in range(n):
+        for i in range(width):
             direction[i] += part * (lack[i] - direction[i])
+        for i in range(n):
             shares[-1, i] += part * weight * choice.left_out[i]
         for j in choice.chosen[:size]:
             openings[j] += part * weight
@@ -205,7 +227,7 @@ def walk_on(
                 shares[j, choice.clients[j, at]] += part * weight * choice.shares[j, at]
         if value > best:
             best, failures, length = value, 0, min(length * (_GROWTH if agreement >= 0 else 1), _LONGEST)
-            for i in range(n):
+            for i in range(width):
                 duals[i] = trial[i]
         elif (failures := failures + 1) >= patience:
             failures, length = 0, length * _SHRINKAGE

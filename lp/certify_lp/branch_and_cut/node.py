@@ -8,15 +8,15 @@ import numpy as np
 
 from certify_lp.best_first import Outcome
 from certify_lp.bracket import Goal
-from certify_lp.branch_and_cut.branching import branching_sets
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
-from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.diving import crossover, dive
 from certify_lp.branch_and_cut.heuristic import Search, Stored
 from certify_lp.branch_and_cut.pseudocosts import Pseudocosts, PseudocostUpdate
 from certify_lp.branch_and_cut.record import Step
 from certify_lp.lagrangian.bound import LagrangianBound
+from certify_lp.lagrangian.branching import branching_sets
 from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.lagrangian.prefixes import fractionality
 from certify_lp.problem import CLOSED, FREE, OPEN, States
 from certify_lp.runtime.arrays import Ints
 

@@ -10,7 +10,6 @@ import numpy as np
 from certify_lp.best_first import MOST_BYTES, BestFirst, Outcome, Vertex
 from certify_lp.bracket import Bracket
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
-from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.rounds import CutRounds
 from certify_lp.branch_and_cut.heuristic import Search, Stored
 from certify_lp.branch_and_cut.node import News, Node, NodeSolver, TreeSnapshot
@@ -18,6 +17,7 @@ from certify_lp.branch_and_cut.pseudocosts import Pseudocosts
 from certify_lp.branch_and_cut.record import Step, tree_evidence
 from certify_lp.lagrangian.ascent import Ascent
 from certify_lp.lagrangian.pdhg import Pdhg
+from certify_lp.lagrangian.prefixes import fractionality
 from certify_lp.lagrangian.rows import safe_rows
 from certify_lp.lagrangian.working_set import MOST_PAIRS
 from certify_lp.problem import CLOSED, FREE

@@ -10,11 +10,11 @@ from itertools import chain
 
 import numpy as np
 
-from certify_lp.branch_and_cut.cuts.prefixes import ranges
 from certify_lp.branch_and_cut.cuts.separation import Cut
 from certify_lp.lagrangian.bound import LagrangianBound, apply_terms, fixed_point, opened_cost
 from certify_lp.lagrangian.pdhg import Iterate, Model
 from certify_lp.lagrangian.pdhg_kernels import SideConstraints
+from certify_lp.lagrangian.prefixes import ranges
 from certify_lp.lagrangian.row_kernels import Rows, row_savings
 from certify_lp.problem import NO_TERMS, States, Terms
 from certify_lp.runtime.arrays import Floats, Ints

@@ -6,9 +6,9 @@ import numpy as np
 
 from certify_lp.bracket import Goal
 from certify_lp.branch_and_cut.cuts.cut_lp import CutLp
-from certify_lp.branch_and_cut.cuts.prefixes import fractionality
 from certify_lp.branch_and_cut.cuts.separation import Cut, violated_cuts
 from certify_lp.lagrangian.pdhg import Iterate, Pdhg
+from certify_lp.lagrangian.prefixes import fractionality
 from certify_lp.problem import States
 from certify_lp.runtime.arrays import Floats
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from certify_lp.branch_and_cut.cuts.elimination_kernels import LONGEST, eliminate
-from certify_lp.branch_and_cut.cuts.prefixes import IN_USE, prefixes_between, ranges
+from certify_lp.lagrangian.prefixes import IN_USE, prefixes_between, ranges
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.runtime.arrays import Floats, Ints
 from certify_lp.runtime.threads import parallel_map

@@ -1,30 +1,36 @@
-"""Chooses the set of candidates to branch on: either it holds a centre, or it is closed.
+"""Chooses the set of candidates to branch on, whose openings don't add up to a whole number.
 
 Closing one candidate only moves its opening to a neighbour, so the sets are whole neighbourhoods.
 """
 
 import numpy as np
 
-from certify_lp.branch_and_cut.cuts.prefixes import prefixes_between, ranges
+from certify_lp.lagrangian.prefixes import prefixes_between, ranges
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.problem import FREE, States
 from certify_lp.runtime.arrays import Floats, Ints
 
-_UNDECIDED = 0.03  # A set whose openings are nearer than this to 0 or 1 would leave one half as it is.
+_UNDECIDED = (
+    0.03  # A set whose openings are nearer than this to a whole number would leave one half as it is.
+)
 _CONSENSUS = 0.65  # A candidate joins a set if this share of the clients with that pattern has it near.
 _OVERLAP = 0.7  # A set with this much of its opening in better sets is the same branch again.
 
 
-def branching_sets(rows: Rows, y: Floats, states: States, count: int) -> list[Ints]:
-    """Up to `count` sets of free candidates, the most promising first. There is a free candidate."""
+def branching_sets(rows: Rows, y: Floats, states: States, count: int, most: int = 1) -> list[Ints]:
+    """Up to `count` sets of free candidates with fewer than `most` centres, the most promising first.
+
+    There is a free candidate.
+    """
     y = np.where(states == FREE, y, states > 0)
-    prefixes = prefixes_between(rows, y, _UNDECIDED, 1 - _UNDECIDED)
+    prefixes = prefixes_between(rows, y, _UNDECIDED, most - _UNDECIDED)
     if not len(prefixes.mass):
         return [np.array([np.argmax(np.where(states == FREE, np.minimum(y, 1.01 - y), -1))])]
     _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
     # The LP pays this weight for each unit of opening that a pattern lacks.
     weight, mass = np.bincount(pattern, prefixes.detour), prefixes.mass[first]
-    score = weight * (mass * (1 - mass)) ** 2
+    # A large set gains less than its weight promises, since its centres can shift to make up for one.
+    score = weight * (mass % 1 * (1 - mass % 1)) ** 2 / np.ceil(mass)
     sets: list[Ints] = []
     taken = np.zeros(len(y))
     for best in np.argsort(-score)[: 4 * count]:

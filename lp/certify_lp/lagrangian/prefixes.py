@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from certify_lp.branch_and_cut.cuts.prefix_kernels import Prefixes, list_prefixes
+from certify_lp.lagrangian.prefix_kernels import Prefixes, list_prefixes
 from certify_lp.lagrangian.row_kernels import Rows
 from certify_lp.runtime.arrays import Floats, Ints
 
