@@ -21,8 +21,12 @@ from certify.solver.unit_rows import unit_rows
 from certify_lp.bracket import Bracket, Snapshot, target_for
 from certify_lp.evidence import Evidence
 from certify_lp.geometry.counted_set import Assignment
+from certify_lp.geometry.metrics import Metric
+from certify_lp.geometry.point_set import PointSet
 from certify_lp.geometry.wide_set import WideSet
 from certify_lp.runtime.arrays import EPSILON, Floats, Ints
+
+_FEW_PAIRS = 1_000_000  # So few need no search by boxes, which takes seconds to compile on a first run.
 
 
 def clustering_at(instance: Instance, centres: Ints | Floats, labels: Ints | None = None) -> Clustering:
@@ -49,6 +53,11 @@ def nearest_labels(instance: Instance, centres: Ints | Floats) -> Ints:
     """Each client's nearest centre, or -1 if none can serve it or it is best left out. Loads play no part."""
     if not len(centres):
         return np.full(instance.n_clients, -1)
+    is_plain = instance.metric is Metric.EUCLIDEAN and not instance.conditions
+    if centres.ndim == 2 and is_plain and instance.n_clients * len(centres) <= _FEW_PAIRS:
+        assert instance.points is not None
+        points = PointSet(np.array(instance.points, order="C"), instance.weights, instance.power)
+        return points.fit(np.array(centres, np.float64, order="C")).labels
     nearest = unit_costs(instance, centres).nearest(np.arange(len(centres)))
     return (
         without_left_out(instance, nearest.position, nearest.first)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from certify_lp.geometry.counts import Sizes
 from certify_lp.lagrangian.selection import kth_greatest
 from certify_lp.runtime.arrays import Floats, Indices, Ints
-from certify_lp.runtime.compiled import inlined, kernel
+from certify_lp.runtime.compiled import ZERO, inlined, kernel
 
 Shares = NDArray[np.float32]
 FORBIDDEN = 1 << 62
@@ -106,7 +106,7 @@ def _by_capacity(
 ) -> tuple[int, int]:
     gains = scratch.gains
     size = _gainers(costs, near, duals, items, gains)
-    total, load = 0, 0.0
+    total, load = ZERO, 0.0
     for at in range(size):
         total, load, shares[at] = total + gains[at], load + sacks.demands[items[at]], 1
     if load <= sacks.capacities[site]:

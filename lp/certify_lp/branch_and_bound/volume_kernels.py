@@ -1,17 +1,17 @@
 """The volume algorithm (Barahona and Anbil): steps along an average of subgradients, which also averages solutions."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from certify_lp.branch_and_bound.knapsack_kernels import FORBIDDEN, Knapsacks, Scratch, Shares, best_load
 from certify_lp.problem import CLOSED, FREE, OPEN, States
 from certify_lp.runtime.arrays import Floats, Indices, Ints
-from certify_lp.runtime.compiled import kernel
+from certify_lp.runtime.compiled import ZERO, kernel
 
 _GROWTH, _SHRINKAGE, _LONGEST = 1.1, 0.66, 2.0  # Of the step's length, as Barahona and Anbil have them.
 _ROOM = 0.5  # A radius lies this share of its multiplier, and of the mean one, above it.
-_NO_BAR: Any = np.int64(-FORBIDDEN)  # A plain constant would make numba compile its callee again.
+_NO_BAR = ZERO - FORBIDDEN
 
 
 class Case(NamedTuple):
@@ -145,7 +145,7 @@ def _choose(case: Case, sacks: Knapsacks, near: Near, duals: Ints, choice: Choic
             for i in near.clients[j, : near.sizes[j]]:
                 hope += max(duals[i] - row[i], 0)
             hopes[j] = -hope
-    n_open, weakest, bar = size, size, 0
+    n_open, weakest, bar = size, size, ZERO
     for j in np.argsort(hopes):
         if n_open == k or -hopes[j] <= bar:
             break

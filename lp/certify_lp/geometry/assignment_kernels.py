@@ -8,7 +8,7 @@ Everything is computed from differences, so data far from the origin lose nothin
 import numpy as np
 
 from certify_lp.runtime.arrays import Floats, Ints
-from certify_lp.runtime.compiled import inlined, kernel
+from certify_lp.runtime.compiled import ZERO, inlined, kernel
 
 LANES = 64
 
@@ -86,7 +86,7 @@ def assign(
             below, above = low[box, axis], high[box, axis]
             for j in range(k):
                 apart[j] += max(below - by_axis[axis, j], by_axis[axis, j] - above, 0.0) ** 2
-        n_near, outside, fastest, most, next_most = 0, np.inf, -1, 0.0, 0.0
+        n_near, outside, fastest, most, next_most = ZERO, np.inf, -1, 0.0, 0.0
         for j in range(k):
             if apart[j] > 3 * reach * reach:
                 outside = min(outside, apart[j])

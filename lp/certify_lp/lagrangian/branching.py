@@ -30,7 +30,7 @@ def branching_sets(rows: Rows, y: Floats, states: States, count: int, most: int 
         return [np.array([np.argmax(np.where(states == FREE, np.minimum(y, 1.01 - y), -1))])]
     _, first, pattern = np.unique(prefixes.pattern, return_index=True, return_inverse=True)
     # The LP pays this weight for each unit of opening that a pattern lacks.
-    weight, mass = np.bincount(pattern, prefixes.detour), prefixes.mass[first]
+    weight, mass = np.bincount(pattern, prefixes.detour).astype(np.float64), prefixes.mass[first]
     # A large set gains less than its weight promises, since its centres can shift to make up for one.
     score = weight * (mass % 1 * (1 - mass % 1)) ** 2 / np.ceil(mass)
     members = np.zeros((count, len(y)), np.bool_)

@@ -15,9 +15,12 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+ZERO: Any = np.int64(0)
+"""The start of a counter that is passed to another kernel. For a plain 0, numba would compile that one twice."""
 
 
 def kernel(function: Function) -> Function:
