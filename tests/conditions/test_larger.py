@@ -78,7 +78,8 @@ def test_weak_lps_are_closed_by_cuts_and_branches(seed, tmp_path):
     check(matrix, 5, conditions, tmp_path)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+# With the last two seeds, some assignments exceed a capacity by a hair.
+@pytest.mark.parametrize("seed", dict.fromkeys([*seeds(12), 45, 522]))
 def test_tight_loads_are_closed_by_branching_on_assignments(seed, tmp_path):
     rng = np.random.default_rng(seed)
     matrix = cdist(rng.random((22, 2)), rng.random((10, 2))) * 100

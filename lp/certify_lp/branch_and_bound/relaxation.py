@@ -10,7 +10,7 @@ from certify_lp.branch_and_bound.knapsack_kernels import FORBIDDEN, Knapsacks, S
 from certify_lp.branch_and_bound.volume_kernels import Case, Choice, Near, Walk
 from certify_lp.lagrangian.bound import FixedPoint, LagrangianBound, shrinking
 from certify_lp.problem import CLOSED, FREE, LOAD_TOLERANCE, OPEN, Loads, LocationProblem, States
-from certify_lp.runtime.arrays import Floats, Ints, Mask
+from certify_lp.runtime.arrays import EPSILON, Floats, Ints, Mask
 from certify_lp.runtime.deadline import Deadline
 
 
@@ -163,6 +163,15 @@ class Volume:
     @property
     def value(self) -> float:
         return float((self.best + self.relaxation.bonus * self.case.k) / self.relaxation.unit)
+
+    @property
+    def is_overloaded(self) -> bool:
+        """Whether clients without a choice exceed a capacity. If only by a hair, no multipliers can show it."""
+        sacks, is_bound = self.relaxation.sacks, self.options.sum(axis=0) == 1
+        loads = self.options[:-1, is_bound] @ sacks.demands[is_bound]
+        return sacks.has_capacities and bool(
+            (loads * (1 - 8 * len(is_bound) * EPSILON) > sacks.capacities).any()
+        )
 
     @property
     def openings(self) -> Floats:

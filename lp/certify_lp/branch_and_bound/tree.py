@@ -170,6 +170,8 @@ class Tree:
             return Outcome(None, node.bound, None)
         case = self.relaxation.case(node.states, node.splits, node.quotas)
         volume = Volume(self.relaxation, case, node.duals.astype(np.int64), self.scale, node.length)
+        if node.splits and volume.is_overloaded:
+            return Outcome(_Step(volume.walk.duals.astype(np.float32)[None]), math.inf, None)
         aim, before = goal.target * (1 + OVERSHOOT), -math.inf
         for _ in range(PARAMS.node_rounds):
             volume.run(

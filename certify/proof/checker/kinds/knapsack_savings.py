@@ -46,6 +46,13 @@ class Knapsacks:
                     savings[j], is_sharp[j] = min(savings[j], sharp), True
         return savings
 
+    def is_overloaded(self, costs: Ints, live: Ints) -> bool:
+        """Whether the clients whose only option is one of the `live` candidates exceed its capacity."""
+        options = costs[live] < FORBIDDEN
+        is_bound = (options.sum(axis=0) == 1) & (costs[-1] >= FORBIDDEN)
+        loads = options[:, is_bound] @ self._demands[is_bound] * (1 - 2 * len(is_bound) * EPSILON)
+        return self._has_capacities and bool((loads > self._capacities[live]).any())
+
     def _by_count(self, gains: Ints) -> Ints:
         ranked = np.sort(gains, axis=1)[:, ::-1][:, : self._most]
         needed, optional = ranked[:, : self._least], np.maximum(ranked[:, self._least :], 0)

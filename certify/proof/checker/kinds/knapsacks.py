@@ -80,9 +80,10 @@ def lower_bound(
         own, bonuses, raised = bonuses[: len(quotas)].tolist(), bonuses[len(quotas) :], rewards
         for (signs, count), bonus in zip(quotas, own, strict=True):
             constant, raised = constant + bonus * count, raised + bonus * signs
-        savings = sacks.savings(
-            allowed, whole, np.flatnonzero(node.states != CLOSED), raised, _deciding(node, closed, k)
-        )
+        live = np.flatnonzero(node.states != CLOSED)
+        if splits and sacks.is_overloaded(allowed, live):
+            node = node._replace(bound=math.inf)
+        savings = sacks.savings(allowed, whole, live, raised, _deciding(node, closed, k))
         branch = np.array([option] * (n_children == 2 and not is_split and not is_quota), np.int64)
         step = Step(rows[:0], exponent, closed, opened, branch, 1 if is_split or is_quota else n_children, 0)
         settled, children = conclude(step, node, constant, savings, k)
