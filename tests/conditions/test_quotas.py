@@ -103,3 +103,14 @@ def test_a_saved_proof_without_bonuses_still_verifies():
     optimum = by_highs(cdist(rows, rows, "cityblock"), 4, capacities=51, demands=1 + np.arange(24) ** 2 % 17)
     assert verification.valid
     assert verification.lower_bound == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize("seed", [19, 91, 110])
+def test_steps_stay_long_enough_below_branches_that_gain_nothing(seed):
+    rng = np.random.default_rng(seed)
+    clients, sites = (rng.integers(0, 100, (n, 2))[rng.integers(n, size=n)] for n in (20, 14))
+    matrix, demands = cdist(clients, sites).round(), rng.integers(1, 3, 20)
+    loads = {"capacities": demands.sum() // 6 + 2, "demands": demands}
+    result = certify.solve(matrix, 6, gap=0, time_limit=None, **MATRIX, **loads)
+    assert result.lower_bound == pytest.approx(by_highs(matrix, 6, **loads))
+    assert len(result.grounds.evidence.steps) < 500

@@ -37,6 +37,7 @@ class TreeParams(NamedTuple):
         0.02  # A node starts near its optimum, and longer steps overshoot where the gap is wide.
     )
     regrowth: float = 8  # A child's steps start this much longer than its parent's ended, up to that length.
+    least_length: float = 1e-3  # Or branches that gain nothing would leave their children unable to move.
     node_steps: int = 40  # In a round.
     node_rounds: int = 8  # At most, and only while the last one's gain, repeated
     node_outlook: float = 4  # so many times, would settle the node.
@@ -189,7 +190,7 @@ class Tree:
             return Outcome(_Step(digits), bound, found)
         closed, opened, states, settled = lagrangian.reduced_cost_fixing(goal.target)
         step = _Step(digits, closed, opened)
-        length = min(PARAMS.regrowth * volume.length, PARAMS.node_length)
+        length = min(max(PARAMS.regrowth * volume.length, PARAMS.least_length), PARAMS.node_length)
         rest = _Node(states, node.splits, digits[0], bound, length, node.quotas)
         children: tuple[_Node, ...] = ()
         orbits = self._orbits(rest)

@@ -63,7 +63,7 @@ def lower_bound(
         require(stack, "there are steps beyond the tree")
         node, splits, quotas = stack.pop()
         is_split, is_quota = n_children == 2 and client >= 0, n_children == 2 and max(client, option) < 0
-        is_sound = min(n_closed, n_opened) >= 0 and n_closed + n_opened <= len(sites) and 0 <= n_children <= 2
+        is_sound = min(n_closed, n_opened) >= 0 and 0 <= n_children <= 2
         is_shallow = len(splits) <= DEEPEST and len(quotas) <= min(n, DEEPEST)
         require(is_sound and is_shallow and (has_row or not n_children), "a step is malformed")
         is_in_range = client < n and -m * is_quota <= option < m + is_split
@@ -72,6 +72,7 @@ def lower_bound(
             least = min(least, node.bound)
             continue
         n_members = max(-1 - client, 0) if n_children == 2 else 0
+        require(n_closed + n_opened + n_members <= len(sites), "a step lacks its sites")
         closed, opened, members, sites = np.split(sites, np.cumsum([n_closed, n_opened, n_members]))
         whole = np.clip(next(remaining, rows[0]).astype(np.int64), -greatest, greatest)
         allowed = _allowed(costs, splits)
