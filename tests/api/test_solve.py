@@ -33,7 +33,13 @@ def check_against_enumeration(data, k, keywords, path, **options):
     return result
 
 
-@pytest.mark.parametrize("batch", range(int(os.environ.get("CERTIFY_BATCHES", 12))))
+@pytest.mark.parametrize(
+    "batch",
+    [
+        pytest.param(batch, marks=[pytest.mark.thorough] * (batch >= 4))
+        for batch in range(int(os.environ.get("CERTIFY_BATCHES", 12)))
+    ],
+)
 def test_small_problems_are_proved_at_their_true_optimum(batch, tmp_path):
     """Bounds, status, labels and the checker all agree with enumeration in exact arithmetic."""
     for seed in range(100 * batch, 100 * batch + 100):

@@ -12,7 +12,6 @@ from certify.proof.saving import fingerprint
 from certify.readers import read_instance
 from tests.conditions.cases import random_case, seeds
 
-pytestmark = pytest.mark.quick
 BOTH = pytest.mark.parametrize("loads", [False, True], ids=["nearest", "loads"])
 
 
@@ -26,8 +25,15 @@ def solved(case, **options):
 
 
 @BOTH
-def test_the_optimum_is_found_and_proved(loads, tmp_path):
-    for seed in seeds(100):
+@pytest.mark.parametrize(
+    "part",
+    [
+        pytest.param(slice(30), marks=pytest.mark.quick, id="first"),
+        pytest.param(slice(30, None), marks=pytest.mark.thorough, id="rest"),
+    ],
+)
+def test_the_optimum_is_found_and_proved(loads, part, tmp_path):
+    for seed in seeds(100)[part]:
         case = random_case(seed, loads)
         if result := solved(case, gap=0, time_limit=None):
             assert result.status == "optimal", seed
@@ -123,6 +129,7 @@ def restated(case, keywords, k):
 
 @BOTH
 @pytest.mark.thorough
+@pytest.mark.quick
 def test_the_exported_programme_has_the_same_optimum(loads):
     for seed in seeds(40):
         case = random_case(seed, loads)

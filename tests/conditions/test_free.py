@@ -112,7 +112,6 @@ def test_the_bounds_enclose_the_best_partition(objective, count, tmp_path):
     assert closed >= solved / 4
 
 
-@pytest.mark.quick
 @pytest.mark.thorough
 def test_no_evidence_proves_too_much_for_other_conditions(tmp_path):
     for seed in seeds(30):

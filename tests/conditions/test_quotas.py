@@ -100,9 +100,9 @@ def test_a_saved_proof_without_bonuses_still_verifies():
     assert "evidence/bonuses" not in read_archive(WITHOUT_QUOTAS)[1]
     rows = np.arange(24)[:, None] ** 2 * [11, 61] % [101, 89]
     verification = certify.verify(WITHOUT_QUOTAS, rows)
-    optimum = by_highs(cdist(rows, rows, "cityblock"), 4, capacities=51, demands=1 + np.arange(24) ** 2 % 17)
     assert verification.valid
-    assert verification.lower_bound == pytest.approx(optimum)
+    # HiGHS's optimum for Manhattan distances, k = 4, capacities of 51 and the demands 1 + i² mod 17.
+    assert verification.lower_bound == pytest.approx(597)
 
 
 @pytest.mark.parametrize("seed", [19, 91, 110])

@@ -101,6 +101,7 @@ def test_planted_clusters_are_found_in_rows_sorted_by_cluster():
     assert len(np.unique(np.c_[planted, result.labels], axis=0)) < 50
 
 
+@pytest.mark.thorough
 def test_the_search_beats_lloyd_and_the_bounds_are_near(tmp_path):
     many = certify.solve(NOISE, 200, objective="kmeans", gap=0.25, time_limit=None)
     assert (many.status, many.grounds.evidence.kind) == ("within_gap", "neighbours")
