@@ -13,7 +13,7 @@ from certify.proof.checker.problem import Rejected
 from certify.proof.statement import checker_problem
 from certify_lp.branch_and_bound.quotas import Neighbourhoods
 from tests.conditions.cases import seeds
-from tests.conditions.test_larger import by_highs
+from tests.conditions.test_larger import by_highs, check
 
 WITHOUT_QUOTAS = Path(__file__).parents[1] / "proof" / "version-2-knapsacks.proof"
 MATRIX = {"metric": "precomputed", "same_points": False}
@@ -87,6 +87,15 @@ def test_a_proof_needs_its_bonuses(solved, bonuses, tmp_path):
     assert not certify.verify(tmp_path / "forged", matrix).valid
 
 
+def test_a_leaf_without_multipliers_may_not_list_missing_sites(solved, tmp_path):
+    matrix, result, _ = solved[0]
+    certify.save(result, tmp_path / "proof")
+    header, arrays = read_archive(tmp_path / "proof")
+    arrays["evidence/steps"][-1, :2] = 0, len(arrays["evidence/sites"]) + 1
+    write_archive(tmp_path / "forged", header, arrays)
+    assert "lacks its sites" in certify.verify(tmp_path / "forged", matrix).reason
+
+
 def test_quotas_make_the_tree_much_smaller(monkeypatch):
     matrix, loads = crowded(3, 60, 60, 7)
     few = certify.solve(matrix, 7, gap=0, time_limit=None, **MATRIX, **loads)
@@ -106,11 +115,10 @@ def test_a_saved_proof_without_bonuses_still_verifies():
 
 
 @pytest.mark.parametrize("seed", [19, 91, 110])
-def test_steps_stay_long_enough_below_branches_that_gain_nothing(seed):
+def test_steps_stay_long_enough_below_branches_that_gain_nothing(seed, tmp_path):
     rng = np.random.default_rng(seed)
     clients, sites = (rng.integers(0, 100, (n, 2))[rng.integers(n, size=n)] for n in (20, 14))
     matrix, demands = cdist(clients, sites).round(), rng.integers(1, 3, 20)
-    loads = {"capacities": demands.sum() // 6 + 2, "demands": demands}
-    result = certify.solve(matrix, 6, gap=0, time_limit=None, **MATRIX, **loads)
-    assert result.lower_bound == pytest.approx(by_highs(matrix, 6, **loads))
+    result = check(matrix, 6, {"capacities": demands.sum() // 6 + 2, "demands": demands}, tmp_path)
+    assert result.lower_bound == pytest.approx(result.upper_bound)
     assert len(result.grounds.evidence.steps) < 500

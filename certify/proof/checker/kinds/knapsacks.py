@@ -68,11 +68,11 @@ def lower_bound(
         require(is_sound and is_shallow and (has_row or not n_children), "a step is malformed")
         is_in_range = client < n and -m * is_quota <= option < m + is_split
         require(n_children < 2 or is_in_range, "a branch is out of range")
+        n_members = max(-1 - client, 0) if n_children == 2 else 0
+        require(n_closed + n_opened + n_members <= len(sites), "a step lacks its sites")
         if not has_row:
             least = min(least, node.bound)
             continue
-        n_members = max(-1 - client, 0) if n_children == 2 else 0
-        require(n_closed + n_opened + n_members <= len(sites), "a step lacks its sites")
         closed, opened, members, sites = np.split(sites, np.cumsum([n_closed, n_opened, n_members]))
         whole = np.clip(next(remaining, rows[0]).astype(np.int64), -greatest, greatest)
         allowed = _allowed(costs, splits)
